@@ -1,0 +1,1 @@
+"""The rtpose command line and the one-process graph."""

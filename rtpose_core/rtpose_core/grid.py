@@ -1,0 +1,119 @@
+"""The voxels of a radar tensor, and the recipe that fills them."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from jaxtyping import Float64
+from pydantic import Field, model_validator
+
+from rtpose_core.errors import InputError
+from rtpose_core.schema import Frozen, parse_json, read_yaml, validated
+
+MAX_VOXELS = 2**22
+
+
+class Axis(Frozen):
+    start_m: float = Field(ge=-1000, le=1000)
+    """The centre of the first cell."""
+    step_m: float = Field(ge=0.005, le=100)
+    count: int = Field(ge=1, le=4096)
+
+    @property
+    def centres_m(self) -> Float64[np.ndarray, " cell"]:
+        return self.start_m + self.step_m * np.arange(self.count)
+
+    def cropped(self, first: int, count: int) -> "Axis":
+        return Axis(start_m=self.start_m + first * self.step_m, step_m=self.step_m, count=count)
+
+
+class Cfar(Frozen):
+    """What counts as a point."""
+
+    cell_threshold_db: float = Field(default=1.5, gt=0, le=60)
+    """A range-Doppler cell's power, summed over channels, above the noise at its range."""
+    beam_threshold_db: float = Field(default=12.0, gt=0, le=60)
+    """A beam's power above the median beam of its cell."""
+    max_moving_cells: int = Field(default=1500, ge=1, le=2**16)
+
+
+class Pooled(Frozen):
+    """True geometry: each voxel holds the strongest beam inside it, in every Doppler bin."""
+
+    kind: Literal["pooled"] = "pooled"
+
+
+class Upstream(Frozen):
+    """The RT-Pose authors' network input, distortions included."""
+
+    kind: Literal["upstream"] = "upstream"
+
+
+class Sharpened(Frozen):
+    """Each CFAR point, spread over its nearest voxels and its two nearest velocities."""
+
+    kind: Literal["sharpened"] = "sharpened"
+    velocities_mps: tuple[float, ...] = Field(min_length=2, max_length=64)
+    cfar: Cfar = Cfar()
+
+    @model_validator(mode="after")
+    def _velocities_rise(self) -> Self:
+        if np.any(np.diff(self.velocities_mps) <= 0):
+            raise ValueError("velocities_mps must rise")
+        return self
+
+
+class Grid(Frozen):
+    version: Literal[1] = 1
+    z: Axis
+    y: Axis
+    x: Axis
+    recipe: Annotated[Pooled | Upstream | Sharpened, Field(discriminator="kind")] = Pooled()
+
+    @model_validator(mode="after")
+    def _is_not_huge(self) -> Self:
+        if math.prod(self.shape) > MAX_VOXELS:
+            raise ValueError(f"the grid has {math.prod(self.shape):,} voxels; the limit is {MAX_VOXELS:,}")
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.z.count, self.y.count, self.x.count
+
+    @property
+    def origin_m(self) -> Float64[np.ndarray, "3"]:
+        """The centre of the first voxel, as x, y, z."""
+        return np.array([self.x.start_m, self.y.start_m, self.z.start_m])
+
+    @property
+    def step_m(self) -> Float64[np.ndarray, "3"]:
+        """The size of a voxel, as x, y, z."""
+        return np.array([self.x.step_m, self.y.step_m, self.z.step_m])
+
+
+FULL = Grid(
+    z=Axis(start_m=-5.8, step_m=0.3625, count=32),
+    y=Axis(start_m=-10.05, step_m=0.15703125, count=128),
+    x=Axis(start_m=0.0, step_m=0.0453125, count=256),
+)
+CROP = Grid(z=FULL.z.cropped(13, 16), y=FULL.y.cropped(32, 64), x=FULL.x.cropped(17, 160))
+UPSTREAM = CROP.model_copy(update={"recipe": Upstream()})
+REALTIME = Grid(
+    z=Axis(start_m=-1.1875, step_m=0.125, count=20),
+    y=Axis(start_m=-4.9375, step_m=0.125, count=80),
+    x=Axis(start_m=0.8125, step_m=0.125, count=64),
+    recipe=Sharpened(velocities_mps=(-2.0, -0.9, -0.35, -0.06, 0.0, 0.06, 0.35, 0.9, 2.0)),
+)
+BUILT_IN_GRIDS = {"full": FULL, "crop": CROP, "upstream": UPSTREAM, "realtime": REALTIME}
+
+
+def load_grid(text: str) -> Grid:
+    """A grid from its name, its file, or the JSON that launch files and messages carry."""
+    if text in BUILT_IN_GRIDS:
+        return BUILT_IN_GRIDS[text]
+    if text.startswith("{"):
+        return validated(Grid, parse_json(text, "grid"), "grid")
+    if not Path(text).is_file():
+        raise InputError(f"--grid {text} is neither a file nor one of: {', '.join(BUILT_IN_GRIDS)}")
+    return validated(Grid, read_yaml(Path(text)), text)

@@ -1,0 +1,40 @@
+"""Outputs that appear whole or not at all, and never replace anything unasked."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rtpose_core.errors import InputError
+
+
+def check_output(path: Path, *, force: bool, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot or must not be written."""
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+    if not path.exists():
+        return
+    for source in (Path(name) for name in inputs if name):
+        if source.exists() and source.resolve().is_relative_to(path.resolve()):
+            raise InputError(f"cannot write {path}: that would destroy the input {source}")
+    if not force:
+        raise InputError(f"{path} exists; choose another name, or pass --force to replace it")
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """A scratch path with the same name, which takes the place of `path` if the block succeeds."""
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:64]}.partial-") as folder:
+        scratch = Path(folder) / path.name
+        yield scratch
+        if scratch.is_dir() and path.is_dir():
+            shutil.move(path, scratch.with_name(path.name + ".replaced"))
+        scratch.replace(path)
+
+
+def check_space(folder: Path, needed_bytes: int) -> None:
+    free = shutil.disk_usage(folder).free
+    if needed_bytes > free:
+        raise InputError(f"{folder} has {free / 1e9:.2f} GB free, but this needs {needed_bytes / 1e9:.2f} GB")

@@ -1,0 +1,45 @@
+"""Compiled kernels, and spreading them over this process's cores.
+
+A plain thread pool runs them. Numba's own parallel loops would bring a second OpenMP runtime beside torch's,
+and on two cores the idle threads of one spin while the other works.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+
+T = TypeVar("T")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+def kernel(function: F, **options: Any) -> F:
+    """Compile on first use, keep the result on disk, and release the GIL."""
+    return cast(F, numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy", **options)(function))
+
+
+def leaf_kernel(function: F) -> F:
+    """A kernel that allocates nothing, compiled without reference counts.
+
+    Otherwise every view of a shared array is an atomic write, and threads fight over that cache line.
+    """
+    return kernel(function, _nrt=False)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, thread_name_prefix="rtpose-kernel")
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`function` must not call this itself: it would wait for the threads that it occupies."""
+    return list(_pool().map(function, items))
+
+
+def slices(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

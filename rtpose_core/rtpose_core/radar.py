@@ -1,0 +1,210 @@
+"""A radar's primary values, and every resolution and limit that follows from them."""
+
+import math
+from typing import Annotated, Self
+
+import numpy as np
+from jaxtyping import Bool, Float64
+from pydantic import Field, PositiveFloat, model_validator
+
+from rtpose_core.schema import Frozen
+from rtpose_core.transforms import Mount
+
+LIGHT_SPEED_MPS = 299_792_458.0
+MAX_FRAME_BYTES = 2**28
+
+Position = Annotated[int, Field(ge=0, le=255)]
+Positions = Annotated[tuple[tuple[Position, Position], ...], Field(min_length=1, max_length=64)]
+
+
+class Chirp(Frozen):
+    start_frequency_hz: float = Field(ge=1e9, le=1e12)
+    slope_hz_per_s: float = Field(ge=1e10, le=1e16)
+    sample_rate_hz: float = Field(ge=1e5, le=1e9)
+    samples: int = Field(ge=16, le=4096)
+    idle_time_s: float = Field(ge=0)
+    adc_start_time_s: float = Field(ge=0)
+    ramp_end_time_s: PositiveFloat
+    loops: int = Field(ge=4, le=1024)
+    tx_order: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1, max_length=64)
+    frame_period_s: float = Field(gt=0, le=10)
+
+    @model_validator(mode="after")
+    def _fits_its_timing(self) -> Self:
+        sampling_end_s = self.adc_start_time_s + self.samples / self.sample_rate_hz
+        if sampling_end_s > self.ramp_end_time_s * 1.001:
+            raise ValueError(
+                f"sampling ends at {sampling_end_s:.4g} s, after ramp_end_time_s ({self.ramp_end_time_s:.4g})"
+            )
+        if self.active_time_s > self.frame_period_s * 1.001:
+            raise ValueError(
+                f"the chirps take {self.active_time_s:.4g} s, over frame_period_s ({self.frame_period_s:.4g})"
+            )
+        if len(set(self.tx_order)) < len(self.tx_order):
+            raise ValueError(f"tx_order {list(self.tx_order)} is not TDM: a transmitter has two turns")
+        return self
+
+    @property
+    def chirp_period_s(self) -> float:
+        return self.idle_time_s + self.ramp_end_time_s
+
+    @property
+    def loop_period_s(self) -> float:
+        return self.chirp_period_s * len(self.tx_order)
+
+    @property
+    def active_time_s(self) -> float:
+        return self.loop_period_s * self.loops
+
+    @property
+    def wavelength_m(self) -> float:
+        """At the middle sample, which sets the phase of a range bin."""
+        middle_s = self.adc_start_time_s + self.samples / self.sample_rate_hz / 2
+        return LIGHT_SPEED_MPS / (self.start_frequency_hz + self.slope_hz_per_s * middle_s)
+
+    @property
+    def max_range_m(self) -> float:
+        return LIGHT_SPEED_MPS * self.sample_rate_hz / (2 * self.slope_hz_per_s)
+
+    @property
+    def range_resolution_m(self) -> float:
+        return self.max_range_m / self.samples
+
+    @property
+    def max_speed_mps(self) -> float:
+        return self.wavelength_m / (4 * self.loop_period_s)
+
+    @property
+    def velocity_resolution_mps(self) -> float:
+        return 2 * self.max_speed_mps / self.loops
+
+    @property
+    def velocities_mps(self) -> Float64[np.ndarray, " doppler"]:
+        return (np.arange(self.loops) - self.loops // 2) * self.velocity_resolution_mps
+
+
+class Antennas(Frozen):
+    """Positions are (azimuth, elevation) in half wavelengths at the design frequency."""
+
+    design_frequency_hz: float = Field(ge=1e9, le=1e12)
+    tx: Positions
+    rx: Positions
+    upside_down: bool = False
+    max_azimuth_rad: float = Field(gt=0, le=math.pi / 2)
+    max_elevation_rad: float = Field(gt=0, le=math.pi / 2)
+
+    @property
+    def pitch_m(self) -> float:
+        """Metres along +y for a step in azimuth, and along -z for a step in elevation."""
+        return LIGHT_SPEED_MPS / self.design_frequency_hz / 2 * (-1 if self.upside_down else 1)
+
+    @property
+    def tx_xyz_m(self) -> Float64[np.ndarray, "tx 3"]:
+        return self._centred(self.tx)
+
+    @property
+    def rx_xyz_m(self) -> Float64[np.ndarray, "rx 3"]:
+        return self._centred(self.rx)
+
+    def sees(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Bool[np.ndarray, "..."]:
+        """Whether points of the radar's frame lie in the field of view."""
+        sideways, upward = math.sin(self.max_azimuth_rad) ** 2, math.sin(self.max_elevation_rad) ** 2
+        level = x * x + y * y
+        return (x > 0) & (y * y <= sideways * level) & (z * z <= upward * (level + z * z))
+
+    def _centred(self, positions: Positions) -> Float64[np.ndarray, "antenna 3"]:
+        steps = np.array(positions, dtype=float)
+        azimuth, elevation = (steps - (steps.min(axis=0) + steps.max(axis=0)) / 2).T
+        return np.stack([np.zeros_like(azimuth), azimuth, -elevation], axis=1) * self.pitch_m
+
+
+class Radar(Frozen):
+    chirp: Chirp
+    antennas: Antennas
+    mount: Mount
+
+    @model_validator(mode="after")
+    def _chirp_suits_antennas(self) -> Self:
+        if max(self.chirp.tx_order) > len(self.antennas.tx):
+            raise ValueError(
+                f"tx_order uses TX{max(self.chirp.tx_order)}, but antennas.tx lists {len(self.antennas.tx)}"
+            )
+        if self.frame_bytes > MAX_FRAME_BYTES:
+            raise ValueError(f"a frame would be {self.frame_bytes:,} bytes; the limit is {MAX_FRAME_BYTES:,}")
+        return self
+
+    @property
+    def frame_shape(self) -> tuple[int, int, int, int]:
+        """Loops, slots, receivers, samples. A slot is one transmitter's turn in a loop."""
+        return self.chirp.loops, len(self.chirp.tx_order), len(self.antennas.rx), self.chirp.samples
+
+    @property
+    def frame_bytes(self) -> int:
+        return math.prod(self.frame_shape) * 4
+
+    @property
+    def slot_tx(self) -> list[int]:
+        """For each slot, its transmitter's row in tables that are ordered by label."""
+        return [label - 1 for label in self.chirp.tx_order]
+
+    def difference(self, other: "Radar") -> str | None:
+        """The first field that makes the two radars see a scene differently, as "name is X, not Y".
+
+        The frame period, and where on the floor the rig stands, change nothing within a frame.
+        """
+        for part in ("chirp", "antennas"):
+            for name, ours in getattr(self, part):
+                theirs = getattr(getattr(other, part), name)
+                # Devices store values quantised, so a capture's never equal the requested ones exactly.
+                same = math.isclose(ours, theirs, rel_tol=2e-3) if isinstance(ours, float) else ours == theirs
+                if not same and name != "frame_period_s":
+                    return f"{part}.{name} is {_shown(ours)}, not {_shown(theirs)}"
+        for name, ours, theirs, tolerance in (
+            ("mount.xyz_m height", self.mount.xyz_m[2], other.mount.xyz_m[2], 0.05),
+            ("mount.rpy_rad roll", self.mount.rpy_rad[0], other.mount.rpy_rad[0], 0.02),
+            ("mount.rpy_rad pitch", self.mount.rpy_rad[1], other.mount.rpy_rad[1], 0.02),
+        ):
+            if abs(ours - theirs) > tolerance:
+                return f"{name} is {ours:g}, not {theirs:g}"
+        return None
+
+
+def _shown(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+class Calibration(Frozen):
+    """One board's channel errors, as (transmitter by label, receiver) tables.
+
+    A channel's signal is the ideal one times exp(j (phase + 2 pi slope delay t)), with t from the first sample.
+    """
+
+    phase_rad: tuple[tuple[float, ...], ...]
+    delay_s: tuple[tuple[float, ...], ...]
+    reflector_range_m: PositiveFloat | None = None
+    """The phases include the wavefront's curvature at this range. None is the far field."""
+
+
+class RadarInfo(Frozen):
+    """Everything needed to turn a source's ADC frames into geometry."""
+
+    radar: Radar
+    calibration: Calibration | None
+    simulated: bool
+
+    @model_validator(mode="after")
+    def _calibration_suits_antennas(self) -> Self:
+        tx, rx = len(self.radar.antennas.tx), len(self.radar.antennas.rx)
+        for table in (self.calibration.phase_rad, self.calibration.delay_s) if self.calibration else ():
+            if len(table) != tx or any(len(row) != rx for row in table):
+                raise ValueError(f"the calibration does not have the rig's {tx} x {rx} channels")
+        return self
+
+    def channel_errors(self) -> Float64[np.ndarray, "slot rx sample"]:
+        """The phase, in radians, that the board adds to each sample."""
+        chirp = self.radar.chirp
+        if self.calibration is None:
+            return np.zeros(self.radar.frame_shape[1:])
+        phase = np.array(self.calibration.phase_rad)[self.radar.slot_tx, :, None]
+        delay = np.array(self.calibration.delay_s)[self.radar.slot_tx, :, None]
+        return phase + 2 * np.pi * chirp.slope_hz_per_s * delay * np.arange(chirp.samples) / chirp.sample_rate_hz

@@ -1,0 +1,77 @@
+"""The paper's 15 joints, and the people in a frame."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from jaxtyping import Float, Float64
+
+from rtpose_core.errors import InputError
+
+
+class Joint(IntEnum):
+    PELVIS = 0
+    RIGHT_HIP = 1
+    RIGHT_KNEE = 2
+    RIGHT_ANKLE = 3
+    LEFT_HIP = 4
+    LEFT_KNEE = 5
+    LEFT_ANKLE = 6
+    THORAX = 7
+    HEAD = 8
+    LEFT_SHOULDER = 9
+    LEFT_ELBOW = 10
+    LEFT_WRIST = 11
+    RIGHT_SHOULDER = 12
+    RIGHT_ELBOW = 13
+    RIGHT_WRIST = 14
+
+
+PARENTS = (-1, 0, 1, 2, 0, 4, 5, 0, 7, 7, 9, 10, 7, 12, 13)
+BONES = np.array([(parent, child) for child, parent in enumerate(PARENTS) if parent >= 0])
+MIRRORED = [0, 4, 5, 6, 1, 2, 3, 7, 8, 12, 13, 14, 9, 10, 11]
+"""For each joint, the one that takes its place in a mirror."""
+
+TOTAL_BONE_LENGTH_M = (1.0, 10.0)
+"""Wide bounds on the sum of all bones, which is about 4.2 m for an adult."""
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    score: float
+    joints: Float64[np.ndarray, "15 3"]
+
+
+class Status(IntEnum):
+    COMPLETE = 0
+    PARTIAL = 1
+    REJECTED = 2
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The truth about one frame. An unlabelled frame has None instead; an empty room has no people."""
+
+    people: tuple[Person, ...]
+    status: Status = Status.COMPLETE
+
+
+def checked_joints(values: object, origin: object) -> Float64[np.ndarray, "*pose 15 3"]:
+    """Poses from a user's file, refused unless they are plausibly people in metres."""
+    try:
+        joints = np.asarray(values, dtype=float)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"{origin}: joints must be {len(Joint)} x [x, y, z] numbers") from None
+    if joints.shape[-2:] != (len(Joint), 3):
+        raise InputError(f"{origin}: expected {len(Joint)} joints of [x, y, z], found the shape {joints.shape}")
+    if not np.isfinite(joints).all():
+        raise InputError(f"{origin}: a joint is NaN or infinite")
+    total = np.atleast_1d(bone_lengths(joints).sum(axis=-1))
+    if (odd := total[(total < TOTAL_BONE_LENGTH_M[0]) | (total > TOTAL_BONE_LENGTH_M[1])]).size:
+        raise InputError(f"{origin}: the bones add up to {odd[0]:.4g}, not about 4; the units must be metres")
+    return joints
+
+
+def bone_lengths(joints: Float[np.ndarray, "*pose 15 3"]) -> Float[np.ndarray, "*pose 14"]:
+    return np.linalg.norm(joints[..., BONES[:, 1], :] - joints[..., BONES[:, 0], :], axis=-1)

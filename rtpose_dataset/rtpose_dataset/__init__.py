@@ -1,0 +1,1 @@
+"""Training datasets, made from labelled sources."""

@@ -1,0 +1,1 @@
+"""Sources of radar frames, and the nodes that publish and record them."""

@@ -1,0 +1,1 @@
+"""HRRadarPose: the network, its training, its decoding and its metrics."""

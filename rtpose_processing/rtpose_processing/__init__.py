@@ -1,0 +1,1 @@
+"""From ADC samples to 4D tensors, CFAR points and the top view."""

@@ -1,0 +1,60 @@
+"""The one front end that nodes, commands and training all call."""
+
+from functools import cached_property
+
+import numpy as np
+
+from rtpose_core.frames import AdcFrame, Header, RadarPoints, RadarTensor
+from rtpose_core.grid import Cfar, Grid, Sharpened
+from rtpose_core.radar import RadarInfo
+from rtpose_processing.cfar import PointFinder
+from rtpose_processing.dense import DenseTensor
+from rtpose_processing.sharpened import sharpened
+
+
+class Processor:
+    """It reuses its buffers, so it serves one thread at a time. It keeps nothing from one frame to the next."""
+
+    def __init__(self, info: RadarInfo, grid: Grid) -> None:
+        self.info, self.grid = info, grid
+
+    @cached_property
+    def dense(self) -> DenseTensor:
+        return DenseTensor(self.info, self.grid)
+
+    @cached_property
+    def point_finder(self) -> PointFinder:
+        recipe = self.grid.recipe
+        return PointFinder(self.info, recipe.cfar if isinstance(recipe, Sharpened) else Cfar())
+
+    def __call__(self, frame: AdcFrame) -> "Products":
+        return Products(self, frame)
+
+    def warm_up(self) -> "Products":
+        """Plan and compile now, on a made-up echo, so that the first live frame is as quick as the rest."""
+        shape = self.info.radar.frame_shape
+        phase = np.pi / 2 * np.arange(shape[-1])
+        tone = np.rint(100 * np.stack([np.cos(phase), np.sin(phase)], axis=-1)).astype(np.int16)
+        products = self(AdcFrame(Header(0), 0, np.broadcast_to(tone, (*shape, 2))))
+        _ = products.tensor, products.points
+        return products
+
+
+class Products:
+    """What can be made from one frame. Each is computed when it is first asked for."""
+
+    def __init__(self, processor: Processor, frame: AdcFrame) -> None:
+        self._processor, self._frame = processor, frame
+
+    @cached_property
+    def points(self) -> RadarPoints:
+        return self._processor.point_finder(self._frame.samples)
+
+    @cached_property
+    def tensor(self) -> RadarTensor:
+        grid, frame = self._processor.grid, self._frame
+        if isinstance(grid.recipe, Sharpened):
+            values = sharpened(self.points, grid, grid.recipe)
+            return RadarTensor(frame.header, frame.number, grid, np.array(grid.recipe.velocities_mps), values, 1.0)
+        dense = self._processor.dense
+        return RadarTensor(frame.header, frame.number, grid, dense.velocities_mps, dense(frame.samples), dense.scale)
