@@ -9,6 +9,7 @@ from jaxtyping import Float16, Float32, Float64, Int16
 
 from rtpose_core.grid import Grid
 from rtpose_core.skeleton import Labels
+from rtpose_core.topics import Topic
 from rtpose_core.transforms import RADAR_FRAME
 
 
@@ -44,6 +45,8 @@ class RadarPoints:
     xyz_m: Float32[np.ndarray, "point 3"]
     velocity_mps: Float32[np.ndarray, " point"]
     snr_db: Float32[np.ndarray, " point"]
+    coherence: Float32[np.ndarray, " point"]
+    """1 for a lone echo. Less means that several heights share the point, so its z is doubtful."""
 
 
 class MessageFactory(Protocol):
@@ -56,8 +59,7 @@ class MessageFactory(Protocol):
 class Reading:
     """A message from a sensor other than the radar. It costs nothing until someone builds it."""
 
-    topic: str
-    typename: str
+    topic: Topic
     header: Header
     build: Callable[[MessageFactory, Header], Any]
 

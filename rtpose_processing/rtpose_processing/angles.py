@@ -29,6 +29,7 @@ class Peaks(NamedTuple):
     doppler_bin: Int64[np.ndarray, " peak"]
     u: Float64[np.ndarray, " peak"]
     w: Float64[np.ndarray, " peak"]
+    coherence: Float64[np.ndarray, " peak"]
     power: Float64[np.ndarray, " peak"]
 
 
@@ -93,9 +94,9 @@ class AngleFinder:
 
         parts = slices(count, CELLS_PER_TASK)
         parallel_map(form_beams, parts)
-        cell, offset, step_rad, w, strength = np.concatenate([np.empty((0, 5)), *parallel_map(find, parts)]).T
+        cell, offset, step_rad, *rest = np.concatenate([np.empty((0, 6)), *parallel_map(find, parts)]).T
         cell = cell.astype(np.int64)
-        return Peaks(cell, range_bin[cell] + offset, unwrapped[cell], -step_rad / self._array.step_rad, w, strength)
+        return Peaks(cell, range_bin[cell] + offset, unwrapped[cell], -step_rad / self._array.step_rad, *rest)
 
 
 @kernel
@@ -109,9 +110,9 @@ def _peaks(
     doppler_bin: np.ndarray,
     first: int,
 ) -> np.ndarray:
-    """A line a peak: its cell, its offset in range bins, its phase step along a row, its w and its power."""
+    """A line a peak: its cell, its offset in range bins, its phase step along a row, w, coherence, power."""
     beams = power.shape[1]
-    found, count = np.empty((len(floor) * MAX_PEAKS_PER_CELL, 5)), 0
+    found, count = np.empty((len(floor) * MAX_PEAKS_PER_CELL, 6)), 0
     heights = np.empty(beams, np.float32)
     for cell in range(first, first + len(floor)):
         line, r, d = power[cell], range_bin[cell], doppler_bin[cell]
@@ -129,7 +130,8 @@ def _peaks(
             row_beams = _take_out(rows, signals[cell], step_rad)
             if not _is_skirt(power, line_of, r, d, b):
                 offset = _vertex(power[line_of[r - 1, d], b], line[b], power[line_of[r + 1, d], b])
-                found[count] = float(cell), offset, step_rad, _elevation(rows, row_beams), np.float64(line[b])
+                w, coherence = _elevation(rows, row_beams)
+                found[count] = float(cell), offset, step_rad, w, coherence, np.float64(line[b])
                 count += 1
     return found[:count]
 
@@ -166,16 +168,18 @@ def _take_out(rows: _Rows, signal: np.ndarray, step_rad: float) -> np.ndarray:
 
 
 @kernel
-def _elevation(rows: _Rows, row_beams: np.ndarray) -> float:
+def _elevation(rows: _Rows, row_beams: np.ndarray) -> tuple[float, float]:
+    """The best w, and the share of the rows' power that one echo from there explains."""
     total, steering = np.zeros(len(rows.w), np.complex64), rows.steering
     for row in range(len(row_beams)):
         for i in range(len(total)):
             total[i] += row_beams[row] * steering[row, i]
     power = total.real**2 + total.imag**2
     best = power.argmax()
-    if best == 0 or best == len(power) - 1:
-        return rows.w[best]
-    return rows.w[best] + _vertex(power[best - 1], power[best], power[best + 1]) * (rows.w[1] - rows.w[0])
+    w, weights = rows.w[best], np.abs(steering[:, best])
+    if 0 < best < len(power) - 1:
+        w += _vertex(power[best - 1], power[best], power[best + 1]) * (rows.w[1] - rows.w[0])
+    return w, np.float64(power[best] / (weights.sum() * (weights * np.abs(row_beams) ** 2).sum()))
 
 
 @kernel

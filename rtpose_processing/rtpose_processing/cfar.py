@@ -51,6 +51,7 @@ class PointFinder:
             xyz_m=xyz[order].astype(np.float32),
             velocity_mps=(peaks.doppler_bin[order] * chirp.velocity_resolution_mps).astype(np.float32),
             snr_db=snr_db[order].astype(np.float32),
+            coherence=peaks.coherence[order].astype(np.float32),
         )
 
     def _cells(

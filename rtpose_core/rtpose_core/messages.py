@@ -1,0 +1,154 @@
+"""Our own messages, to and from the objects that the pipeline uses.
+
+Message classes are reached through a factory, so the same code serves rclpy and bags. Every number is cast
+here: rclpy serializes an int in a float field as garbage, without a word.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rtpose_core import topics
+from rtpose_core.errors import InputError
+from rtpose_core.frames import AdcFrame, Header, MessageFactory, RadarTensor
+from rtpose_core.grid import Grid
+from rtpose_core.radar import Chirp, RadarInfo
+from rtpose_core.schema import parse_json, validated
+from rtpose_core.skeleton import Labels, Person, Status, checked_joints
+
+FORMAT_VERSION = 1
+
+
+def time_message(make: MessageFactory, stamp_ns: int) -> Any:
+    sec, nanosec = divmod(int(stamp_ns), 10**9)
+    return make("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
+
+
+def header_message(make: MessageFactory, header: Header) -> Any:
+    return make("std_msgs/msg/Header", stamp=time_message(make, header.stamp_ns), frame_id=header.frame_id)
+
+
+def read_header(message: Any) -> Header:
+    return Header(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec, message.header.frame_id)
+
+
+def point_messages(make: MessageFactory, points: np.ndarray) -> list[Any]:
+    return [make("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in np.asarray(points, float).tolist()]
+
+
+def flat_bytes(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+
+
+def _shaped(data: Any, dtype: type, shape: tuple[int, ...], topic: str) -> np.ndarray:
+    expected = math.prod(shape) * np.dtype(dtype).itemsize
+    if len(data) != expected:
+        raise InputError(f"{topic}: a message has {len(data):,} bytes, but its shape {shape} needs {expected:,}")
+    return np.frombuffer(data, dtype).reshape(shape)
+
+
+def info_message(make: MessageFactory, header: Header, info: RadarInfo) -> Any:
+    radar, antennas, calibration = info.radar, info.radar.antennas, info.calibration
+    return make(
+        topics.INFO.typename,
+        header=header_message(make, header),
+        format_version=FORMAT_VERSION,
+        simulated=info.simulated,
+        **radar.chirp.model_dump(exclude={"tx_order"}),
+        tx_order=np.array(radar.chirp.tx_order, np.uint16),
+        max_speed_mps=radar.chirp.max_speed_mps,
+        **antennas.model_dump(exclude={"tx", "rx"}),
+        tx_positions=np.array(antennas.tx, np.int32).ravel(),
+        rx_positions=np.array(antennas.rx, np.int32).ravel(),
+        mount_xyz_m=np.array(radar.mount.xyz_m, float),
+        mount_rpy_rad=np.array(radar.mount.rpy_rad, float),
+        channel_phase_rad=np.array(calibration.phase_rad if calibration else (), float).ravel(),
+        channel_delay_s=np.array(calibration.delay_s if calibration else (), float).ravel(),
+        reflector_range_m=(calibration and calibration.reflector_range_m) or 0.0,
+    )
+
+
+def read_info(message: Any) -> RadarInfo:
+    if message.format_version != FORMAT_VERSION:
+        raise InputError(
+            f"{topics.INFO.name} has format version {message.format_version}; this rtpose reads {FORMAT_VERSION}"
+        )
+
+    def rows(values: Any, width: int) -> list[list[float]]:
+        return [values[start : start + width].tolist() for start in range(0, len(values), max(width, 1))]
+
+    receivers = len(message.rx_positions) // 2
+    chirp = {name: getattr(message, name) for name in Chirp.model_fields} | {"tx_order": message.tx_order.tolist()}
+    scalars = ("design_frequency_hz", "upside_down", "max_azimuth_rad", "max_elevation_rad")
+    antennas = {name: getattr(message, name) for name in scalars}
+    antennas |= {"tx": rows(message.tx_positions, 2), "rx": rows(message.rx_positions, 2)}
+    mount = {"xyz_m": message.mount_xyz_m.tolist(), "rpy_rad": message.mount_rpy_rad.tolist()}
+    calibration = {
+        "phase_rad": rows(message.channel_phase_rad, receivers),
+        "delay_s": rows(message.channel_delay_s, receivers),
+        "reflector_range_m": message.reflector_range_m or None,
+    }
+    fields = {
+        "radar": {"chirp": chirp, "antennas": antennas, "mount": mount},
+        "calibration": calibration if len(message.channel_phase_rad) else None,
+        "simulated": message.simulated,
+    }
+    return validated(RadarInfo, fields, topics.INFO.name)
+
+
+def adc_message(make: MessageFactory, frame: AdcFrame) -> Any:
+    return make(
+        topics.ADC.typename,
+        header=header_message(make, frame.header),
+        frame=int(frame.number),
+        complete=bool(frame.complete),
+        shape=np.array(frame.samples.shape[:4], np.uint32),
+        data=flat_bytes(frame.samples),
+    )
+
+
+def read_adc(message: Any) -> AdcFrame:
+    samples = _shaped(message.data, np.int16, (*message.shape.tolist(), 2), topics.ADC.name)
+    return AdcFrame(read_header(message), message.frame, samples, message.complete)
+
+
+def tensor_message(make: MessageFactory, tensor: RadarTensor) -> Any:
+    return make(
+        topics.TENSOR.typename,
+        header=header_message(make, tensor.header),
+        frame=int(tensor.number),
+        velocity_mps=tensor.velocities_mps.astype(np.float32),
+        z_m=tensor.grid.z.centres_m.astype(np.float32),
+        y_m=tensor.grid.y.centres_m.astype(np.float32),
+        x_m=tensor.grid.x.centres_m.astype(np.float32),
+        grid=tensor.grid.model_dump_json(),
+        scale=float(tensor.scale),
+        data=flat_bytes(tensor.values),
+    )
+
+
+def read_tensor(message: Any) -> RadarTensor:
+    name = topics.TENSOR.name
+    grid, velocities = validated(Grid, parse_json(message.grid, name), name), np.array(message.velocity_mps, float)
+    values = _shaped(message.data, np.float16, (len(velocities), *grid.shape), name)
+    return RadarTensor(read_header(message), message.frame, grid, velocities, values, message.scale)
+
+
+def skeletons_message(make: MessageFactory, header: Header, labels: Labels) -> Any:
+    skeletons = [
+        make("rtpose_msgs/msg/Skeleton", id=int(p.id), score=float(p.score), joints=point_messages(make, p.joints))
+        for p in labels.people
+    ]
+    return make(
+        topics.SKELETONS.typename, header=header_message(make, header), skeletons=skeletons, status=int(labels.status)
+    )
+
+
+def read_labels(message: Any, origin: object) -> Labels:
+    if message.status not in set(Status):
+        raise InputError(f"{origin}: unknown status {message.status}")
+    people = tuple(
+        Person(s.id, s.score, checked_joints([(p.x, p.y, p.z) for p in s.joints], origin)) for s in message.skeletons
+    )
+    return Labels(people, Status(message.status))

@@ -1,0 +1,116 @@
+"""Standard messages: clouds, images, camera calibration and transforms."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, UInt8
+from scipy.spatial.transform import Rotation
+
+from rtpose_core import topics
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Header, MessageFactory, Reading
+from rtpose_core.messages import flat_bytes, header_message
+from rtpose_core.rig import Lens
+from rtpose_core.transforms import CAMERA_FRAMES, LIDAR_FRAME, Transform
+
+FLOAT32_FIELD = 7
+
+
+def cloud_message(
+    make: MessageFactory, header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]
+) -> Any:
+    fields = [
+        make("sensor_msgs/msg/PointField", name=name, offset=4 * index, datatype=FLOAT32_FIELD, count=1)
+        for index, name in enumerate(names)
+    ]
+    return make(
+        topics.LIDAR.typename,
+        header=header_message(make, header),
+        height=1,
+        width=len(points),
+        fields=fields,
+        point_step=4 * len(names),
+        row_step=4 * points.size,
+        data=flat_bytes(points.astype("<f4")),
+        is_dense=bool(np.isfinite(points).all()),
+    )
+
+
+def image_message(make: MessageFactory, header: Header, pixels: UInt8[np.ndarray, "row column 3"], encoding: str) -> Any:
+    height, width, _ = pixels.shape
+    return make(
+        topics.HEATMAP.typename,
+        header=header_message(make, header),
+        height=height,
+        width=width,
+        encoding=encoding,
+        step=3 * width,
+        data=flat_bytes(pixels),
+    )
+
+
+def cloud_reading(stamp_ns: int, points: Callable[[], Float[np.ndarray, "point xyzi"]]) -> Reading:
+    def build(make: MessageFactory, header: Header) -> Any:
+        return cloud_message(make, header, ("x", "y", "z", "intensity"), points())
+
+    return Reading(topics.LIDAR, Header(stamp_ns, LIDAR_FRAME), build)
+
+
+def camera_readings(
+    side: str, stamp_ns: int, lens: Lens, pixels: Callable[[], UInt8[np.ndarray, "row column rgb"]]
+) -> tuple[Reading, Reading]:
+    def image(make: MessageFactory, header: Header) -> Any:
+        return image_message(make, header, pixels(), "rgb8")
+
+    return Reading(topics.image(side), Header(stamp_ns, CAMERA_FRAMES[side]), image), lens_reading(side, stamp_ns, lens)
+
+
+def lens_reading(side: str, stamp_ns: int, lens: Lens) -> Reading:
+    topic = topics.camera_info(side)
+
+    def build(make: MessageFactory, header: Header) -> Any:
+        return make(
+            topic.typename,
+            header=header_message(make, header),
+            height=lens.height_px,
+            width=lens.width_px,
+            distortion_model="plumb_bob",
+            d=np.array(lens.distortion, float),
+            k=lens.matrix.ravel(),
+            r=np.eye(3).ravel(),
+            p=np.column_stack([lens.matrix, np.zeros(3)]).ravel(),
+        )
+
+    return Reading(topic, Header(stamp_ns, CAMERA_FRAMES[side]), build)
+
+
+def transform_message(
+    make: MessageFactory, stamp_ns: int, transform: Transform, quaternion_xyzw: Iterable[float]
+) -> Any:
+    translation = dict(zip("xyz", transform.matrix[:3, 3].tolist(), strict=True))
+    rotation = dict(zip("xyzw", map(float, quaternion_xyzw), strict=True))
+    return make(
+        "geometry_msgs/msg/TransformStamped",
+        header=header_message(make, Header(stamp_ns, transform.parent)),
+        child_frame_id=transform.child,
+        transform=make(
+            "geometry_msgs/msg/Transform",
+            translation=make("geometry_msgs/msg/Vector3", **translation),
+            rotation=make("geometry_msgs/msg/Quaternion", **rotation),
+        ),
+    )
+
+
+def tf_message(make: MessageFactory, stamp_ns: int, transforms: Iterable[Transform]) -> Any:
+    parts = [transform_message(make, stamp_ns, t, Rotation.from_matrix(t.matrix[:3, :3]).as_quat()) for t in transforms]
+    return make(topics.TF_STATIC.typename, transforms=parts)
+
+
+def read_transform(message: Any) -> Transform:
+    t, q, matrix = message.transform.translation, message.transform.rotation, np.eye(4)
+    try:
+        matrix[:3, :3], matrix[:3, 3] = Rotation.from_quat([q.x, q.y, q.z, q.w]).as_matrix(), [t.x, t.y, t.z]
+    except ValueError:
+        raise InputError(f"{topics.TF_STATIC.name}: {message.child_frame_id} has no valid rotation") from None
+    return Transform(message.header.frame_id, message.child_frame_id, matrix)

@@ -1,0 +1,38 @@
+"""Every topic's relative name and type."""
+
+from typing import NamedTuple
+
+NAMESPACE = "/rtpose"
+
+
+class Topic(NamedTuple):
+    name: str
+    typename: str
+    latched: bool = False
+
+
+INFO = Topic("radar/info", "rtpose_msgs/msg/RadarInfo", latched=True)
+ADC = Topic("radar/adc", "rtpose_msgs/msg/RadarAdc")
+TENSOR = Topic("radar/tensor", "rtpose_msgs/msg/RadarTensor")
+POINTS = Topic("radar/points", "sensor_msgs/msg/PointCloud2")
+HEATMAP = Topic("radar/heatmap", "sensor_msgs/msg/Image")
+LIDAR = Topic("lidar/points", "sensor_msgs/msg/PointCloud2")
+SKELETONS = Topic("skeletons", "rtpose_msgs/msg/SkeletonArray")
+SKELETON_MARKERS = Topic("skeletons/markers", "visualization_msgs/msg/MarkerArray")
+LABELS = Topic("labels", "rtpose_msgs/msg/SkeletonArray")
+LABEL_MARKERS = Topic("labels/markers", "visualization_msgs/msg/MarkerArray")
+TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", latched=True)
+DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
+
+
+def image(side: str) -> Topic:
+    return Topic(f"camera/{side}/image_raw", "sensor_msgs/msg/Image")
+
+
+def compressed_image(side: str) -> Topic:
+    return Topic(f"camera/{side}/image_raw/compressed", "sensor_msgs/msg/CompressedImage")
+
+
+def camera_info(side: str) -> Topic:
+    return Topic(f"camera/{side}/camera_info", "sensor_msgs/msg/CameraInfo")

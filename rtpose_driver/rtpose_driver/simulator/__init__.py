@@ -1,0 +1,1 @@
+"""A simulated rig: one seeded scene, seen by radar, LiDAR and cameras."""

@@ -1,0 +1,93 @@
+"""One person's joints over time, and reading them from users' files."""
+
+import zipfile
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float64
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d
+
+from rtpose_core.errors import InputError
+from rtpose_core.skeleton import Joint, checked_joints
+from rtpose_core.transforms import transformed
+from rtpose_driver.simulator.bvh import read_bvh
+
+SAMPLE_RATE_HZ = 60.0
+MAX_ARRAY_BYTES = 2**28
+JITTER_SAMPLES = 1.0
+"""Marker jitter of a millimetre is a quarter of a wavelength, and would smear every Doppler bin."""
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Samples in metres, z up, with the floor at 0. A motion that does not repeat plays back and forth."""
+
+    name: str
+    samples: Float64[np.ndarray, "time 15 3"]
+    repeats: bool = False
+    seat_m: Float64[np.ndarray, "3"] | None = None
+    """The middle of the seat of a chair that this motion needs."""
+    subject: str | None = None
+
+    @cached_property
+    def _spline(self) -> CubicSpline:
+        return CubicSpline(np.arange(len(self.samples)) / SAMPLE_RATE_HZ, self.samples)
+
+    def _own_time(self, time_s: np.ndarray) -> np.ndarray:
+        length_s = (len(self.samples) - 1) / SAMPLE_RATE_HZ
+        return time_s % length_s if self.repeats else length_s - np.abs(time_s % (2 * length_s) - length_s)
+
+    def joints(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 15 3"]:
+        return self._spline(self._own_time(time_s))
+
+    def floor_track(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 2"]:
+        """Roughly where the pelvis is, cheaply."""
+        return self.samples[np.rint(self._own_time(time_s) * SAMPLE_RATE_HZ).astype(int), Joint.PELVIS, :2]
+
+    def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Motion":
+        seat_m = None if self.seat_m is None else transformed(matrix, self.seat_m)
+        return replace(self, samples=transformed(matrix, self.samples), seat_m=seat_m)
+
+
+@lru_cache(maxsize=256)
+def read_motions(path: Path) -> tuple[Motion, ...]:
+    """A BVH file, a .npy of (time at 60 Hz, 15, 3), or a .npz of such clips. `14_07` is subject 14's."""
+    if path.suffix.lower() == ".bvh":
+        clips = {path.stem: read_bvh(path, SAMPLE_RATE_HZ)}
+    elif path.suffix.lower() in (".npy", ".npz"):
+        clips = _arrays(path)
+    else:
+        raise InputError(f"--motion {path}: expected a .bvh, .npy or .npz file")
+    if not clips:
+        raise InputError(f"{path} holds no clips")
+    return tuple(_checked(name, values, f"{path}, clip {name}") for name, values in clips.items())
+
+
+def _arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        if path.suffix.lower() == ".npy":
+            return {path.stem: np.load(path, mmap_mode="r")}
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
+                raise InputError(f"{path} unpacks to more than the limit of {MAX_ARRAY_BYTES:,} bytes")
+        with np.load(path) as arrays:
+            return dict(arrays)
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is not a NumPy file of numbers: {error}") from None
+
+
+def _checked(name: str, values: np.ndarray, origin: str) -> Motion:
+    if np.ndim(values) != 3 or len(values) < 4 or values.nbytes > MAX_ARRAY_BYTES:
+        raise InputError(
+            f"{origin}: expected (time, 15, 3), from 4 samples to {MAX_ARRAY_BYTES:,} bytes; "
+            f"found {np.shape(values)}"
+        )
+    joints = checked_joints(values, origin)
+    up = np.median(joints[:, Joint.HEAD] - joints[:, [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]].mean(axis=1), axis=0)
+    if up[2] < 0.3 * np.linalg.norm(up):
+        raise InputError(f"{origin}: the head is not above the feet; z must point up")
+    subject = name.split("_")[0] if "_" in name else None
+    return Motion(name, gaussian_filter1d(joints, JITTER_SAMPLES, axis=0, mode="nearest"), subject=subject)

@@ -1,0 +1,42 @@
+"""What a user chooses about a simulated scene. The seed decides the rest."""
+
+from enum import StrEnum
+from pathlib import Path
+
+from pydantic import Field
+
+from rtpose_core.schema import Frozen
+
+MAX_PEOPLE = 4
+CROWDS = (1, 2, 3, 4, 2, 3, 0, 1, 2, 3, 4)
+
+
+class Action(StrEnum):
+    """The six actions of the RT-Pose paper."""
+
+    WALK = "walk"
+    WALK_WAVE = "walk-wave"
+    WALK_SIT = "walk-sit"
+    WAVE = "wave"
+    LIFT_LEG = "lift-leg"
+    RANDOM_POSE = "random-pose"
+
+
+class SceneOptions(Frozen):
+    seconds: float = Field(default=10.0, gt=0, le=86_400)
+    people: int = Field(default=1, ge=0, le=MAX_PEOPLE)
+    actions: tuple[Action, ...] = ()
+    """Each person draws from these and from `motions`. With neither, the first walks and the rest do anything."""
+    motions: tuple[Path, ...] = ()
+    seed: int = Field(default=0, ge=0)
+    wide: bool = False
+    """For training: people also stand where only the radar sees them, and recorded motion is resized."""
+
+    def training_scenes(self, count: int) -> list["SceneOptions"]:
+        """Scenes of consecutive seeds from this one, with nobody to four people doing anything."""
+        return [
+            self.model_copy(
+                update={"seed": seed, "people": CROWDS[seed % len(CROWDS)], "actions": tuple(Action), "wide": True}
+            )
+            for seed in range(self.seed, self.seed + count)
+        ]
