@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from jaxtyping import Float16, Float32, Float64, Int16
+from jaxtyping import Float16, Float32, Float64, Int16, Int32
 
 from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Labels
+from rtpose_core.skeleton import Labels, Person
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import RADAR_FRAME
 
@@ -27,6 +27,13 @@ class AdcFrame:
     complete: bool = True
 
 
+class Entries(NamedTuple):
+    """The values of a tensor that are not zero, with their flat indices."""
+
+    where: Int32[np.ndarray, " entry"]
+    values: Float16[np.ndarray, " entry"]
+
+
 @dataclass(frozen=True)
 class RadarTensor:
     header: Header
@@ -36,6 +43,11 @@ class RadarTensor:
     values: Float16[np.ndarray, "doppler z y x"]
     scale: float
     """Echo strength is `scale * values`."""
+
+    def entries(self) -> Entries:
+        flat = self.values.reshape(-1)
+        (where,) = np.nonzero(flat.view(np.uint16) != 0)  # NumPy compares float16 slowly
+        return Entries(where.astype(np.int32), flat[where])
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,13 @@ class RadarPoints:
     snr_db: Float32[np.ndarray, " point"]
     coherence: Float32[np.ndarray, " point"]
     """1 for a lone echo. Less means that several heights share the point, so its z is doubtful."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    header: Header
+    number: int
+    people: tuple[Person, ...]
 
 
 class MessageFactory(Protocol):
@@ -62,6 +81,11 @@ class Reading:
     topic: Topic
     header: Header
     build: Callable[[MessageFactory, Header], Any]
+    after_radar_ns: int = 0
+    """How long after its radar frame it arrived. Its own stamp may be on another clock."""
+
+    def log_ns(self, radar: Header) -> int:
+        return max(radar.stamp_ns + self.after_radar_ns, 0)
 
 
 @dataclass(frozen=True)

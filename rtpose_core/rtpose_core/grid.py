@@ -56,6 +56,10 @@ class Sharpened(Frozen):
     kind: Literal["sharpened"] = "sharpened"
     velocities_mps: tuple[float, ...] = Field(min_length=2, max_length=64)
     cfar: Cfar = Cfar()
+    half_weight_incoherence: float = Field(default=0.03, gt=0)
+    """A point whose coherence is this far below 1 counts half."""
+    least_value: float = Field(default=0.03, ge=0)
+    """Entries below this are left at zero."""
 
     @model_validator(mode="after")
     def _velocities_rise(self) -> Self:
@@ -100,9 +104,9 @@ FULL = Grid(
 CROP = Grid(z=FULL.z.cropped(13, 16), y=FULL.y.cropped(32, 64), x=FULL.x.cropped(17, 160))
 UPSTREAM = CROP.model_copy(update={"recipe": Upstream()})
 REALTIME = Grid(
-    z=Axis(start_m=-1.1875, step_m=0.125, count=20),
-    y=Axis(start_m=-4.9375, step_m=0.125, count=80),
-    x=Axis(start_m=0.8125, step_m=0.125, count=64),
+    z=Axis(start_m=-1.15, step_m=0.1, count=24),
+    y=Axis(start_m=-4.998, step_m=0.084, count=120),
+    x=Axis(start_m=0.8, step_m=0.084, count=96),
     recipe=Sharpened(velocities_mps=(-2.0, -0.9, -0.35, -0.06, 0.0, 0.06, 0.35, 0.9, 2.0)),
 )
 BUILT_IN_GRIDS = {"full": FULL, "crop": CROP, "upstream": UPSTREAM, "realtime": REALTIME}

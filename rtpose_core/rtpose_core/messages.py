@@ -149,6 +149,6 @@ def read_labels(message: Any, origin: object) -> Labels:
     if message.status not in set(Status):
         raise InputError(f"{origin}: unknown status {message.status}")
     people = tuple(
-        Person(s.id, s.score, checked_joints([(p.x, p.y, p.z) for p in s.joints], origin)) for s in message.skeletons
+        Person(s.id, s.score, checked_joints([[(p.x, p.y, p.z) for p in s.joints]], origin)[0]) for s in message.skeletons
     )
     return Labels(people, Status(message.status))

@@ -1,6 +1,7 @@
 """Frozen, validated configuration, and reading it from users' files."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,11 +24,16 @@ class Frozen(BaseModel):
 def validated(kind: type[T], value: Any, origin: object) -> T:
     """`value` as a `kind`, or an error that names `origin` and the fields at fault."""
     try:
-        return kind.model_validate(value) if issubclass(kind, BaseModel) else TypeAdapter(kind).validate_python(value)
+        return _adapter(kind).validate_python(value)
     except ValidationError as error:
         # Unknown keys come first, since a misspelt key is also reported as a missing one.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(f"{origin}: " + "; ".join(map(_described, faults[:3]))) from None
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def _described(fault: Any) -> str:

@@ -57,13 +57,11 @@ def cloud_reading(stamp_ns: int, points: Callable[[], Float[np.ndarray, "point x
     return Reading(topics.LIDAR, Header(stamp_ns, LIDAR_FRAME), build)
 
 
-def camera_readings(
-    side: str, stamp_ns: int, lens: Lens, pixels: Callable[[], UInt8[np.ndarray, "row column rgb"]]
-) -> tuple[Reading, Reading]:
-    def image(make: MessageFactory, header: Header) -> Any:
+def image_reading(side: str, stamp_ns: int, pixels: Callable[[], UInt8[np.ndarray, "row column rgb"]]) -> Reading:
+    def build(make: MessageFactory, header: Header) -> Any:
         return image_message(make, header, pixels(), "rgb8")
 
-    return Reading(topics.image(side), Header(stamp_ns, CAMERA_FRAMES[side]), image), lens_reading(side, stamp_ns, lens)
+    return Reading(topics.image(side), Header(stamp_ns, CAMERA_FRAMES[side]), build)
 
 
 def lens_reading(side: str, stamp_ns: int, lens: Lens) -> Reading:

@@ -36,3 +36,8 @@ def compressed_image(side: str) -> Topic:
 
 def camera_info(side: str) -> Topic:
     return Topic(f"camera/{side}/camera_info", "sensor_msgs/msg/CameraInfo")
+
+
+SIDES = ("left", "right")
+SENSORS = (LIDAR, *(topic(side) for side in SIDES for topic in (image, compressed_image, camera_info)))
+"""Everything that a rig publishes beside the radar."""

@@ -32,12 +32,13 @@ class _Track:
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, birth_score: float) -> None:
+        self._birth_score = birth_score
         self._tracks: list[_Track] = []
         self._ids = count()
         self._last_s = -np.inf
 
-    def identified(self, people: Sequence[Person], stamp_ns: int) -> tuple[Person, ...]:
+    def tracked(self, people: Sequence[Person], stamp_ns: int) -> tuple[Person, ...]:
         """The same people with lasting ids. Time going backwards, as in a looping bag, starts afresh."""
         now_s = stamp_ns / 1e9
         tracks = [track for track in self._tracks if self._last_s <= now_s <= track.seen_s + MEMORY_S]
@@ -46,6 +47,8 @@ class Tracker:
         named = []
         for index, (person, pelvis) in enumerate(zip(people, pelvises, strict=True)):
             if index not in pairs:
+                if person.score < self._birth_score:
+                    continue
                 tracks.append(_Track(next(self._ids), now_s, pelvis, np.zeros(3)))
             track = tracks[pairs.get(index, -1)]
             track.move_to(pelvis, now_s)

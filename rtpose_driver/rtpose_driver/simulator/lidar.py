@@ -13,9 +13,9 @@ MAX_RANGE_M = 90.0
 RANGE_NOISE_M = 0.01
 
 
-def scan(lidar: Lidar, scene: Scene, start_s: float, seconds: float, time_s: float, seed: int) -> Float32[np.ndarray, "point xyzi"]:
-    """The returns of the shots from `start_s` on, in the LiDAR's frame, with people as they are at `time_s`."""
-    shot = round(start_s * lidar.points_per_s) + np.arange(round(seconds * lidar.points_per_s))
+def scan(lidar: Lidar, scene: Scene, time_s: float, seconds: float, seed: int) -> Float32[np.ndarray, "point xyzi"]:
+    """The returns of `seconds` of shots, in the LiDAR's frame, with people held as they are at `time_s`."""
+    shot = round(time_s * lidar.points_per_s) + np.arange(round(seconds * lidar.points_per_s))
     turns = np.outer(PRISM_HZ, shot // LINES * LINES / lidar.points_per_s)
     first, second, sweep = (2 * np.pi * (turns % 1)).astype(np.float32)
     line = (shot % LINES / (LINES - 1) * 2 - 1).astype(np.float32)

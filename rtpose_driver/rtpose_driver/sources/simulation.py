@@ -1,15 +1,14 @@
 """`sim`: the simulator as a source."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header, Reading, RigFrame
+from rtpose_core.frames import AdcFrame, Header, Reading
 from rtpose_core.progress import tracked
 from rtpose_core.rig import Rig
-from rtpose_core.sensor_messages import camera_readings, cloud_reading
+from rtpose_core.sensor_messages import cloud_reading, image_reading, lens_reading
 from rtpose_core.skeleton import Labels, Person
 from rtpose_core.transforms import transformed
 from rtpose_driver.simulator.camera import SimulatedCamera
@@ -20,6 +19,8 @@ from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.source import Metadata, Source
 
 MAX_RENDERED_BYTES = 2**31
+FIRST_STAMP_NS = 10**9
+"""ROS takes a time of zero to mean that no clock is running."""
 
 
 class Simulation(Source):
@@ -32,7 +33,8 @@ class Simulation(Source):
         self._rendered: list[np.ndarray] = []
 
         self.name, self.info, self.transforms = f"sim-{options.seed}", self._radar.info, rig.transforms()
-        self.frame_count = max(1, round(options.seconds / self._chirp.frame_period_s))
+        count = max(1, round(options.seconds / self._chirp.frame_period_s))
+        self.stamps_ns = FIRST_STAMP_NS + np.arange(count) * round(self._chirp.frame_period_s * 1e9)
         actions = {motion.name if motion.repeats else "recorded" for motion in self._scene.motions}
         self.metadata = Metadata(
             subjects=tuple(sorted({motion.subject for motion in self._scene.motions if motion.subject})),
@@ -43,29 +45,31 @@ class Simulation(Source):
     def prepare_to_play(self) -> None:
         """Render the ADC ahead: two cores cannot both simulate a radar and keep up with it."""
         frame_bytes = self._rig.radar.frame_bytes
-        if self.frame_count * frame_bytes > MAX_RENDERED_BYTES:
+        if len(self) * frame_bytes > MAX_RENDERED_BYTES:
             longest_s = MAX_RENDERED_BYTES // frame_bytes * self._chirp.frame_period_s
             raise InputError(f"a live simulation loops at most {longest_s:.1f} s of this radar; lower --seconds")
-        self._rendered = [self._radar.samples(n) for n in tracked(range(self.frame_count), "Simulating")]
+        self._rendered = [self._radar.samples(number) for number in tracked(range(len(self)), "Simulating")]
         for camera in self._cameras.values():
             camera.image(0)
 
-    def frames(self, start: int = 0, *, readings: bool = False) -> Iterator[RigFrame]:
-        for number in range(start, self.frame_count):
-            start_s = number * self._chirp.frame_period_s
-            # The radar integrates over its chirps, so the truth, and what the others see, is their middle.
-            time_s, stamp_ns = start_s + self._chirp.active_time_s / 2, round(start_s * 1e9)
-            samples = self._rendered[number] if self._rendered else self._radar.samples(number)
-            joints = [transformed(self._to_radar, person) for person in self._scene.joints(time_s)]
-            yield RigFrame(
-                AdcFrame(Header(stamp_ns), number, samples),
-                Labels(tuple(Person(index, 1.0, person) for index, person in enumerate(joints))),
-                tuple(self._readings(stamp_ns, start_s, time_s)) if readings else (),
-            )
+    def adc(self, number: int) -> AdcFrame:
+        samples = self._rendered[number] if self._rendered else self._radar.samples(number)
+        return AdcFrame(Header(int(self.stamps_ns[number])), number, samples)
 
-    def _readings(self, stamp_ns: int, start_s: float, time_s: float) -> Iterator[Reading]:
+    def own_labels(self, number: int) -> Labels:
+        people = enumerate(self._scene.joints(self._middle_s(number)))
+        return Labels(tuple(Person(index, 1.0, transformed(self._to_radar, joints)) for index, joints in people))
+
+    def readings(self, number: int) -> tuple[Reading, ...]:
+        stamp_ns, time_s, readings = int(self.stamps_ns[number]), self._middle_s(number), []
         if lidar := self._rig.lidar:
-            period_s = self._chirp.frame_period_s
-            yield cloud_reading(stamp_ns, partial(scan, lidar, self._scene, start_s, period_s, time_s, self._seed))
+            points = partial(scan, lidar, self._scene, time_s, self._chirp.frame_period_s, self._seed)
+            readings.append(cloud_reading(stamp_ns, points))
         for side, lens in self._rig.cameras.by_side().items():
-            yield from camera_readings(side, stamp_ns, lens, partial(self._cameras[side].image, time_s))
+            pixels = partial(self._cameras[side].image, time_s)
+            readings += [image_reading(side, stamp_ns, pixels), lens_reading(side, stamp_ns, lens)]
+        return tuple(readings)
+
+    def _middle_s(self, number: int) -> float:
+        """The radar integrates over its chirps, so the truth, and what the other sensors see, is their middle."""
+        return number * self._chirp.frame_period_s + self._chirp.active_time_s / 2

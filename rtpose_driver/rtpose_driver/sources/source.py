@@ -1,12 +1,20 @@
 """What every source offers."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 
-from rtpose_core.frames import RigFrame
+import numpy as np
+from jaxtyping import Int64
+
+from rtpose_core.frames import AdcFrame, Reading, RigFrame
 from rtpose_core.radar import RadarInfo
 from rtpose_core.schema import Frozen
+from rtpose_core.skeleton import Labels
 from rtpose_core.transforms import Transform
+
+BAG_METADATA_KEY = "rtpose_sequence"
 
 
 class Metadata(Frozen):
@@ -17,24 +25,64 @@ class Metadata(Frozen):
     location: str | None = None
     scenario: str | None = None
     occlusion: str | None = None
+    test_only: bool = False
+    """Its publisher set it aside for testing."""
+
+    def as_bag_data(self) -> dict[str, str]:
+        return {BAG_METADATA_KEY: self.model_dump_json()}
 
 
 class Source(ABC):
-    """Radar frames in file order, numbered from 0. Opening one checks it, and reading it streams."""
+    """Radar frames, numbered from 0 in file order. Opening a source checks it; a frame is read when asked for."""
 
     name: str
     info: RadarInfo
     transforms: tuple[Transform, ...]
-    frame_count: int
+    stamps_ns: Int64[np.ndarray, " frame"]
     metadata = Metadata()
+    incomplete: frozenset[int] = frozenset()
+    """Frames with samples missing. They keep their numbers, and nothing is computed from them."""
     damage: tuple[str, ...] = ()
     """What is missing or broken, in sentences. Everything else can still be read."""
     has_ros_stamps = False
     """Whether stamps are already ROS time. Other sources are stamped as they are published."""
+    label_file: dict[int, Labels] | None = None
+    """When there is one, it replaces the source's own labels."""
+
+    def __len__(self) -> int:
+        return len(self.stamps_ns)
 
     @abstractmethod
-    def frames(self, start: int = 0, *, readings: bool = False) -> Iterator[RigFrame]:
-        """The frames from number `start` on. The other sensors come too if `readings` is set."""
+    def adc(self, number: int) -> AdcFrame: ...
 
-    def prepare_to_play(self) -> None:  # noqa: B027  (most sources have nothing to prepare)
-        """Do now whatever would keep `frames` from running at the radar's rate."""
+    def own_labels(self, number: int) -> Labels | None:  # noqa: ARG002
+        return None
+
+    def readings(self, number: int) -> tuple[Reading, ...]:  # noqa: ARG002
+        return ()
+
+    def prepare_to_play(self) -> None:  # noqa: B027
+        """Do now whatever would keep frames from coming at the radar's rate."""
+
+    def labels(self, number: int) -> Labels | None:
+        return self.own_labels(number) if self.label_file is None else self.label_file.get(number)
+
+    def frame(self, number: int) -> RigFrame:
+        return RigFrame(self.adc(number), self.labels(number), self.readings(number))
+
+    @property
+    def complete_numbers(self) -> list[int]:
+        return [number for number in range(len(self)) if number not in self.incomplete]
+
+    def complete_frames(self) -> Iterator[AdcFrame]:
+        return map(self.adc, self.complete_numbers)
+
+    def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
+        """How many frames the radar took after each one that never reached this source."""
+        periods = np.rint(np.diff(self.stamps_ns) / 1e9 / self.info.radar.chirp.frame_period_s)
+        return np.maximum(periods.astype(np.int64) - 1, 0)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for a recording and any copy of it, since no two frames share their noise."""
+        return hashlib.sha256(next(self.complete_frames()).samples[0].tobytes()).hexdigest()[:16]

@@ -1,0 +1,87 @@
+"""Writes a standard rosbag2 MCAP bag that keeps what it finished, however the writing ends."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from rtpose_core import topics
+from rtpose_core.bags.typestore import make, typestore
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Header, RigFrame
+from rtpose_core.messages import adc_message, info_message, skeletons_message
+from rtpose_core.radar import RadarInfo
+from rtpose_core.sensor_messages import tf_message
+from rtpose_core.topics import Topic
+from rtpose_core.transforms import Transform
+
+RESERVE_BYTES = 2**24
+"""Left free for the index. Closing a bag on a full disk can corrupt its last frame."""
+
+
+class BagWriter:
+    def __init__(self, path: Path, custom_data: Mapping[str, str], namespace: str = topics.NAMESPACE) -> None:
+        self._path, self._namespace = path, namespace.rstrip("/")
+        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._connections: dict[Topic, Connection] = {}
+        for key, value in custom_data.items():
+            self._writer.set_custom_data(key, value)
+
+    def __enter__(self) -> Self:
+        self._writer.open()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None) -> None:
+        # After a failed write the file's end is unknown. Without an index, readers find the last whole message.
+        if kind is not None and issubclass(kind, OSError):
+            self._writer.abort()
+        else:
+            self._writer.close()
+
+    def write_serialized(self, topic: Topic, log_ns: int, data: bytes | memoryview) -> None:
+        if shutil.disk_usage(self._path).free < len(data) + RESERVE_BYTES:
+            raise InputError(f"the disk that holds {self._path} is full, so writing stopped")
+        if topic not in self._connections:
+            name = topic.name if topic.name.startswith("/") else f"{self._namespace}/{topic.name}"
+            self._connections[topic] = self._writer.add_connection(
+                name, topic.typename, typestore=typestore(), offered_qos_profiles=[_qos(topic)]
+            )
+        self._writer.write(self._connections[topic], log_ns, data)
+
+    def write(self, topic: Topic, log_ns: int, message: Any) -> None:
+        self.write_serialized(topic, log_ns, typestore().serialize_cdr(message, topic.typename))
+
+    def write_transforms(self, stamp_ns: int, transforms: Iterable[Transform]) -> None:
+        self.write(topics.TF_STATIC, stamp_ns, tf_message(make, stamp_ns, transforms))
+
+    def write_rig(self, header: Header, info: RadarInfo, transforms: Iterable[Transform]) -> None:
+        self.write(topics.INFO, header.stamp_ns, info_message(make, header, info))
+        self.write_transforms(header.stamp_ns, transforms)
+
+    def write_frame(self, frame: RigFrame) -> None:
+        """The ADC goes last. It is large enough to flush the file, so a frame that survives a crash is whole."""
+        header = frame.adc.header
+        if frame.labels is not None:
+            self.write(topics.LABELS, header.stamp_ns, skeletons_message(make, header, frame.labels))
+        for reading in frame.readings:
+            self.write(reading.topic, reading.log_ns(header), reading.build(make, reading.header))
+        self.write(topics.ADC, header.stamp_ns, adc_message(make, frame.adc))
+
+
+def _qos(topic: Topic) -> Qos:
+    forever = QosTime(9_223_372_036, 854_775_807)
+    return Qos(
+        history=QosHistory.KEEP_LAST,
+        depth=1 if topic.latched else 10,
+        reliability=QosReliability.RELIABLE,
+        durability=QosDurability.TRANSIENT_LOCAL if topic.latched else QosDurability.VOLATILE,
+        deadline=forever,
+        lifespan=forever,
+        liveliness=QosLiveliness.AUTOMATIC,
+        liveliness_lease_duration=forever,
+        avoid_ros_namespace_conventions=False,
+    )

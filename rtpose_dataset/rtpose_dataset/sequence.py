@@ -1,0 +1,72 @@
+"""A run of tensors with their labels, whether stored or computed as it is read."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+from rtpose_core.errors import InputError
+from rtpose_core.frames import RadarTensor
+from rtpose_core.grid import Grid
+from rtpose_core.radar import Radar
+from rtpose_core.schema import Frozen
+from rtpose_core.skeleton import Labels, Status
+from rtpose_driver.sources.source import Metadata, Source
+from rtpose_processing.processor import Processor
+
+
+class SequenceInfo(Frozen):
+    name: str
+    fingerprint: str
+    radar: Radar
+    simulated: bool
+    metadata: Metadata
+
+
+class Example(NamedTuple):
+    tensor: RadarTensor
+    labels: Labels | None
+
+
+class LabelledSequence(Protocol):
+    @property
+    def info(self) -> SequenceInfo: ...
+
+    @property
+    def grid(self) -> Grid: ...
+
+    def __len__(self) -> int: ...
+
+    def examples(self) -> Iterator[Example]:
+        """Unlabelled frames come too: they are the past of the labelled ones."""
+        ...
+
+
+class SourceSequence:
+    def __init__(self, source: Source, grid: Grid) -> None:
+        self._source, self.grid = source, grid
+        self.info = SequenceInfo(
+            name=source.name,
+            fingerprint=source.fingerprint,
+            radar=source.info.radar,
+            simulated=source.info.simulated,
+            metadata=source.metadata,
+        )
+
+    def __len__(self) -> int:
+        return len(self._source.complete_numbers)
+
+    def examples(self) -> Iterator[Example]:
+        process = Processor(self._source.info, self.grid)
+        for frame in self._source.complete_frames():
+            yield Example(process(frame).tensor, self._source.labels(frame.number))
+
+
+def check_labelled(source: Source) -> None:
+    """Reads every label, so that a bad one is found before any work is done."""
+    labels = [source.labels(number) for number in source.complete_numbers]
+    if all(label is None or label.status == Status.REJECTED for label in labels):
+        raise InputError(f"{source.name} has no labels, neither inside it nor in a .labels.jsonl file beside it")
+
+
+def check_same_rig(first: tuple[str, Radar], other: tuple[str, Radar]) -> None:
+    if difference := other[1].difference(first[1]):
+        raise InputError(f"rigs are mixed: in {other[0]}, {difference} as in {first[0]}. Keep one rig to a dataset")

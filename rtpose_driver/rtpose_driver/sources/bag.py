@@ -1,0 +1,115 @@
+"""A bag of our topics, whoever recorded it and under whichever namespace."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int64
+
+from rtpose_core import topics
+from rtpose_core.bags.reader import Bag
+from rtpose_core.bags.storage import Stored
+from rtpose_core.bags.typestore import rebuilt
+from rtpose_core.errors import InputError
+from rtpose_core.frames import AdcFrame, Header, MessageFactory, Reading
+from rtpose_core.messages import header_message, read_adc, read_info, read_labels
+from rtpose_core.radar import RadarInfo
+from rtpose_core.rig import Rig
+from rtpose_core.schema import parse_json, validated
+from rtpose_core.sensor_messages import read_transform
+from rtpose_core.skeleton import Labels
+from rtpose_core.topics import Topic
+from rtpose_driver.sources.cascade import NO_CALIBRATION
+from rtpose_driver.sources.source import BAG_METADATA_KEY, Metadata, Source
+from rtpose_driver.ti.calibration import read_calibration
+
+
+def radar_topics(bag: Bag) -> list[str]:
+    return [name for name, messages in bag.topics.items() if messages[0].typename == topics.ADC.typename]
+
+
+class BagSource(Source):
+    has_ros_stamps = True
+
+    def __init__(self, bag: Bag, rig: Rig | None, calibration: str | None) -> None:
+        self.bag, self.name, self.damage = bag, str(bag.path), tuple(bag.damage)
+        names = radar_topics(bag)
+        if len(names) != 1:
+            found = ", ".join(sorted(names or bag.topics)) or "none"
+            raise InputError(f"{bag.path} must have one {topics.ADC.typename} topic. Topics found: {found}")
+        self._namespace, self._adc = names[0].removesuffix(topics.ADC.name), bag.topics[names[0]]
+        self.used_topics = {names[0]}
+        heads = [bag.header(stored) for stored in self._adc]
+        self.stamps_ns = np.array([header.stamp_ns for header, _, _ in heads], np.int64)
+        self._counters = np.array([counter % 2**62 for _, counter, _ in heads], np.int64)
+        self.incomplete = frozenset(number for number, (_, _, complete) in enumerate(heads) if not complete)
+        if len(self.incomplete) == len(self):
+            raise InputError(f"{bag.path}: every frame on {names[0]} is marked incomplete")
+
+        self.info = self._info(rig, calibration)
+        joints = [part for stored in self._messages(topics.TF_STATIC) for part in bag.decoded(stored).transforms]
+        self.transforms = tuple({joint.child_frame_id: read_transform(joint) for joint in joints}.values())
+        if not self.transforms:
+            self.transforms = (rig or Rig(version=1, radar=self.info.radar)).transforms()
+        origin = f"{bag.path}, {BAG_METADATA_KEY}"
+        self.metadata = validated(Metadata, parse_json(str(bag.custom_data.get(BAG_METADATA_KEY, "{}")), origin), origin)
+
+        self._labels: dict[int, list[Stored]] = defaultdict(list)
+        for stored in self._messages(topics.LABELS):
+            self._labels[bag.header(stored)[0].stamp_ns].append(stored)
+        self._readings: dict[int, list[tuple[Topic, Stored]]] = defaultdict(list)
+        arrivals_ns = np.array([stored.log_ns for stored in self._adc])
+        order = np.argsort(arrivals_ns, kind="stable")
+        halfway_ns = arrivals_ns[order][:-1] + np.diff(arrivals_ns[order]) // 2
+        for topic in topics.SENSORS:
+            for stored in self._messages(topic):
+                self._readings[order[np.searchsorted(halfway_ns, stored.log_ns)]].append((topic, stored))
+
+    def _messages(self, topic: Topic) -> list[Stored]:
+        for name in (self._namespace + topic.name, topic.name):
+            if (found := self.bag.topics.get(name)) and found[0].typename == topic.typename:
+                self.used_topics.add(name)
+                return found
+        return []
+
+    def _info(self, rig: Rig | None, calibration: str | None) -> RadarInfo:
+        """The bag's own description. Options supply it when it is absent, and correct it when they are given."""
+        infos = {read_info(self.bag.decoded(stored)) for stored in self._messages(topics.INFO)}
+        if len(infos) > 1:
+            raise InputError(f"{self.name}: {topics.INFO.name} changes within the bag; record each set-up apart")
+        if infos:
+            info = infos.pop()
+            if rig and (difference := rig.radar.difference(info.radar)):
+                raise InputError(f"--rig contradicts {self.name}, which describes itself: {difference}")
+        elif rig and calibration:
+            info = RadarInfo(radar=rig.radar, calibration=None, simulated=False)
+        else:
+            raise InputError(f"{self.name} has no {topics.INFO.name}: pass --rig, and --calibration FILE or none")
+        if calibration is None:
+            return info
+        errors = None if calibration == NO_CALIBRATION else read_calibration(Path(calibration), info.radar)
+        return info.model_copy(update={"calibration": errors})
+
+    def adc(self, number: int) -> AdcFrame:
+        return replace(read_adc(self.bag.decoded(self._adc[number])), number=number)
+
+    def own_labels(self, number: int) -> Labels | None:
+        if not (same_stamp := self._labels.get(int(self.stamps_ns[number]))):
+            return None
+        stored = min(same_stamp, key=lambda stored: abs(stored.log_ns - self._adc[number].log_ns))
+        return read_labels(self.bag.decoded(stored), f"{self.name}, labels of frame {number}")
+
+    def readings(self, number: int) -> tuple[Reading, ...]:
+        return tuple(
+            Reading(topic, self.bag.header(stored)[0], partial(self._build, stored), stored.log_ns - self._adc[number].log_ns)
+            for topic, stored in self._readings.get(number, ())
+        )
+
+    def _build(self, stored: Stored, make: MessageFactory, header: Header) -> Any:
+        return rebuilt(make, stored.typename, self.bag.decoded(stored), header=header_message(make, header))
+
+    def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
+        return np.maximum(super().lost_after(), np.diff(self._counters) - 1)

@@ -1,0 +1,145 @@
+"""A sequence of the RT-Pose download, in the layout that its authors published."""
+
+import struct
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from rtpose_core import topics
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Header, MessageFactory, Reading
+from rtpose_core.messages import header_message
+from rtpose_core.rig import PAPER_RIG, Lens, Rig, load_rig
+from rtpose_core.schema import read_json, validated
+from rtpose_core.sensor_messages import cloud_reading, lens_reading
+from rtpose_core.skeleton import Labels, Person, Status, checked_joints
+from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Transform
+from rtpose_driver.pcd import read_pcd
+from rtpose_driver.sources.cascade import CascadeCapture, file_numbers
+from rtpose_driver.sources.source import Metadata
+
+DAMAGED_SEQUENCES = ("44", "68", "107", "155")
+"""The authors' own scripts leave these out."""
+MAX_LABEL_BYTES = 2**30
+LEFT_CAMERA_Y_M = 0.3048
+"""The left camera is this far to the radar's left, and looks the same way."""
+
+
+class _Label(BaseModel):
+    radar_frame: int = Field(alias="Radar_frameID", ge=1)
+    pose: Any
+
+
+class _CameraFile(BaseModel):
+    intrinsic: list[float] = Field(min_length=12, max_length=12)
+    extrinsic: list[float] = Field(min_length=16, max_length=16)
+
+
+def is_sequence(folder: Path) -> bool:
+    return (folder / "radar" / "bin").is_dir()
+
+
+def sequence_folders(folder: Path) -> list[Path]:
+    """The sequences under a download's root, or under any folder between that and them."""
+    for parent in (folder / "Data" / "sequences", folder / "sequences", folder / "RT-Pose" / "sequences", folder):
+        if parent.resolve().name == "sequences" and parent.is_dir():
+            return sorted((child for child in parent.iterdir() if child.name.isdecimal()), key=lambda p: int(p.name))
+    return []
+
+
+class DownloadSequence(CascadeCapture):
+    def __init__(self, folder: Path, rig: Rig | None, calibration: str | None) -> None:
+        self._folder = folder = folder.absolute() if folder.name.isdecimal() else folder.resolve()
+        if folder.name in DAMAGED_SEQUENCES:
+            raise InputError(f"{folder}: its radar data is damaged, say the dataset's authors")
+        if not file_numbers(folder / "radar" / "bin"):
+            raise InputError(f"{folder}: radar/bin has no capture in it")
+        super().__init__(folder / "radar" / "bin", rig or load_rig(PAPER_RIG), calibration)
+        self.name = str(folder)
+        data = folder.parents[1] if len(folder.parents) > 1 else folder
+        self._places = [data, data / "RT-POSE", data / "Data"]
+        self._places += [data.parent, data.parent / "RT-POSE"]
+
+        facts = self._entry("filemeta.txt", dict[str, Any])
+        train, test = (self._entry(name, dict[str, list[_Label]]) for name in ("Train.json", "Test.json"))
+        text = {key: str(value) for key, value in facts.items()}
+        self.metadata = Metadata(
+            action=text.get("Activity"),
+            location=text.get("Location"),
+            scenario=text.get("Senarios"),
+            occlusion=text.get("Occlusion"),
+            test_only=bool(test),
+        )
+        # The release labels one person even where there are several, and without metadata nobody can tell.
+        self._may_have_company = not text.get("Subject type", "").lower().startswith("single")
+        self._keys = {people[0].radar_frame - 1: (key, people) for key, people in (train | test).items() if people}
+        if late := sum(number >= len(self) for number in self._keys):
+            self.damage += (f"{late} labels are for radar frames past the end of the capture",)
+        self._read_cameras(data / "calib" / "camera")
+
+    def _entry(self, name: str, kind: Any) -> Any:
+        """This sequence's part of a file that describes them all."""
+        if (path := next((p / name for p in self._places if (p / name).is_file()), None)) is None:
+            return {}
+        entry = _by_sequence(path, path.stat().st_mtime_ns).get(self._folder.name, {})
+        return validated(kind, entry, f"{path}, sequence {self._folder.name}")
+
+    def _read_cameras(self, folder: Path) -> None:
+        """Both extrinsics start from the LiDAR, which the left camera's known place ties to the radar."""
+        paths = {side: path for side in CAMERA_FRAMES if (path := folder / f"{side}.json").is_file()}
+        self._cameras = {side: validated(_CameraFile, read_json(path), path) for side, path in paths.items()}
+        radar = self.info.radar.mount.matrix
+        poses = {RADAR_FRAME: radar}
+        if "left" in self._cameras:
+            left = OPTICAL_AXES.copy()
+            left[1, 3] = LEFT_CAMERA_Y_M
+            from_lidar = {side: np.reshape(camera.extrinsic, (4, 4)) for side, camera in self._cameras.items()}
+            poses[LIDAR_FRAME] = radar @ left @ from_lidar["left"]
+            for side, matrix in from_lidar.items():
+                if not abs(np.linalg.det(matrix) - 1) < 0.05:
+                    raise InputError(f"{paths[side]}: extrinsic is not a rotation and a shift")
+                poses[CAMERA_FRAMES[side]] = poses[LIDAR_FRAME] @ np.linalg.inv(matrix)
+        self.transforms = tuple(Transform(BASE_FRAME, child, pose) for child, pose in poses.items())
+
+    def own_labels(self, number: int) -> Labels | None:
+        if number not in self._keys:
+            return None
+        key, labels = self._keys[number]
+        origin = f"{self.name}, labels of {key}"
+        people = tuple(Person(i, 1.0, checked_joints([label.pose], origin)[0]) for i, label in enumerate(labels))
+        return Labels(people, Status.PARTIAL if self._may_have_company and len(people) < 2 else Status.COMPLETE)
+
+    def readings(self, number: int) -> tuple[Reading, ...]:
+        """Only the labels tie images and clouds to radar frames, so an unlabelled frame has none."""
+        if number not in self._keys or not (key := self._keys[number][0]).isdecimal():
+            return ()
+        stamp_ns, readings = int(self.stamps_ns[number]), []
+        if (cloud := self._folder / "lidar" / f"{key}.pcd").is_file():
+            readings.append(cloud_reading(stamp_ns, partial(read_pcd, cloud)))
+        for side, frame_id in CAMERA_FRAMES.items():
+            if (image := self._folder / "camera" / side / f"{key}.png").is_file():
+                readings.append(Reading(topics.compressed_image(side), Header(stamp_ns, frame_id), partial(_png, image)))
+                if side in self._cameras:
+                    readings.append(lens_reading(side, stamp_ns, _lens(self._cameras[side], image)))
+        return tuple(readings)
+
+
+@lru_cache(maxsize=3)
+def _by_sequence(path: Path, _modified_ns: int) -> dict[str, Any]:
+    return validated(dict[str, Any], read_json(path, MAX_LABEL_BYTES), path)
+
+
+def _png(path: Path, make: MessageFactory, header: Header) -> Any:
+    typename = topics.compressed_image("left").typename
+    return make(typename, header=header_message(make, header), format="png", data=np.fromfile(path, np.uint8))
+
+
+def _lens(camera: _CameraFile, image: Path) -> Lens:
+    with image.open("rb") as file:
+        width, height = struct.unpack(">II", file.read(24)[16:].ljust(8, b"\0"))
+    k = np.reshape(camera.intrinsic, (3, 4))
+    fields = {"width_px": width, "height_px": height, "focal_px": (k[0, 0], k[1, 1]), "centre_px": (k[0, 2], k[1, 2])}
+    return validated(Lens, fields, image)

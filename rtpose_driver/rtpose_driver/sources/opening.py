@@ -1,0 +1,70 @@
+"""From what a user types as SOURCE to the right kind of source."""
+
+from pathlib import Path
+
+from rtpose_core.bags.reader import Bag, storage_files
+from rtpose_core.errors import InputError
+from rtpose_core.label_file import label_file_beside, read_label_file
+from rtpose_core.progress import note
+from rtpose_core.rig import PAPER_RIG, load_rig
+from rtpose_core.schema import Frozen
+from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.sources.bag import BagSource
+from rtpose_driver.sources.cascade import NO_CALIBRATION, CascadeCapture, file_numbers
+from rtpose_driver.sources.download import DownloadSequence, is_sequence, sequence_folders
+from rtpose_driver.sources.source import Source
+
+SIMULATOR = "sim"
+
+
+class SourceSpec(Frozen):
+    """Enough to open a source, here or in another process."""
+
+    location: str = SIMULATOR
+    rig: str | None = None
+    calibration: str | None = None
+    scene: SceneOptions = SceneOptions()
+
+    def open(self) -> Source:
+        rig, path = load_rig(self.rig) if self.rig else None, Path(self.location)
+        if self.calibration not in (None, NO_CALIBRATION) and not Path(str(self.calibration)).is_file():
+            raise InputError(f"--calibration {self.calibration} does not exist")
+        if self.location == SIMULATOR:
+            from rtpose_driver.sources.simulation import Simulation  # its imports would slow every other source
+
+            if self.calibration not in (None, NO_CALIBRATION):
+                raise InputError("--calibration FILE suits only its own board; the simulator brings its own")
+            return Simulation(rig or load_rig(PAPER_RIG), self.scene, ideal_channels=self.calibration is not None)
+
+        source: Source
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        if file_numbers(path):
+            source = CascadeCapture(path, rig, self.calibration)
+        elif is_sequence(path):
+            source = DownloadSequence(path, rig, self.calibration)
+        elif storage_files(path):
+            source = BagSource(Bag(path), rig, self.calibration)
+        elif sequences := sequence_folders(path):
+            raise InputError(f"{path} is a whole download; name one sequence, such as {sequences[0]}")
+        else:
+            raise InputError(
+                f"{path} is not a source: expected {SIMULATOR}, a bag, a TI capture folder "
+                "(master_0000_data.bin and the rest) or a sequence folder of the RT-Pose download"
+            )
+        if label_file := label_file_beside(path):
+            source.label_file = read_label_file(label_file, len(source))
+        return source
+
+
+def opened(spec: SourceSpec) -> Source:
+    """The source, after saying what is wrong with it: offline, nothing goes missing silently."""
+    source = spec.open()
+    for text in source.damage:
+        note(f"{source.name}: {text}.")
+    if source.incomplete:
+        count, first = len(source.incomplete), min(source.incomplete)
+        note(f"{source.name}: {count} of {len(source)} frames are incomplete or all zeros (first: {first}), and are skipped.")
+    if lost := source.lost_after().sum():
+        note(f"{source.name}: {lost} frames were dropped before they were stored.")
+    return source

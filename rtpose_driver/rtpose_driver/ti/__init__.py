@@ -1,0 +1,1 @@
+"""The files that TI's tools write."""

@@ -1,0 +1,93 @@
+"""`*.mmwave.json`: the chirp of a capture, as mmWave Studio exports it."""
+
+from pathlib import Path
+from typing import Any
+
+from rtpose_core.errors import InputError
+from rtpose_core.radar import Chirp
+from rtpose_core.schema import read_json, validated
+
+TX_PER_CHIP = 3
+MAX_CHIRPS_IN_LOOP = 512
+VARIATIONS = ("startFreqVar_MHz", "freqSlopeVar_KHz_usec", "idleTimeVar_usec", "adcStartTimeVar_usec")
+
+
+def read_chirp(path: Path, chips: int) -> Chirp:
+    document = read_json(path)
+    try:
+        devices = {int(device["mmWaveDeviceId"]): device for device in document["mmWaveDevices"]}
+        fields = _chirp_fields(devices)
+        if sorted(devices) != list(range(chips)):
+            raise ValueError(f"it describes the chips {sorted(devices)}, and a cascade capture has {chips}")
+        for device in devices.values():
+            _check_samples(device)
+    except KeyError as error:
+        raise InputError(f"{path} lacks {error}; export it again from mmWave Studio") from None
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return validated(Chirp, fields, path)
+
+
+def _chirp_fields(devices: dict[int, Any]) -> dict[str, Any]:
+    frame = devices[0]["rfConfig"]["rlFrameCfg_t"]
+    indices = range(int(frame["chirpStartIdx"]), int(frame["chirpEndIdx"]) + 1)
+    if not 0 < len(indices) <= MAX_CHIRPS_IN_LOOP:
+        raise ValueError(f"a loop has {len(indices)} chirps; expected 1 to {MAX_CHIRPS_IN_LOOP}")
+    tx_order, profiles = [], []
+    for index in indices:
+        senders = []
+        for chip, device in devices.items():
+            chirp = _chirp(device["rfConfig"], index)
+            senders += [TX_PER_CHIP * chip + bit + 1 for bit in range(TX_PER_CHIP) if _mask(chirp["txEnable"]) >> bit & 1]
+            profiles.append(_profile(device["rfConfig"], chirp))
+        if len(senders) != 1:
+            raise ValueError(f"chirp {index} is not TDM: it enables the transmitters {senders}, and exactly one must send")
+        tx_order += senders
+    if any(profile != profiles[0] for profile in profiles):
+        raise ValueError("its chirps do not share one profile, as TDM needs")
+    timing = {"loops": frame["numLoops"], "frame_period_s": float(frame["framePeriodicity_msec"]) / 1e3}
+    return profiles[0] | timing | {"tx_order": tx_order}
+
+
+def _chirp(config: Any, index: int) -> Any:
+    # The device takes these as commands in order, so a later one replaces an earlier one.
+    for chirp in (entry["rlChirpCfg_t"] for entry in reversed(config["rlChirps"])):
+        if int(chirp["chirpStartIdx"]) <= index <= int(chirp["chirpEndIdx"]):
+            if varied := [name for name in VARIATIONS if float(chirp.get(name, 0))]:
+                raise ValueError(f"chirp {index} is not plain TDM: it sets {varied[0]}")
+            return chirp
+    raise ValueError(f"chirp {index} is in the frame but not in rlChirps")
+
+
+def _profile(config: Any, chirp: Any) -> dict[str, Any]:
+    profiles = {entry["rlProfileCfg_t"]["profileId"]: entry["rlProfileCfg_t"] for entry in config["rlProfiles"]}
+    if (profile := profiles.get(chirp["profileId"])) is None:
+        raise ValueError(f"profile {chirp['profileId']} is used but not in rlProfiles")
+    return {
+        "start_frequency_hz": float(profile["startFreqConst_GHz"]) * 1e9,
+        "slope_hz_per_s": float(profile["freqSlopeConst_MHz_usec"]) * 1e12,
+        "sample_rate_hz": float(profile["digOutSampleRate"]) * 1e3,
+        "samples": profile["numAdcSamples"],
+        "idle_time_s": float(profile["idleTimeConst_usec"]) / 1e6,
+        "adc_start_time_s": float(profile["adcStartTimeConst_usec"]) / 1e6,
+        "ramp_end_time_s": float(profile["rampEndTime_usec"]) / 1e6,
+    }
+
+
+def _check_samples(device: Any) -> None:
+    """Each of these would change what the bytes of a capture mean. One that is absent has its usual value."""
+    config, layout = device["rfConfig"], device.get("rawDataCaptureConfig", {}).get("rlDevDataFmtCfg_t", {})
+    adc = config.get("rlAdcOutCfg_t", {}).get("fmt", {})
+    for group, name, usual in (
+        (config.get("rlChanCfg_t", {}), "rxChannelEn", 15),
+        (adc, "b2AdcBits", 2),
+        (adc, "b2AdcOutFmt", 1),
+        (layout, "iqSwapSel", 0),
+        (layout, "chInterleave", 0),
+    ):
+        if _mask(group.get(name, usual)) != usual:
+            raise ValueError(f"{name} is {group[name]}; only captures with {usual} can be read")
+
+
+def _mask(value: str | int) -> int:
+    return int(value, 16) if isinstance(value, str) else int(value)

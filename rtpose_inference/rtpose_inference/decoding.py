@@ -1,0 +1,30 @@
+"""From the network's two heads to people: top-k, threshold and non-maximum suppression."""
+
+import numpy as np
+import torch
+from jaxtyping import Float, Float64, Int64
+from torch import Tensor
+from torch.nn import functional
+
+from rtpose_core.skeleton import Joint, Person
+
+
+def peaks(
+    logits: Float[Tensor, "*space"], top_k: int, threshold: float
+) -> tuple[Float[Tensor, " peak"], Int64[Tensor, "peak dims"]]:
+    """The scores and cells of the highest local maxima, best first."""
+    pool = functional.max_pool3d if logits.ndim == 3 else functional.max_pool2d
+    is_peak = logits == pool(logits[None], 3, 1, 1)[0]
+    scores, flat = torch.where(is_peak, logits.sigmoid(), -1).flatten().topk(min(top_k, logits.numel()))
+    kept = scores >= threshold
+    sites = np.stack(np.unravel_index(flat[kept].cpu().numpy(), logits.shape), axis=1)
+    return scores[kept], torch.from_numpy(sites).to(logits.device)
+
+
+def distinct_people(scores: list[float], joints: Float64[np.ndarray, "peak 15 3"], radius_m: float) -> list[Person]:
+    """Drops each one that stands within the radius of a better one. Ids are ranks."""
+    people: list[Person] = []
+    for score, pose in zip(scores, joints, strict=True):
+        if all(np.hypot(*(pose - person.joints)[Joint.PELVIS, :2]) > radius_m for person in people):
+            people.append(Person(len(people), score, pose))
+    return people

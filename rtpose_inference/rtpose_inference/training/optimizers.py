@@ -1,0 +1,78 @@
+"""The optimizers of a run, with their one-cycle schedule and their state as plain tensors."""
+
+import warnings
+
+import torch
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import OneCycleLR
+
+from rtpose_inference.config import Schedule
+
+LEAST_CYCLE_STEPS = 50
+"""A cycle needs steps to rise and to fall. A shorter run takes the same curve in longer strides."""
+
+
+class Optimizers:
+    """AdamW for everything, or Muon for the hidden convolutions and AdamW for the rest."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule, steps: int) -> None:
+        self._parameters, self._clip = list(network.parameters()), schedule.gradient_clip
+        self._stride = -(-LEAST_CYCLE_STEPS // steps)
+        hidden = [p for p in self._parameters if schedule.optimizer == "muon" and p.ndim > 2 and len(p) % 8 == 0]
+        # Muon takes only matrices, so it is given each kernel as a flat view of the same memory.
+        self._flat = {p: p.detach().movedim(1, -1).view(len(p), -1) for p in hidden}
+        rate, decay = schedule.learning_rate, schedule.weight_decay
+        others = [p for p in self._parameters if p not in self._flat]
+        self.all: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, rate, weight_decay=decay, fused=True)]
+        if hidden:
+            self.all.append(torch.optim.Muon(list(self._flat.values()), rate, decay, adjust_lr_fn="match_rms_adamw"))
+        self._cycles = [
+            OneCycleLR(
+                optimizer,
+                rate,
+                steps * self._stride + 1,
+                pct_start=schedule.warm_up,
+                div_factor=10,
+                anneal_strategy="linear" if hidden else "cos",
+                cycle_momentum=not hidden,
+            )
+            for optimizer in self.all
+        ]
+
+    def step(self) -> None:
+        nn.utils.clip_grad_norm_(self._parameters, self._clip, error_if_nonfinite=True)
+        for parameter, flat in self._flat.items():
+            flat.grad = None if parameter.grad is None else parameter.grad.movedim(1, -1).reshape(flat.shape)
+        for optimizer in self.all:
+            optimizer.step()
+        for parameter in self._parameters:
+            parameter.grad = None
+        self._advance(1)
+
+    def _advance(self, steps: int) -> None:
+        for cycle in self._cycles:
+            for _ in range(steps * self._stride):
+                cycle.step()
+
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"{which}.{index}.{name}": value
+            for which, optimizer in enumerate(self.all)
+            for index, state in optimizer.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+
+    def restore(self, tensors: dict[str, Tensor], steps_done: int) -> None:
+        for which, optimizer in enumerate(self.all):
+            saved = optimizer.state_dict()
+            parameters = optimizer.param_groups[0]["params"]
+            for key, value in tensors.items():
+                owner, index, name = key.split(".")
+                if int(owner) == which:
+                    # Fused updates need each moment laid out in memory as its parameter is.
+                    like = parameters[int(index)]
+                    laid_out = torch.empty_like(like).copy_(value) if value.shape == like.shape else value
+                    saved["state"].setdefault(int(index), {})[name] = laid_out
+            optimizer.load_state_dict(saved)
+        with warnings.catch_warnings(action="ignore"):  # torch takes catching up for stepping in the wrong order
+            self._advance(steps_done)

@@ -1,0 +1,57 @@
+"""What a training run keeps on disk."""
+
+from pathlib import Path
+from typing import Literal
+
+from safetensors.torch import load_file
+from torch import Tensor
+
+from rtpose_core.errors import InputError
+from rtpose_core.schema import Frozen, parse_json, validated
+from rtpose_inference.card import MODEL_FILE, read_metadata
+from rtpose_inference.config import TrainingConfig
+from rtpose_inference.model_file import write_tensors
+
+CHECKPOINT_KEY = "rtpose_checkpoint"
+
+
+class Losses(Frozen):
+    step: int
+    centre: float
+    offset: float
+
+
+class Progress(Frozen):
+    version: Literal[1] = 1
+    config: TrainingConfig
+    seed: int
+    steps: int
+    sequences: tuple[str, ...]
+    done: int = 0
+    training: tuple[Losses, ...] = ()
+    validation: tuple[Losses, ...] = ()
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model, self.checkpoint = path / MODEL_FILE, path / "checkpoint.safetensors"
+        self.dataset, self.curves = path / "dataset", path / "loss.png"
+
+    def save(self, progress: Progress, network: dict[str, Tensor], optimizers: dict[str, Tensor]) -> None:
+        tensors = {f"network/{k}": v for k, v in network.items()} | {f"optimizers/{k}": v for k, v in optimizers.items()}
+        write_tensors(self.checkpoint, tensors, {CHECKPOINT_KEY: progress.model_dump_json()})
+
+    def progress(self) -> Progress:
+        text = read_metadata(self.checkpoint, CHECKPOINT_KEY)
+        return validated(Progress, parse_json(text, self.checkpoint), self.checkpoint)
+
+    def tensors(self, part: Literal["network", "optimizers"]) -> dict[str, Tensor]:
+        tensors = load_file(self.checkpoint)
+        return {key.removeprefix(f"{part}/"): value for key, value in tensors.items() if key.startswith(f"{part}/")}
+
+    def check_usable(self, *, resume: bool, force: bool) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} exists and is not a folder")
+        if not (resume or force) and self.path.exists() and any(self.path.iterdir()):
+            raise InputError(f"{self.path} exists; pass --resume to continue that run, or --force to replace it")
