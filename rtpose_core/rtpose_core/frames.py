@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float16, Float32, Float64, Int16, Int32
@@ -68,19 +68,13 @@ class Estimate:
     people: tuple[Person, ...]
 
 
-class MessageFactory(Protocol):
-    """Builds a message of a type such as "std_msgs/msg/Header", with rclpy's classes or rosbags'."""
-
-    def __call__(self, typename: str, /, **fields: Any) -> Any: ...
-
-
 @dataclass(frozen=True)
 class Reading:
     """A message from a sensor other than the radar. It costs nothing until someone builds it."""
 
     topic: Topic
     header: Header
-    build: Callable[[MessageFactory, Header], Any]
+    build: Callable[[Header], Any]
     after_radar_ns: int = 0
     """How long after its radar frame it arrived. Its own stamp may be on another clock."""
 

@@ -1,8 +1,4 @@
-"""Our own messages, to and from the objects that the pipeline uses.
-
-Message classes are reached through a factory, so the same code serves rclpy and bags. Every number is cast
-here: rclpy serializes an int in a float field as garbage, without a word.
-"""
+"""Our own messages, to and from the objects that the pipeline uses."""
 
 import math
 from typing import Any
@@ -10,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from rtpose_core import topics
+from rtpose_core.typestore import make
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header, MessageFactory, RadarTensor
+from rtpose_core.frames import AdcFrame, Header, RadarTensor
 from rtpose_core.grid import Grid
 from rtpose_core.radar import Chirp, RadarInfo
 from rtpose_core.schema import parse_json, validated
@@ -20,20 +17,20 @@ from rtpose_core.skeleton import Labels, Person, Status, checked_joints
 FORMAT_VERSION = 1
 
 
-def time_message(make: MessageFactory, stamp_ns: int) -> Any:
+def time_message(stamp_ns: int) -> Any:
     sec, nanosec = divmod(int(stamp_ns), 10**9)
     return make("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
 
 
-def header_message(make: MessageFactory, header: Header) -> Any:
-    return make("std_msgs/msg/Header", stamp=time_message(make, header.stamp_ns), frame_id=header.frame_id)
+def header_message(header: Header) -> Any:
+    return make("std_msgs/msg/Header", stamp=time_message(header.stamp_ns), frame_id=header.frame_id)
 
 
 def read_header(message: Any) -> Header:
     return Header(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec, message.header.frame_id)
 
 
-def point_messages(make: MessageFactory, points: np.ndarray) -> list[Any]:
+def point_messages(points: np.ndarray) -> list[Any]:
     return [make("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in np.asarray(points, float).tolist()]
 
 
@@ -48,11 +45,11 @@ def _shaped(data: Any, dtype: type, shape: tuple[int, ...], topic: str) -> np.nd
     return np.frombuffer(data, dtype).reshape(shape)
 
 
-def info_message(make: MessageFactory, header: Header, info: RadarInfo) -> Any:
+def info_message(header: Header, info: RadarInfo) -> Any:
     radar, antennas, calibration = info.radar, info.radar.antennas, info.calibration
     return make(
         topics.INFO.typename,
-        header=header_message(make, header),
+        header=header_message(header),
         format_version=FORMAT_VERSION,
         simulated=info.simulated,
         **radar.chirp.model_dump(exclude={"tx_order"}),
@@ -97,10 +94,10 @@ def read_info(message: Any) -> RadarInfo:
     return validated(RadarInfo, fields, topics.INFO.name)
 
 
-def adc_message(make: MessageFactory, frame: AdcFrame) -> Any:
+def adc_message(frame: AdcFrame) -> Any:
     return make(
         topics.ADC.typename,
-        header=header_message(make, frame.header),
+        header=header_message(frame.header),
         frame=int(frame.number),
         complete=bool(frame.complete),
         shape=np.array(frame.samples.shape[:4], np.uint32),
@@ -113,10 +110,10 @@ def read_adc(message: Any) -> AdcFrame:
     return AdcFrame(read_header(message), message.frame, samples, message.complete)
 
 
-def tensor_message(make: MessageFactory, tensor: RadarTensor) -> Any:
+def tensor_message(tensor: RadarTensor) -> Any:
     return make(
         topics.TENSOR.typename,
-        header=header_message(make, tensor.header),
+        header=header_message(tensor.header),
         frame=int(tensor.number),
         velocity_mps=tensor.velocities_mps.astype(np.float32),
         z_m=tensor.grid.z.centres_m.astype(np.float32),
@@ -135,13 +132,13 @@ def read_tensor(message: Any) -> RadarTensor:
     return RadarTensor(read_header(message), message.frame, grid, velocities, values, message.scale)
 
 
-def skeletons_message(make: MessageFactory, header: Header, labels: Labels) -> Any:
+def skeletons_message(header: Header, labels: Labels) -> Any:
     skeletons = [
-        make("rtpose_msgs/msg/Skeleton", id=int(p.id), score=float(p.score), joints=point_messages(make, p.joints))
+        make("rtpose_msgs/msg/Skeleton", id=int(p.id), score=float(p.score), joints=point_messages(p.joints))
         for p in labels.people
     ]
     return make(
-        topics.SKELETONS.typename, header=header_message(make, header), skeletons=skeletons, status=int(labels.status)
+        topics.SKELETONS.typename, header=header_message(header), skeletons=skeletons, status=int(labels.status)
     )
 
 

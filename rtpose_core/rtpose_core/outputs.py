@@ -22,6 +22,12 @@ def check_output(path: Path, *, force: bool, inputs: Iterable[str | Path | None]
         raise InputError(f"{path} exists; choose another name, or pass --force to replace it")
 
 
+def check_file_output(path: Path, *, force: bool, inputs: Iterable[str | Path | None] = ()) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it exists and is not a plain file")
+    check_output(path, force=force, inputs=inputs)
+
+
 @contextmanager
 def whole(path: Path) -> Iterator[Path]:
     """A scratch path with the same name, which takes the place of `path` if the block succeeds."""
@@ -29,8 +35,8 @@ def whole(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:64]}.partial-") as folder:
         scratch = Path(folder) / path.name
         yield scratch
-        if scratch.is_dir() and path.is_dir():
-            shutil.move(path, scratch.with_name(path.name + ".replaced"))
+        if path.is_dir() or (scratch.is_dir() and path.exists()):  # only a file can be renamed over a file
+            path.rename(scratch.with_name(path.name + ".replaced"))
         scratch.replace(path)
 
 

@@ -8,8 +8,9 @@ from jaxtyping import Float, UInt8
 from scipy.spatial.transform import Rotation
 
 from rtpose_core import topics
+from rtpose_core.typestore import make
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, MessageFactory, Reading
+from rtpose_core.frames import Header, Reading
 from rtpose_core.messages import flat_bytes, header_message
 from rtpose_core.rig import Lens
 from rtpose_core.transforms import CAMERA_FRAMES, LIDAR_FRAME, Transform
@@ -18,7 +19,7 @@ FLOAT32_FIELD = 7
 
 
 def cloud_message(
-    make: MessageFactory, header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]
+    header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]
 ) -> Any:
     fields = [
         make("sensor_msgs/msg/PointField", name=name, offset=4 * index, datatype=FLOAT32_FIELD, count=1)
@@ -26,7 +27,7 @@ def cloud_message(
     ]
     return make(
         topics.LIDAR.typename,
-        header=header_message(make, header),
+        header=header_message(header),
         height=1,
         width=len(points),
         fields=fields,
@@ -37,11 +38,11 @@ def cloud_message(
     )
 
 
-def image_message(make: MessageFactory, header: Header, pixels: UInt8[np.ndarray, "row column 3"], encoding: str) -> Any:
+def image_message(header: Header, pixels: UInt8[np.ndarray, "row column 3"], encoding: str) -> Any:
     height, width, _ = pixels.shape
     return make(
         topics.HEATMAP.typename,
-        header=header_message(make, header),
+        header=header_message(header),
         height=height,
         width=width,
         encoding=encoding,
@@ -51,15 +52,15 @@ def image_message(make: MessageFactory, header: Header, pixels: UInt8[np.ndarray
 
 
 def cloud_reading(stamp_ns: int, points: Callable[[], Float[np.ndarray, "point xyzi"]]) -> Reading:
-    def build(make: MessageFactory, header: Header) -> Any:
-        return cloud_message(make, header, ("x", "y", "z", "intensity"), points())
+    def build(header: Header) -> Any:
+        return cloud_message(header, ("x", "y", "z", "intensity"), points())
 
     return Reading(topics.LIDAR, Header(stamp_ns, LIDAR_FRAME), build)
 
 
 def image_reading(side: str, stamp_ns: int, pixels: Callable[[], UInt8[np.ndarray, "row column rgb"]]) -> Reading:
-    def build(make: MessageFactory, header: Header) -> Any:
-        return image_message(make, header, pixels(), "rgb8")
+    def build(header: Header) -> Any:
+        return image_message(header, pixels(), "rgb8")
 
     return Reading(topics.image(side), Header(stamp_ns, CAMERA_FRAMES[side]), build)
 
@@ -67,10 +68,10 @@ def image_reading(side: str, stamp_ns: int, pixels: Callable[[], UInt8[np.ndarra
 def lens_reading(side: str, stamp_ns: int, lens: Lens) -> Reading:
     topic = topics.camera_info(side)
 
-    def build(make: MessageFactory, header: Header) -> Any:
+    def build(header: Header) -> Any:
         return make(
             topic.typename,
-            header=header_message(make, header),
+            header=header_message(header),
             height=lens.height_px,
             width=lens.width_px,
             distortion_model="plumb_bob",
@@ -83,14 +84,12 @@ def lens_reading(side: str, stamp_ns: int, lens: Lens) -> Reading:
     return Reading(topic, Header(stamp_ns, CAMERA_FRAMES[side]), build)
 
 
-def transform_message(
-    make: MessageFactory, stamp_ns: int, transform: Transform, quaternion_xyzw: Iterable[float]
-) -> Any:
+def _transform_message(stamp_ns: int, transform: Transform) -> Any:
     translation = dict(zip("xyz", transform.matrix[:3, 3].tolist(), strict=True))
-    rotation = dict(zip("xyzw", map(float, quaternion_xyzw), strict=True))
+    rotation = dict(zip("xyzw", Rotation.from_matrix(transform.matrix[:3, :3]).as_quat().tolist(), strict=True))
     return make(
         "geometry_msgs/msg/TransformStamped",
-        header=header_message(make, Header(stamp_ns, transform.parent)),
+        header=header_message(Header(stamp_ns, transform.parent)),
         child_frame_id=transform.child,
         transform=make(
             "geometry_msgs/msg/Transform",
@@ -100,9 +99,8 @@ def transform_message(
     )
 
 
-def tf_message(make: MessageFactory, stamp_ns: int, transforms: Iterable[Transform]) -> Any:
-    parts = [transform_message(make, stamp_ns, t, Rotation.from_matrix(t.matrix[:3, :3]).as_quat()) for t in transforms]
-    return make(topics.TF_STATIC.typename, transforms=parts)
+def tf_message(stamp_ns: int, transforms: Iterable[Transform]) -> Any:
+    return make(topics.TF_STATIC.typename, transforms=[_transform_message(stamp_ns, t) for t in transforms])
 
 
 def read_transform(message: Any) -> Transform:

@@ -28,8 +28,7 @@ def frame_bytes(grid: Grid, loops: int) -> int:
 
 def convert(sources: list[Checked], grid: Grid, dataset: Path, *, force: bool = False, reuse: bool = False) -> None:
     """An unfinished dataset of the same inputs is continued. So is a finished one, if `reuse` is set."""
-    for source in sources:
-        check_same_rig((sources[0].name, sources[0].radar), (source.name, source.radar))
+    check_same_rig(sources)
     plan = hashlib.sha256("".join(f"{s.spec.model_dump_json()}{s.frames}" for s in sources).encode()).hexdigest()
     manifest = store.Manifest(format="rtpose-dataset", version=1, grid=grid, sequences=len(sources), plan=plan)
     same = not force and store.is_dataset(dataset) and store.read_manifest(dataset) == manifest

@@ -1,13 +1,16 @@
 """The sequences behind the INPUTs of convert, train and evaluate."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note, tracked
 from rtpose_core.radar import Radar
-from rtpose_dataset.sequence import check_labelled
+from rtpose_core.grid import Grid
+from rtpose_dataset.sequence import LabelledSequence, SourceSequence, check_labelled
+from rtpose_dataset.store import StoredSequence, is_dataset, read_dataset
 from rtpose_driver.sources.download import sequence_folders
 from rtpose_driver.sources.opening import SourceSpec, opened
 
@@ -19,6 +22,20 @@ class Checked(NamedTuple):
     name: str
     radar: Radar
     frames: int
+
+
+def stored_and_others(specs: list[SourceSpec], grid: Grid) -> tuple[list[StoredSequence], list[SourceSpec]]:
+    datasets = [spec for spec in specs if is_dataset(Path(spec.location))]
+    stored = [sequence for spec in datasets for sequence in read_dataset(Path(spec.location), grid)]
+    return stored, [spec for spec in specs if spec not in datasets]
+
+
+def labelled_sequences(specs: list[SourceSpec], grid: Grid) -> tuple[Iterator[LabelledSequence], int]:
+    """Every input as sequences on `grid`, and how many frames they have. Sources are processed as they are read."""
+    stored, others = stored_and_others(specs, grid)
+    sources = checked_sources(others)
+    sequences: Iterator[LabelledSequence] = chain(stored, (SourceSequence(s.spec.open(), grid) for s in sources))
+    return sequences, sum(map(len, stored)) + sum(source.frames for source in sources)
 
 
 def checked_sources(specs: list[SourceSpec]) -> list[Checked]:

@@ -1,6 +1,6 @@
 """A run of tensors with their labels, whether stored or computed as it is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from rtpose_core.errors import InputError
@@ -67,6 +67,17 @@ def check_labelled(source: Source) -> None:
         raise InputError(f"{source.name} has no labels, neither inside it nor in a .labels.jsonl file beside it")
 
 
-def check_same_rig(first: tuple[str, Radar], other: tuple[str, Radar]) -> None:
-    if difference := other[1].difference(first[1]):
-        raise InputError(f"rigs are mixed: in {other[0]}, {difference} as in {first[0]}. Keep one rig to a dataset")
+class _OnRig(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def radar(self) -> Radar: ...
+
+
+def check_same_rig(sequences: Sequence[_OnRig]) -> None:
+    for sequence in sequences:
+        if difference := sequence.radar.difference(sequences[0].radar):
+            raise InputError(
+                f"rigs are mixed: in {sequence.name}, {difference} as in {sequences[0].name}. Use one rig at a time"
+            )

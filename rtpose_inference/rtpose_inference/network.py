@@ -18,12 +18,18 @@ CENTRE_PRIOR = -2.19
 Map = Float[Tensor, "batch channel *space"]
 
 
+class _GroupNorm(nn.GroupNorm):
+    def forward(self, features: Map) -> Map:
+        # On CPUs, torch's backward pass for channels-last bfloat16 is five times slower than for float32.
+        return super().forward(features.float() if features.requires_grad and features.is_cpu else features)
+
+
 def _conv(dims: int, inputs: int, outputs: int, size: int, stride: int = 1, *, bias: bool = True) -> nn.Module:
     return (nn.Conv3d if dims == 3 else nn.Conv2d)(inputs, outputs, size, stride, size // 2, bias=bias)
 
 
 def _unit(dims: int, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.GroupNorm(NORM_GROUPS, inputs), _conv(dims, inputs, outputs, size, stride, bias=False))
+    return nn.Sequential(_GroupNorm(NORM_GROUPS, inputs), _conv(dims, inputs, outputs, size, stride, bias=False))
 
 
 def _head(dims: int, widths: tuple[int, ...]) -> nn.Sequential:

@@ -15,15 +15,16 @@ from typing import Any
 import zstandard
 from rosbags import rosbag1
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from rtpose_core.bags import storage
 from rtpose_core.bags.storage import DAMAGE, HEAD_BYTES, ZSTD_MAGIC, Stored, unzstd
-from rtpose_core.bags.typestore import typestore
+from rtpose_core.typestore import deserialized, from_ros1
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header
 from rtpose_core.schema import read_yaml
+from rtpose_core.topics import Topic
 
 STORAGE_FILE = re.compile(r".*\.(mcap|db3|bag)(\.zstd)?")
 MAX_METADATA_BYTES = 2**24
@@ -95,10 +96,11 @@ class Bag:
     def decoded(self, stored: Stored) -> Any:
         try:
             if stored.ros1_definition is None:
-                return typestore().deserialize_cdr(stored.load(), stored.typename)
-            return _ros1_types(stored.typename, stored.ros1_definition).deserialize_ros1(stored.load(), stored.typename)
-        except (*DAMAGE, SerdeError, AssertionError, IndexError) as error:
-            raise InputError(f"{self.path}: a message on {stored.topic} is not a {stored.typename}: {error}") from None
+                return deserialized(stored.load(), Topic(f"{stored.topic} of {self.path}", stored.typename))
+            types = _ros1_types(stored.typename, stored.ros1_definition)
+            return from_ros1(stored.typename, types.deserialize_ros1(stored.load(), stored.typename))
+        except (*DAMAGE, SerdeError, TypesysError, AttributeError) as error:
+            raise InputError(f"{self.path}: a message on {stored.topic} is damaged: {error}") from None
 
     def header(self, stored: Stored) -> tuple[Header, int, bool]:
         """The header that a message starts with, without loading the rest; then a RadarAdc's `frame` and `complete`."""

@@ -1,7 +1,8 @@
 """Writes a standard rosbag2 MCAP bag that keeps what it finished, however the writing ends."""
 
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -10,7 +11,10 @@ from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLi
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from rtpose_core import topics
-from rtpose_core.bags.typestore import make, typestore
+from rtpose_core.typestore import serialized, typestore
+from rtpose_core.bags.reader import storage_files
+from rtpose_core.label_file import label_file_beside
+from rtpose_core.outputs import check_output, whole
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, RigFrame
 from rtpose_core.messages import adc_message, info_message, skeletons_message
@@ -53,23 +57,42 @@ class BagWriter:
         self._writer.write(self._connections[topic], log_ns, data)
 
     def write(self, topic: Topic, log_ns: int, message: Any) -> None:
-        self.write_serialized(topic, log_ns, typestore().serialize_cdr(message, topic.typename))
+        self.write_serialized(topic, log_ns, serialized(message))
 
     def write_transforms(self, stamp_ns: int, transforms: Iterable[Transform]) -> None:
-        self.write(topics.TF_STATIC, stamp_ns, tf_message(make, stamp_ns, transforms))
+        self.write(topics.TF_STATIC, stamp_ns, tf_message(stamp_ns, transforms))
 
     def write_rig(self, header: Header, info: RadarInfo, transforms: Iterable[Transform]) -> None:
-        self.write(topics.INFO, header.stamp_ns, info_message(make, header, info))
+        self.write(topics.INFO, header.stamp_ns, info_message(header, info))
         self.write_transforms(header.stamp_ns, transforms)
 
     def write_frame(self, frame: RigFrame) -> None:
         """The ADC goes last. It is large enough to flush the file, so a frame that survives a crash is whole."""
         header = frame.adc.header
         if frame.labels is not None:
-            self.write(topics.LABELS, header.stamp_ns, skeletons_message(make, header, frame.labels))
+            self.write(topics.LABELS, header.stamp_ns, skeletons_message(header, frame.labels))
         for reading in frame.readings:
-            self.write(reading.topic, reading.log_ns(header), reading.build(make, reading.header))
-        self.write(topics.ADC, header.stamp_ns, adc_message(make, frame.adc))
+            self.write(reading.topic, reading.log_ns(header), reading.build(reading.header))
+        self.write(topics.ADC, header.stamp_ns, adc_message(frame.adc))
+
+
+def check_bag_output(path: Path, *, force: bool, inputs: Iterable[str | Path | None]) -> None:
+    check_output(path, force=force, inputs=inputs)
+    if path.is_dir() and any(file.name != "metadata.yaml" for file in set(path.iterdir()) - set(storage_files(path))):
+        raise InputError(f"{path} holds more than a bag, so --force does not replace it")
+    if stale := label_file_beside(path):
+        raise InputError(f"{stale} would become the labels of the new {path}; move it, or choose another name")
+
+
+@contextmanager
+def whole_bag(path: Path, custom_data: Mapping[str, str]) -> Iterator[BagWriter]:
+    """A bag that appears only when it is complete: a folder, or one file if the name ends in .mcap."""
+    with whole(path) as scratch:
+        folder = scratch.with_suffix("") if scratch.suffix == ".mcap" else scratch
+        with BagWriter(folder, custom_data) as writer:
+            yield writer
+        if folder != scratch:
+            storage_files(folder)[0].rename(scratch)
 
 
 def _qos(topic: Topic) -> Qos:

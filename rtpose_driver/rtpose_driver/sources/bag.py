@@ -12,9 +12,8 @@ from jaxtyping import Int64
 from rtpose_core import topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.storage import Stored
-from rtpose_core.bags.typestore import rebuilt
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header, MessageFactory, Reading
+from rtpose_core.frames import AdcFrame, Header, Reading
 from rtpose_core.messages import header_message, read_adc, read_info, read_labels
 from rtpose_core.radar import RadarInfo
 from rtpose_core.rig import Rig
@@ -108,8 +107,8 @@ class BagSource(Source):
             for topic, stored in self._readings.get(number, ())
         )
 
-    def _build(self, stored: Stored, make: MessageFactory, header: Header) -> Any:
-        return rebuilt(make, stored.typename, self.bag.decoded(stored), header=header_message(make, header))
+    def _build(self, stored: Stored, header: Header) -> Any:
+        return replace(self.bag.decoded(stored), header=header_message(header))
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         return np.maximum(super().lost_after(), np.diff(self._counters) - 1)

@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from rtpose_core import topics
+from rtpose_core.typestore import make
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, MessageFactory, Reading
+from rtpose_core.frames import Header, Reading
 from rtpose_core.messages import header_message
 from rtpose_core.rig import PAPER_RIG, Lens, Rig, load_rig
 from rtpose_core.schema import read_json, validated
@@ -132,9 +133,9 @@ def _by_sequence(path: Path, _modified_ns: int) -> dict[str, Any]:
     return validated(dict[str, Any], read_json(path, MAX_LABEL_BYTES), path)
 
 
-def _png(path: Path, make: MessageFactory, header: Header) -> Any:
+def _png(path: Path, header: Header) -> Any:
     typename = topics.compressed_image("left").typename
-    return make(typename, header=header_message(make, header), format="png", data=np.fromfile(path, np.uint8))
+    return make(typename, header=header_message(header), format="png", data=np.fromfile(path, np.uint8))
 
 
 def _lens(camera: _CameraFile, image: Path) -> Lens:

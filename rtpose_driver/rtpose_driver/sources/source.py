@@ -12,7 +12,9 @@ from rtpose_core.frames import AdcFrame, Reading, RigFrame
 from rtpose_core.radar import RadarInfo
 from rtpose_core.schema import Frozen
 from rtpose_core.skeleton import Labels
+from rtpose_core.topics import Topic
 from rtpose_core.transforms import Transform
+from rtpose_core.typestore import serialized
 
 BAG_METADATA_KEY = "rtpose_sequence"
 
@@ -76,6 +78,18 @@ class Source(ABC):
 
     def complete_frames(self) -> Iterator[AdcFrame]:
         return map(self.adc, self.complete_numbers)
+
+    def _sample_readings(self) -> tuple[Reading, ...]:
+        """The other sensors' messages for a frame from the middle, or the next one that has any."""
+        return next(filter(None, map(self.readings, range(len(self) // 2, len(self)))), ())
+
+    def sensor_topics(self) -> set[Topic]:
+        return {reading.topic for number in range(len(self)) for reading in self.readings(number)}
+
+    def stored_frame_bytes(self) -> int:
+        """About what a frame of all sensors takes in a bag."""
+        others = sum(len(serialized(reading.build(reading.header))) for reading in self._sample_readings())
+        return self.info.radar.frame_bytes + others
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         """How many frames the radar took after each one that never reached this source."""

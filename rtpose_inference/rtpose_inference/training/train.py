@@ -9,10 +9,9 @@ import torch
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
 from rtpose_core.skeleton import Joint
-from rtpose_dataset.sequence import check_same_rig
 from rtpose_dataset.splits import held_out
 from rtpose_dataset.store import StoredSequence
-from rtpose_inference.card import ModelCard
+from rtpose_inference.card import ModelCard, read_card
 from rtpose_inference.config import TrainingConfig
 from rtpose_inference.devices import AUTO, chosen_device
 from rtpose_inference.lattice import Lattice
@@ -40,8 +39,6 @@ def train(
 ) -> Training:
     config, schedule, device = request.config, request.config.schedule, chosen_device(request.device)
     first = sequences[0].info
-    for sequence in sequences:
-        check_same_rig((first.name, first.radar), (sequence.info.name, sequence.info.radar))
     taught, spared = _split(sequences, schedule.validation_share)
     samples = Samples(taught, config.network.pillars, run.path)
     _check_labels_in_grid(samples, config)
@@ -107,11 +104,17 @@ def _check_labels_in_grid(samples: Samples, config: TrainingConfig) -> None:
         note(f"{outside} of {len(pelvises)} labelled people are outside the grid, and teach nothing.")
 
 
+def check_init(init: str, config: TrainingConfig) -> None:
+    earlier = read_card(init).config
+    if (earlier.network, earlier.grid) != (config.network, config.grid):
+        raise InputError(f"--init {init} has another network or grid; use the --preset and --config that made it")
+
+
 def _continued(card: ModelCard, network: HRRadarPose, init: str) -> ModelCard:
     """Start from another model's weights. The result has seen that model's data too."""
     earlier, weights = load_model(init)
-    if (earlier.config.network, earlier.config.grid, earlier.channels) != (card.config.network, card.config.grid, card.channels):
-        raise InputError(f"--init {init} has another network or grid; use the --preset and --config that made it")
+    if earlier.channels != card.channels:
+        raise InputError(f"--init {init} takes {earlier.channels} Doppler channels, and this data has {card.channels}")
     network.load_state_dict(weights.state_dict())
     trained_on = tuple(dict.fromkeys(earlier.trained_on + card.trained_on))
     return card.model_copy(update={"trained_on": trained_on, "simulated_only": card.simulated_only and earlier.simulated_only})

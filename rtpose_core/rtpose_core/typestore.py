@@ -1,17 +1,24 @@
-"""rosbags' message classes: Jazzy's, and ours from the one copy of the .msg files."""
+"""Message classes and CDR without ROS, from rosbags: Jazzy's types, and ours from the one copy of the .msg files.
 
+Nodes publish and receive these as bytes too. That makes one code path for bags and topics, and spares the
+copies that rclpy makes of a large array.
+"""
+
+import struct
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from rtpose_core.frames import MessageFactory
+from rtpose_core.errors import InputError
+from rtpose_core.topics import Topic
 
-DEFINITIONS = Path(__file__).parents[1] / "msg"
+DEFINITIONS = Path(__file__).parent / "msg"
 
 
 @cache
@@ -23,7 +30,7 @@ def typestore() -> Typestore:
 
 
 def make(typename: str, /, **fields: Any) -> Any:
-    """A `MessageFactory`. Fields that are left out are zero or empty, as in rclpy."""
+    """Fields that are left out are zero or empty, as in rclpy."""
     store = typestore()
     blanks = {name: _blank(kind) for name, kind in store.fielddefs[typename][1] if name not in fields}
     return store.types[typename](**blanks, **fields)
@@ -41,19 +48,26 @@ def _blank(field: Any) -> Any:
     return [_blank(detail[0]) for _ in range(count)]
 
 
-def rebuilt(factory: MessageFactory, typename: str, message: Any, **changes: Any) -> Any:
-    """A message from a bag, made again by another factory."""
+def from_ros1(typename: str, message: Any) -> Any:
+    """The Jazzy form of a ROS 1 message: no sequence numbers, and CameraInfo's matrices in lower case."""
 
     def value(field: Any, old: Any) -> Any:
         node, detail = field
         if node == Nodetype.NAME:
-            return rebuilt(factory, detail, old)
+            return from_ros1(detail, old)
         return [value(detail[0], item) for item in old] if isinstance(old, list) else old
 
-    fields = {
-        # ROS 1 spells CameraInfo's matrices in capitals.
-        name: value(field, getattr(message, name if hasattr(message, name) else name.upper()))
-        for name, field in typestore().fielddefs[typename][1]
-        if name not in changes
-    }
-    return factory(typename, **fields, **changes)
+    fields = typestore().fielddefs[typename][1]
+    return make(typename, **{n: value(f, getattr(message, n if hasattr(message, n) else n.upper())) for n, f in fields})
+
+
+def serialized(message: Any) -> memoryview:
+    return typestore().serialize_cdr(message, message.__msgtype__)
+
+
+def deserialized(data: bytes, topic: Topic) -> Any:
+    """Large arrays are views of `data`."""
+    try:
+        return typestore().deserialize_cdr(data, topic.typename)
+    except (SerdeError, struct.error, ValueError, AssertionError, IndexError) as error:
+        raise InputError(f"a message on {topic.name} is not a {topic.typename}: {error}") from None

@@ -1,0 +1,41 @@
+# The parameters of every rtpose node, at their defaults. Copy it, change what you need, and pass it as
+# params:=FILE or --params FILE. Launch arguments and command-line options take precedence over it.
+/**:
+  ros__parameters:
+    # What the rig node plays. An empty string means that none is given.
+    source: sim                   # or a bag, a TI capture folder, or a sequence of the RT-Pose download
+    rig: ""                       # rtpose, or a rig file
+    calibration: ""               # a TI calibration .mat file, or none
+
+    # The simulated scene.
+    seconds: 10.0                 # then it loops
+    people: 1
+    action: ""                    # walk, walk-wave, walk-sit, wave, lift-leg, random-pose; commas mix them
+    motion: ""                    # a BVH file, or joint arrays
+    seed: 0
+
+    # Playback.
+    rate: 1.0
+    loop: false
+    start: 0.0                    # seconds to skip
+    duration: 0.0                 # wall seconds from the first frame; 0 runs to the end
+    publish_clock: false
+    wait_for_subscribers: 0       # on radar/adc, before the first frame
+
+    # Processing.
+    model: ""                     # a model file, or demo; simulated data gets demo by default
+    grid: ""                      # used when no model runs: full, crop, upstream, realtime or a grid file
+    device: auto                  # cpu, cuda or cuda:N
+
+    # Outputs.
+    record: ""                    # a bag folder
+    report: ""                    # a JSON file; one-process graph only
+    force: false                  # replace them if they exist
+
+    # Frames.
+    publish_tf: true
+    base_frame: base_link
+    radar_frame: radar
+    lidar_frame: lidar
+    left_camera_frame: camera_left_optical
+    right_camera_frame: camera_right_optical

@@ -1,0 +1,44 @@
+"""`bringup`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rtpose.cli import options
+
+
+def bringup(
+    source: Annotated[str | None, Option(help=f"{options.SOURCE_HELP} Default: sim.")] = None,
+    rig: options.Rig = None,
+    calibration: options.Calibration = None,
+    model: options.Model = None,
+    grid: Annotated[str | None, Option(help="The tensor's grid when no model runs. Default: crop.")] = None,
+    device: Annotated[str | None, Option(help="Where the network runs: auto, cpu, cuda or cuda:N.")] = None,
+    duration: Annotated[float | None, Option(help="Stop this many seconds after the first frame.")] = None,
+    rate: Annotated[float | None, Option(help="Playback speed. Default: 1.")] = None,
+    start: Annotated[float | None, Option(help="Seconds to skip at the start of the source.")] = None,
+    loop: Annotated[bool, Option("--loop", help="Start again at the end of the source.")] = False,
+    clock: Annotated[bool, Option("--clock", help="Publish /clock, and run the nodes on it.")] = False,
+    record: Annotated[str | None, Option(metavar="BAG", help="Record sensors, info, TF and labels.")] = None,
+    report: Annotated[str | None, Option(metavar="FILE", help="Write rate, drops and latency as JSON.")] = None,
+    params: Annotated[Path | None, Option(help="A ROS parameter file. Options take precedence over it.")] = None,
+    network: Annotated[bool, Option("--network", help="Let other machines see the topics.")] = False,
+    force: options.Force = False,
+    seconds: options.Seconds = None,
+    people: options.People = None,
+    action: options.Actions = None,
+    motion: Annotated[str | None, Option(help="A BVH file, or joint arrays.", rich_help_panel=options.SCENE)] = None,
+    seed: options.Seed = None,
+) -> None:
+    """Run the live ROS 2 graph: rig, tensor and pose nodes in one process."""
+    from rtpose.live import run_live
+    from rtpose.live_report import LiveReport
+
+    switches = {"loop": loop, "force": force, "publish_clock": clock, "use_sim_time": clock}
+    overrides = options.given(
+        source=source, rig=rig, calibration=calibration, model=model, grid=grid, device=device, duration=duration,
+        rate=rate, start=start, record=record, report=report, seconds=seconds, people=people, motion=motion,
+        seed=seed, action=",".join(action) if action else None, **{name: on or None for name, on in switches.items()},
+    )  # fmt: skip
+    run_live(overrides, LiveReport(), params, network=network)

@@ -1,0 +1,26 @@
+"""`rtpose`."""
+
+import typer
+
+from rtpose.cli import bringup, learning, processing, recordings
+from rtpose_core.errors import exit_on_input_error
+
+app = typer.Typer(
+    help="Human poses from raw radar.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+app.command()(bringup.bringup)
+app.command()(recordings.simulate)
+app.command("import")(recordings.import_source)
+app.command()(recordings.info)
+app.command()(processing.tensor)
+app.command()(processing.points)
+app.command()(processing.infer)
+app.command()(learning.convert)
+app.command()(learning.train)
+app.command()(learning.evaluate)
+app.command("rig")(recordings.print_rig)
+
+
+def main() -> None:
+    with exit_on_input_error():
+        app()

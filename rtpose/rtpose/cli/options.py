@@ -1,0 +1,46 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from rtpose_driver.sources.opening import SourceSpec
+
+SOURCE_HELP = "sim, a bag, a TI capture folder or a sequence folder of the RT-Pose download."
+SCENE = "The scene, when the source is sim"
+
+Source = Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)]
+Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Labelled sources, datasets or the RT-Pose download.")]
+Rig = Annotated[str | None, Option(metavar="NAME|FILE", help="The rig: rtpose is the paper's.")]
+Calibration = Annotated[str | None, Option(metavar="FILE|none", help="The board's calibration, as TI's .mat file.")]
+Model = Annotated[str | None, Option(help="A model file, or demo. Simulated data gets demo by default.")]
+Device = Annotated[str, Option(help="Where the network runs: auto, cpu, cuda or cuda:N.")]
+Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
+Preset = Annotated[str, Option(help="realtime or paper.")]
+
+Seconds = Annotated[float | None, Option(help="Its length. Default: 10.", rich_help_panel=SCENE)]
+People = Annotated[int | None, Option(help="0 to 4. Default: 1.", rich_help_panel=SCENE)]
+Actions = Annotated[
+    list[str] | None,
+    Option(help="walk, walk-wave, walk-sit, wave, lift-leg or random-pose; repeat it to mix.", rich_help_panel=SCENE),
+]
+Motions = Annotated[
+    list[Path] | None, Option(help="A BVH file, or .npy or .npz joint arrays; repeat it to mix.", rich_help_panel=SCENE)
+]
+Seed = Annotated[int | None, Option(help="Chooses room, bodies and motion. Default: 0.", rich_help_panel=SCENE)]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def spec(location: str, rig: str | None, calibration: str | None, **scene: Any) -> "SourceSpec":
+    from rtpose_core.schema import validated
+    from rtpose_driver.simulator.options import SceneOptions
+    from rtpose_driver.sources.opening import SourceSpec
+
+    options = validated(SceneOptions, given(**scene), "simulation")
+    return SourceSpec(location=location, rig=rig, calibration=calibration, scene=options)

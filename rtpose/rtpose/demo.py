@@ -1,0 +1,53 @@
+"""`make demo`: one simulated person through the live graph, or offline where there is no ROS."""
+
+import sys
+from pathlib import Path
+
+from rtpose.live import run_live, why_no_ros
+from rtpose.live_report import LiveReport
+from rtpose_core.errors import InputError, exit_on_input_error
+from rtpose_core.parameters import Parameters
+from rtpose_core.progress import note
+from rtpose_driver.player import Player, source_spec
+from rtpose_inference.card import DEMO
+from rtpose_inference.metrics import Scores, Tally
+from rtpose_inference.pipeline import Pipeline
+from rtpose_viz.animation import write_animation
+
+SECONDS = 10.0
+KEPT_FRAMES = 1000
+
+
+def _run_offline(settings: Parameters, report: LiveReport) -> None:
+    source = source_spec(settings).open()
+    source.prepare_to_play()
+    pipeline = Pipeline(source.info, DEMO)
+    pipeline.processor.warm_up()
+    pipeline.estimator.warm_up()
+    for frame in Player(source, settings).frames(lambda: 0):
+        report.frame_in(frame)
+        report.frame_out(pipeline(frame.adc))
+
+
+def main(animation: Path) -> None:
+    settings, report = Parameters(duration=SECONDS), LiveReport(KEPT_FRAMES)
+    if reason := why_no_ros():
+        note(f"Running the offline pipeline instead of the live graph, because {reason}.")
+        _run_offline(settings, report)
+    else:
+        run_live({"duration": settings.duration}, report)
+    if not report.results:
+        raise InputError("the demo was stopped before its first frame")
+    tally = Tally()
+    for estimate, labels in report.results:
+        tally.add(estimate.people, labels)
+    animation.parent.mkdir(parents=True, exist_ok=True)
+    write_animation(animation, source_spec(settings).open().info, report.results)
+    print(f"Rate and latency: {report.summary()}")
+    print(f"Error against the simulated truth: {Scores.of([tally]).summary()}")
+    print(f"Animation: {animation}")
+
+
+if __name__ == "__main__":
+    with exit_on_input_error():
+        main(Path(sys.argv[1]))

@@ -1,0 +1,49 @@
+"""Where `infer` puts its skeletons, by the output's suffix."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from rtpose_core import topics
+from rtpose_core.bags.writer import check_bag_output, whole_bag
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Estimate
+from rtpose_core.label_file import estimate_line
+from rtpose_core.markers import Markers
+from rtpose_core.messages import skeletons_message
+from rtpose_core.outputs import check_file_output, whole
+from rtpose_core.skeleton import Labels
+from rtpose_driver.sources.source import Source
+from rtpose_viz import animation
+
+BAG_SUFFIXES = ("", ".mcap")
+
+
+def check_destination(path: Path, source: Source, *, force: bool, inputs: Iterable[str | Path | None]) -> None:
+    if path.suffix.lower() in BAG_SUFFIXES:
+        check_bag_output(path, force=force, inputs=inputs)
+    elif path.suffix.lower() in (".jsonl", *animation.SUFFIXES):
+        check_file_output(path, force=force, inputs=inputs)
+        animation.check_length(path, len(source))
+    else:
+        raise InputError(f"--out {path} must end in .jsonl, .mp4, .gif or .mcap, or have no suffix for a bag folder")
+
+
+def write_estimates(path: Path, source: Source, estimates: Iterable[Estimate]) -> None:
+    if path.suffix.lower() in BAG_SUFFIXES:
+        _write_bag(path, source, estimates)
+    elif path.suffix.lower() in animation.SUFFIXES:
+        animation.write_animation(path, source.info, ((e, source.labels(e.number)) for e in estimates))
+    else:
+        with whole(path) as scratch, scratch.open("w") as file:
+            file.writelines(map(estimate_line, estimates))
+
+
+def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate]) -> None:
+    """Results only, with the source's stamps, so that it plays beside the source."""
+    markers = Markers(truth=False)
+    with whole_bag(path, {}) as writer:
+        writer.write_transforms(int(source.stamps_ns[0]), source.transforms)
+        for estimate in estimates:
+            header = estimate.header
+            writer.write(topics.SKELETONS, header.stamp_ns, skeletons_message(header, Labels(estimate.people)))
+            writer.write(topics.SKELETON_MARKERS, header.stamp_ns, markers.message(header, estimate.people))

@@ -1,0 +1,60 @@
+"""What a live run achieved."""
+
+import time
+from array import array
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from rtpose_core.frames import Estimate, RadarTensor, RigFrame
+from rtpose_core.skeleton import Labels
+
+MAX_UNDER_WAY = 1000
+
+
+class LiveReport:
+    """Latency runs from the moment an ADC frame is available to the moment its last output is published."""
+
+    def __init__(self, kept_frames: int = 0) -> None:
+        self.frames_in = 0
+        self.results: list[tuple[Estimate, Labels | None]] = []
+        """The first `kept_frames` estimates, with their truth."""
+        self._kept_frames = kept_frames
+        self._under_way: deque[tuple[int, float, Labels | None]] = deque(maxlen=MAX_UNDER_WAY)
+        self._latencies_s, self._span_s = array("f"), [0.0, 0.0]
+
+    def frame_in(self, frame: RigFrame) -> None:
+        self.frames_in += 1
+        self._under_way.append((frame.adc.number, time.monotonic(), frame.labels))
+
+    def frame_out(self, output: Estimate | RadarTensor) -> None:
+        number, available_s, labels = self._under_way.popleft()
+        while number < output.number:
+            number, available_s, labels = self._under_way.popleft()
+        now_s = time.monotonic()
+        self._span_s = [self._span_s[0] if self._latencies_s else now_s, now_s]
+        self._latencies_s.append(now_s - available_s)
+        if isinstance(output, Estimate) and len(self.results) < self._kept_frames:
+            self.results.append((output, labels))
+
+    def as_json(self) -> dict[str, Any]:
+        frames_out = len(self._latencies_s)
+        return {
+            "frames_in": self.frames_in,
+            "frames_out": frames_out,
+            "dropped": self.frames_in - frames_out,
+            "rate_hz": round((frames_out - 1) / (self._span_s[1] - self._span_s[0]), 3) if frames_out > 1 else 0.0,
+            "latency_ms": {
+                f"p{p}": round(1e3 * float(np.percentile(self._latencies_s, p)), 1) if frames_out else None
+                for p in (50, 95)
+            },
+        }
+
+    def summary(self) -> str:
+        figures = self.as_json()
+        return (
+            f"{figures['frames_out']} of {figures['frames_in']} frames at {figures['rate_hz']:.2f} Hz, "
+            f"{figures['dropped']} dropped; latency p50 {figures['latency_ms']['p50']} ms, "
+            f"p95 {figures['latency_ms']['p95']} ms"
+        )

@@ -1,0 +1,67 @@
+"""The rig, tensor and pose nodes in one process, handing frames over in memory."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rtpose.live_report import LiveReport
+from rtpose.live_setup import model_and_grid
+from rtpose_core.errors import exit_on_input_error
+from rtpose_core.nodes.base import Node
+from rtpose_core.nodes.process import spin
+from rtpose_core.outputs import check_file_output, whole
+from rtpose_core.progress import note
+from rtpose_driver.nodes.recorder import RecorderNode
+from rtpose_driver.nodes.rig import RigNode
+from rtpose_inference.card import HOW_TO_TRAIN
+from rtpose_processing.nodes.tensor import TensorNode
+
+
+class _Graph:
+    def __init__(self, overrides: Mapping[str, Any], report: LiveReport) -> None:
+        self._overrides, self._report = overrides, report
+        self.report_file: Path | None = None
+
+    def nodes(self) -> Iterator[Node]:
+        """In the order in which data flows."""
+        yield (rig := RigNode(self._overrides))
+        settings, info = rig.settings, rig.source.info
+        model, grid = model_and_grid(settings, info)
+        if settings.report:
+            self.report_file = Path(settings.report)
+            check_file_output(self.report_file, force=settings.force, inputs=[settings.source, settings.rig])
+        recorder = RecorderNode(self._overrides, rig.source) if settings.record else None
+
+        yield (tensor := TensorNode(self._overrides, info, grid))
+        rig.sinks += [self._report.frame_in, lambda frame: tensor.submit(frame.adc)]
+        if model:
+            from rtpose_inference.nodes.pose import PoseNode  # torch takes seconds to import
+
+            yield (pose := PoseNode(self._overrides, info))
+            tensor.sinks.append(pose.submit)
+            pose.sinks.append(self._report.frame_out)
+        else:
+            note("No model suits this grid, so there are no skeletons." if info.simulated else f"{HOW_TO_TRAIN}.")
+            tensor.sinks.append(self._report.frame_out)
+        if recorder:
+            yield recorder
+            rig.sinks.append(recorder.submit)
+
+
+def run_graph(arguments: Sequence[str], overrides: Mapping[str, Any], report: LiveReport) -> None:
+    graph = _Graph(overrides, report)
+    try:
+        spin(graph.nodes, arguments)
+    finally:
+        if report.frames_in:
+            note(report.summary())
+            if graph.report_file:
+                with whole(graph.report_file) as scratch:
+                    scratch.write_text(json.dumps(report.as_json(), indent=2) + "\n")
+
+
+def main() -> None:
+    with exit_on_input_error(interrupted=0):
+        run_graph(sys.argv, {}, LiveReport())

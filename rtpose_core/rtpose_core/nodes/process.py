@@ -1,0 +1,57 @@
+"""The life of a process that holds nodes."""
+
+import gc
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation as ros
+from rclpy.signals import SignalHandlerOptions
+
+from rtpose_core.errors import InputError, exit_on_input_error
+from rtpose_core.nodes.base import Node
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def spin(build: Callable[[], Iterable[Node]], arguments: Sequence[str]) -> None:
+    """Runs until a node finishes or fails, or until Ctrl-C. Frames that are under way are completed."""
+    try:
+        rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
+    except (ros.RCLError, ros.RCLInvalidROSArgsError, ros.UnknownROSArgsError) as error:
+        raise InputError(f"ROS refused its arguments or its parameter file: {error}") from None
+    nodes: list[Node] = []
+    stop = threading.Event()
+    try:
+        executor = SingleThreadedExecutor()
+        for node in build():
+            nodes.append(node)
+            executor.add_node(node)
+        # A full collection over torch's objects would stall a frame for a tenth of a second.
+        gc.freeze()
+        for node in reversed(nodes):
+            node.start()
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: stop.set())
+        while not stop.is_set() and not any(node.finished.is_set() for node in nodes):
+            executor.spin_once(timeout_sec=0.1)
+    finally:
+        for number in STOP_SIGNALS:  # under launch, Ctrl-C arrives twice
+            signal.signal(number, signal.SIG_IGN)
+        for node in nodes:
+            node.close()
+        for node in nodes:
+            node.flush()
+            node.destroy_node()
+        rclpy.try_shutdown()
+    if error := next((node.error for node in nodes if node.error), None):
+        raise error
+
+
+def run_alone(node: Callable[[], Node]) -> None:
+    """The entry point of a process with one node."""
+    with exit_on_input_error(interrupted=0):
+        spin(lambda: [node()], sys.argv)

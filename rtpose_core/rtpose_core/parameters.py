@@ -1,0 +1,53 @@
+"""The parameters of the live graph. Every node reads the same file, and takes the ones that it needs."""
+
+from pydantic import ConfigDict, Field
+
+from rtpose_core.schema import Frozen
+from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, RADAR_FRAME
+
+
+class Parameters(Frozen):
+    """ROS parameters cannot be null, so an empty string or a zero means that none is given."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    source: str = Field(default="sim", description="sim, a bag, a TI capture folder or a sequence of the download")
+    rig: str = Field(default="", description="A built-in rig's name, or a rig file")
+    calibration: str = Field(default="", description="A TI calibration .mat file, or none")
+    seconds: float = Field(default=10.0, description="The length of the simulated scene, which then loops")
+    people: int = Field(default=1, description="Simulated people")
+    action: str = Field(default="", description="What simulated people do; several are separated by commas")
+    motion: str = Field(default="", description="A BVH file or joint arrays for simulated people")
+    seed: int = Field(default=0, description="Chooses the simulated scene")
+
+    rate: float = Field(default=1.0, gt=0, description="Playback speed")
+    loop: bool = Field(default=False, description="Start again at the end. The simulator always does")
+    start: float = Field(default=0.0, ge=0, description="Seconds to skip at the start of the source")
+    duration: float = Field(default=0.0, ge=0, description="Wall seconds from the first frame to the end of the run")
+    publish_clock: bool = Field(default=False, description="Publish the frames' time on /clock")
+    wait_for_subscribers: int = Field(default=0, ge=0, description="Start once radar/adc has this many")
+
+    grid: str = Field(default="", description="full, crop, upstream, realtime or a grid file; default: the model's")
+    model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
+    device: str = Field(default="auto", description="Where the network runs: auto, cpu, cuda or cuda:N")
+
+    record: str = Field(default="", description="A bag to record sensors, info, TF and labels into")
+    report: str = Field(default="", description="A JSON file for the run's rate, drops and latency")
+    force: bool = Field(default=False, description="Replace the recording and the report if they exist")
+
+    publish_tf: bool = Field(default=True, description="Publish the rig's frames on /tf_static")
+    base_frame: str = Field(default=BASE_FRAME, min_length=1, description="The frame on the floor under the radar")
+    radar_frame: str = Field(default=RADAR_FRAME, min_length=1, description="The frame of all radar outputs")
+    lidar_frame: str = Field(default=LIDAR_FRAME, min_length=1, description="The LiDAR's frame")
+    left_camera_frame: str = Field(default=CAMERA_FRAMES["left"], min_length=1, description="Its optical frame")
+    right_camera_frame: str = Field(default=CAMERA_FRAMES["right"], min_length=1, description="Its optical frame")
+
+    def frame_id(self, default: str) -> str:
+        """The name that the user wants for a frame. Frames that a bag already names otherwise keep their names."""
+        chosen = {field.default: getattr(self, name) for name, field in Parameters.model_fields.items() if name in FRAME_IDS}
+        return chosen.get(default, default)
+
+
+SOURCE = ("source", "rig", "calibration", "seconds", "people", "action", "motion", "seed")
+PLAYBACK = ("rate", "loop", "start", "duration", "publish_clock", "wait_for_subscribers")
+FRAME_IDS = ("base_frame", "radar_frame", "lidar_frame", "left_camera_frame", "right_camera_frame")

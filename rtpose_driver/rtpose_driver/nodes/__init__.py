@@ -1,0 +1,1 @@
+"""The rig, recorder and rig_tf nodes."""

@@ -1,0 +1,117 @@
+"""Publishes a source as a rig's sensors."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from rtpose_core import topics
+from rtpose_core.frames import Header, RigFrame
+from rtpose_core.markers import Markers
+from rtpose_core.messages import adc_message, info_message, skeletons_message, time_message
+from rtpose_core.nodes.base import Counts, Node
+from rtpose_core.nodes.process import run_alone
+from rtpose_core.parameters import FRAME_IDS, PLAYBACK, SOURCE
+from rtpose_core.typestore import make
+from rtpose_core.worker import Worker
+from rtpose_driver.images import decompressed_message
+from rtpose_driver.player import Player, source_spec
+from rtpose_driver.sources.opening import opened
+
+DISCOVERY_S = 1.0
+"""Time for subscribers that already exist to find us, so that they get the first frame."""
+CLOCK_PERIOD_S = 0.02
+RAW_IMAGE_OF = {topics.compressed_image(side): topics.image(side) for side in topics.SIDES}
+
+
+class RigNode(Node):
+    def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
+        super().__init__("rig", SOURCE + PLAYBACK + FRAME_IDS, overrides)
+        self.source = opened(source_spec(self.settings))
+        self.player = Player(self.source, self.settings)
+        self.sinks: list[Callable[[RigFrame], None]] = []
+        """Nodes of the same process, which get each frame in memory."""
+        self._created_s = time.monotonic()
+        self._adc, self._labels = self.outlet(topics.ADC), self.outlet(topics.LABELS)
+        self._label_markers, self._markers = self.outlet(topics.LABEL_MARKERS), Markers(truth=True)
+        self._sensors = {topic: self.outlet(topic) for topic in topics.SENSORS}
+        self._clock_outlet = self.outlet(topics.CLOCK) if self.settings.publish_clock else None
+        header = Header(self.now_ns(), self.settings.radar_frame)
+        self.outlet(topics.INFO).send(info_message(header, self.source.info))
+
+        # The radar never waits for a camera.
+        self._others = Worker("sensors", self._publish_others, self.fail)
+        self._thread = threading.Thread(target=self._play, name="radar", daemon=True)
+        self._frames = self._incomplete = self._skew_ns = 0
+        self._tick: tuple[int, float] | None = None
+        self._clock_lock = threading.Lock()
+
+    def start(self) -> None:
+        self.source.prepare_to_play()
+        self.report_health(self.source.name, self._counts)
+        if self._clock_outlet:
+            self.every(CLOCK_PERIOD_S, self._publish_clock)
+        self._thread.start()
+
+    def close(self) -> None:
+        self.player.stop.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self._others.close()
+
+    def _play(self) -> None:
+        try:
+            while not self._has_audience() and not self.player.stop.wait(0.05):
+                pass
+            self.get_logger().info(f"playing {self.source.name}")
+            for frame in self.player.frames(time.time_ns if self._clock_outlet else self.now_ns):
+                self._publish(frame)
+        except Exception as error:
+            self.fail(error)
+        self.finished.set()
+
+    def _has_audience(self) -> bool:
+        discovered = time.monotonic() - self._created_s > DISCOVERY_S
+        return discovered and self._adc.subscribers >= self.settings.wait_for_subscribers
+
+    def _publish(self, frame: RigFrame) -> None:
+        self._tick = frame.adc.header.stamp_ns, time.monotonic()
+        self._publish_clock()
+        for sink in self.sinks:
+            sink(frame)
+        self._adc.offer(partial(adc_message, frame.adc))
+        if frame.labels is not None:
+            self._labels.send(skeletons_message(frame.adc.header, frame.labels))
+        self._others.submit(frame)
+        self._frames += 1
+        self._incomplete += not frame.adc.complete
+
+    def _publish_others(self, frame: RigFrame) -> None:
+        header = frame.adc.header
+        self._label_markers.offer(partial(self._markers.message, header, frame.labels.people if frame.labels else ()))
+        for reading in frame.readings:
+            self._sensors[reading.topic].offer(partial(reading.build, reading.header))
+            if raw := RAW_IMAGE_OF.get(reading.topic):
+                self._sensors[raw].offer(partial(decompressed_message, reading))
+        self._skew_ns = max((abs(reading.header.stamp_ns - header.stamp_ns) for reading in frame.readings), default=0)
+
+    def _publish_clock(self) -> None:
+        with self._clock_lock:
+            if self._clock_outlet and self._tick:
+                stamp_ns, at_s = self._tick
+                # It stops short of the next frame, which may come a little early: time must not step back.
+                ahead_ns = min((time.monotonic() - at_s) * self.settings.rate * 1e9, 0.8 * self.player.period_ns)
+                self._clock_outlet.send(make(topics.CLOCK.typename, clock=time_message(stamp_ns + int(ahead_ns))))
+
+    def _counts(self) -> Counts:
+        extra = {"skew_ms": self._skew_ns / 1e6, "other_sensors_dropped": self._others.dropped}
+        return Counts(self._frames, self._incomplete, [], extra)
+
+
+def main() -> None:
+    run_alone(RigNode)
+
+
+if __name__ == "__main__":
+    main()

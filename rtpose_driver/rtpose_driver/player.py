@@ -1,0 +1,81 @@
+"""Plays a source at the pace of its stamps."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain, count, repeat
+
+import numpy as np
+
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Header, RigFrame
+from rtpose_core.parameters import Parameters
+from rtpose_core.schema import validated
+from rtpose_core.transforms import Transform
+from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.sources.opening import SIMULATOR, SourceSpec
+from rtpose_driver.sources.source import Source
+
+
+def source_spec(settings: Parameters) -> SourceSpec:
+    scene = settings.model_dump(include={"seconds", "people", "seed"}) | {
+        "actions": settings.action.replace(",", " ").split(),
+        "motions": [settings.motion] if settings.motion else [],
+    }
+    return SourceSpec(
+        location=settings.source,
+        rig=settings.rig or None,
+        calibration=settings.calibration or None,
+        scene=validated(SceneOptions, scene, "simulation"),
+    )
+
+
+def named_transforms(source: Source, settings: Parameters) -> list[Transform]:
+    return [Transform(settings.frame_id(t.parent), settings.frame_id(t.child), t.matrix) for t in source.transforms]
+
+
+class Player:
+    """Frames are numbered as they are played, so numbers keep rising through a loop."""
+
+    def __init__(self, source: Source, settings: Parameters) -> None:
+        self._source, self._settings = source, settings
+        self._loop = settings.loop or settings.source == SIMULATOR
+        self.period_ns = round(source.info.radar.chirp.frame_period_s * 1e9)
+        steps_ns = np.diff(source.stamps_ns, prepend=source.stamps_ns[0])
+        self._steps_ns = np.where(steps_ns > 0, steps_ns, self.period_ns)
+        offsets_s = (np.cumsum(self._steps_ns) - self._steps_ns[0]) / 1e9
+        self.first = int(np.searchsorted(offsets_s, settings.start - 1e-6))
+        if self.first == len(source):
+            raise InputError(f"start is {settings.start:g} s, past the last frame of {source.name} at {offsets_s[-1]:g} s")
+        self.stop = threading.Event()
+
+    @property
+    def expected_frames(self) -> int | None:
+        """None if only the user will end the run."""
+        timed = round(self._settings.duration * self._settings.rate * 1e9 / self.period_ns) or None
+        return timed if self._loop else min(timed or len(self._source), len(self._source) - self.first)
+
+    def frames(self, now_ns: Callable[[], int]) -> Iterator[RigFrame]:
+        """Each frame is read ahead and yielded when it is due."""
+        source, settings = self._source, self._settings
+        lap = range(self.first, len(source))
+        elapsed_ns, started_s, first_stamp_ns = 0, 0.0, 0
+        for played, number in zip(count(self.first), chain.from_iterable(repeat(lap)) if self._loop else lap):
+            frame = source.frame(number)
+            if played == self.first:
+                started_s, first_stamp_ns = time.monotonic(), now_ns()
+            else:
+                elapsed_ns += self.period_ns if number == self.first else int(self._steps_ns[number])
+            due_s, end_s = elapsed_ns / 1e9 / settings.rate, settings.duration or np.inf
+            if self.stop.wait(started_s + min(due_s, end_s) - time.monotonic()):
+                return
+            if max(due_s, time.monotonic() - started_s) >= end_s:
+                return
+            shift_ns = 0 if source.has_ros_stamps else first_stamp_ns + elapsed_ns - frame.adc.header.stamp_ns
+            adc = replace(frame.adc, header=self._header(frame.adc.header, shift_ns), number=played)
+            readings = tuple(replace(r, header=self._header(r.header, shift_ns)) for r in frame.readings)
+            yield RigFrame(adc, frame.labels, readings)
+
+    def _header(self, header: Header, shift_ns: int) -> Header:
+        return Header(header.stamp_ns + shift_ns, self._settings.frame_id(header.frame_id))

@@ -1,0 +1,84 @@
+"""Writes a bag on a thread of its own, so that a slow moment of the disk does not hold up the radar."""
+
+import os
+import queue
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from rtpose_core.bags.writer import BagWriter, check_bag_output
+from rtpose_core.errors import InputError
+from rtpose_core.outputs import check_space
+from rtpose_core.progress import note
+from rtpose_driver.sources.source import Source
+
+BACKLOG_BYTES = 2**29
+PROBE_BYTES = 2**26
+
+Job = Callable[[BagWriter], None]
+
+
+class Recorder:
+    """It never drops anything: when the backlog is full, `put` waits."""
+
+    def __init__(self, path: Path, source: Source, namespace: str, *, force: bool) -> None:
+        check_bag_output(path, force=force, inputs=[source.name])
+        self._path, self._source, self._namespace = path, source, namespace
+        self._frame_bytes = source.stored_frame_bytes()
+        self._jobs: queue.Queue[Job | None] = queue.Queue(max(BACKLOG_BYTES // self._frame_bytes, 2))
+        self._thread: threading.Thread | None = None
+        self.stalls = 0
+
+    @property
+    def backlog(self) -> int:
+        return self._jobs.qsize()
+
+    @property
+    def started(self) -> bool:
+        return self._thread is not None
+
+    def check_disk(self, frames: int | None, rate: float) -> None:
+        folder = self._path.resolve().parent
+        needed_per_s = self._frame_bytes * rate / self._source.info.radar.chirp.frame_period_s
+        check_space(folder, (frames or 1) * self._frame_bytes)
+        free = shutil.disk_usage(folder).free
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            data, started_s = os.urandom(2**20), time.monotonic()
+            written = sum(probe.write(data) for _ in range(min(PROBE_BYTES, free // 2) // len(data)))
+            os.fsync(probe.fileno())
+            speed = written / (time.monotonic() - started_s)
+        note(f"Recording {needed_per_s / 1e6:.0f} MB/s to {self._path}; there is room for {free / needed_per_s / 60:.1f} minutes.")
+        if speed < needed_per_s:
+            note(f"This disk wrote only {speed / 1e6:.0f} MB/s. No frame will be lost, but playback may have to wait for it.")
+
+    def start(self, on_error: Callable[[Exception], None]) -> None:
+        if self._path.is_dir():
+            shutil.rmtree(self._path)
+        self._path.unlink(missing_ok=True)
+        self._thread = threading.Thread(target=self._run, args=[on_error], name="recorder", daemon=True)
+        self._thread.start()
+
+    def put(self, job: Job) -> None:
+        self.stalls += self._jobs.full()
+        self._jobs.put(job)
+
+    def close(self) -> None:
+        if self._thread:
+            self._jobs.put(None)
+            self._thread.join()
+
+    def _run(self, on_error: Callable[[Exception], None]) -> None:
+        jobs = iter(self._jobs.get, None)
+        try:
+            with BagWriter(self._path, self._source.metadata.as_bag_data(), self._namespace) as writer:
+                for job in jobs:
+                    job(writer)
+        except (InputError, OSError) as error:
+            on_error(InputError(f"recording ended early: {error}. The frames before that are in {self._path}"))
+        except Exception as error:
+            on_error(error)
+        for _ in jobs:  # after a failure, so that nobody waits on a full backlog
+            pass

@@ -1,0 +1,43 @@
+"""Tensors and points as files, written a frame at a time."""
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from rtpose_core.frames import RadarPoints, RadarTensor
+from rtpose_core.outputs import check_space, whole
+
+NPZ_VERSION = 1
+
+
+def write_tensors(path: Path, tensors: Iterator[RadarTensor], count: int) -> None:
+    """float16, unless a scale has to be applied, which float16 could not hold exactly."""
+    first = next(tensors)
+    dtype = np.dtype(np.float16 if first.scale == 1 else np.float32)
+    check_space(path.resolve().parent, count * first.values.size * dtype.itemsize)
+    numbers, stamps_s = [], []
+    with whole(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        with archive.open("tensor.npy", "w", force_zip64=True) as member:
+            header = {"descr": dtype.str, "fortran_order": False, "shape": (count, *first.values.shape)}
+            np.lib.format.write_array_header_1_0(member, header)
+            for tensor in chain([first], tensors):
+                values = tensor.values if tensor.scale == 1 else np.multiply(tensor.values, tensor.scale, dtype=dtype)
+                member.write(values.reshape(-1).view(np.uint8).data)
+                numbers.append(tensor.number)
+                stamps_s.append(tensor.header.stamp_ns / 1e9)
+        axes = {name: getattr(first.grid, name).centres_m for name in "zyx"}
+        rest = {"velocity": first.velocities_mps, "frame": numbers, "stamp": stamps_s, "version": NPZ_VERSION}
+        for name, array in (axes | rest).items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, array)
+
+
+def write_points(path: Path, frames: Iterable[tuple[int, RadarPoints]]) -> None:
+    with whole(path) as scratch, scratch.open("w") as file:
+        file.write("frame,x,y,z,velocity,snr_db\n")
+        for number, points in frames:
+            rows = np.column_stack([points.xyz_m, points.velocity_mps, points.snr_db]).tolist()
+            file.writelines(f"{number},{x:.4f},{y:.4f},{z:.4f},{v:.4f},{snr:.2f}\n" for x, y, z, v, snr in rows)

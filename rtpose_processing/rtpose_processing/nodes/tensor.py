@@ -1,0 +1,88 @@
+"""Turns ADC frames into tensors, points and a top view."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rtpose_core import topics
+from rtpose_core.frames import AdcFrame, Header, RadarPoints, RadarTensor
+from rtpose_core.grid import CROP, Grid, load_grid
+from rtpose_core.messages import read_adc, read_info, tensor_message
+from rtpose_core.nodes.base import Counts, Node
+from rtpose_core.nodes.process import run_alone
+from rtpose_core.radar import RadarInfo
+from rtpose_core.sensor_messages import cloud_message, image_message
+from rtpose_core.worker import GapCounter, Worker
+from rtpose_processing.processor import Processor
+from rtpose_processing.top_view import top_view
+
+
+class TensorNode(Node):
+    """Given the radar's info and a grid, it is handed frames in memory. Alone, it subscribes."""
+
+    def __init__(
+        self, overrides: Mapping[str, Any] | None = None, info: RadarInfo | None = None, grid: Grid | None = None
+    ) -> None:
+        super().__init__("tensor", ("grid",), overrides)
+        self._grid = grid or (load_grid(self.settings.grid) if self.settings.grid else CROP)
+        self.sinks: list[Callable[[RadarTensor], None]] = []
+        self._tensor, self._points, self._heatmap = map(self.outlet, (topics.TENSOR, topics.POINTS, topics.HEATMAP))
+        self._processor: Processor | None = None
+        self._gaps, self._incomplete = GapCounter(), 0
+        self._worker: Worker[tuple[Processor, AdcFrame]] = Worker("tensor", self._process, self.fail)
+        if info:
+            self._configure(info)
+        else:
+            self.listen(topics.INFO, self._on_info)
+
+    def start(self) -> None:
+        self.report_health(f"{topics.ADC.name} or {topics.INFO.name}", self._counts)
+
+    def _configure(self, info: RadarInfo) -> None:
+        if self._processor is None or self._processor.info != info:
+            processor = Processor(info, self._grid)
+            processor.warm_up()
+            self._processor = processor
+
+    def _on_info(self, message: Any) -> None:
+        first = self._processor is None
+        self._configure(read_info(message))
+        if first:  # subscribing only now tells a waiting rig node that we are ready
+            self.listen(topics.ADC, lambda adc: self.submit(read_adc(adc)))
+
+    def submit(self, frame: AdcFrame) -> None:
+        self._gaps.saw(frame.number)
+        if frame.complete and self._processor:
+            self._worker.submit((self._processor, frame))
+        else:
+            self._incomplete += 1
+
+    def _process(self, job: tuple[Processor, AdcFrame]) -> None:
+        processor, frame = job
+        products = processor(frame)
+        for sink in self.sinks:
+            sink(products.tensor)
+        self._tensor.offer(lambda: tensor_message(products.tensor))
+        self._points.offer(lambda: _points_message(frame.header, products.points))
+        self._heatmap.offer(lambda: image_message(frame.header, top_view(products.tensor), "bgr8"))
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _counts(self) -> Counts:
+        worker, extra = self._worker, {"incomplete": self._incomplete, "lost_in_transport": self._gaps.missing}
+        return Counts(worker.done, worker.dropped + sum(extra.values()), list(worker.latencies_s.copy()), extra)
+
+
+def _points_message(header: Header, points: RadarPoints) -> Any:
+    columns = np.column_stack([points.xyz_m, points.velocity_mps, points.snr_db])
+    return cloud_message(header, ("x", "y", "z", "velocity", "snr_db"), columns)
+
+
+def main() -> None:
+    run_alone(TensorNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""An evaluation as plain tables, like the paper's Tables 3 and 4."""
+
+from collections.abc import Sequence
+
+from rtpose_inference.evaluation import Evaluation
+from rtpose_inference.metrics import Scores, shown
+
+JOINT_GROUPS = ("thorax", "head", "ankle", "wrist")
+COLUMNS = (*JOINT_GROUPS, "MRPE", "MPJPE", "Abs-MPJPE", "precision", "recall", "people")
+
+
+def tables(evaluation: Evaluation) -> str:
+    overall = evaluation.overall
+    parts = ["\n".join([overall.summary(), *evaluation.warnings()])]
+    for title, rows in evaluation.breakdowns().items():
+        parts.append(_table([(title, *COLUMNS), *((repr(name)[1:-1], *_cells(s)) for name, s in rows.items())]))
+    if overall.joint_error_cm:
+        parts.append(_table([("joint", "error"), *((name, shown(cm)) for name, cm in overall.joint_error_cm.items())]))
+    return "\n\n".join([*parts, "Errors are in cm; those of single joints are pelvis-aligned."])
+
+
+def _cells(scores: Scores) -> list[str]:
+    sides = [[cm for name, cm in (scores.joint_error_cm or {}).items() if name.endswith(g)] for g in JOINT_GROUPS]
+    errors = [*(sum(cm) / len(cm) if cm else None for cm in sides), scores.mrpe_cm, scores.mpjpe_cm, scores.abs_mpjpe_cm]
+    return [*map(shown, errors), shown(scores.precision, 3), shown(scores.recall, 3), str(scores.matched + scores.missed)]
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
