@@ -20,7 +20,7 @@
     start: 0.0                    # seconds to skip
     duration: 0.0                 # wall seconds from the first frame; 0 runs to the end
     publish_clock: false
-    wait_for_subscribers: 0       # on radar/adc, before the first frame
+    wait_for_subscribers: 0       # on radar/adc and radar/tensor together, before the first frame
 
     # Processing.
     model: ""                     # a model file, or demo; simulated data gets demo by default

@@ -23,8 +23,8 @@ def dds_environment(processes: int, *, local: bool, shared_memory: Path = SHARED
         profile = "fastdds_local.xml" if local else "fastdds.xml"
     else:  # with the large segment, nodes would match and then deliver nothing
         print(
-            f"{shared_memory} has {free / 2**20:.0f} MiB free of the {processes * SEGMENT_BYTES / 2**20:.0f} needed, so "
-            "large messages will be slower. Run `fastdds shm clean`, or give Docker --shm-size=1g.",
+            f"{shared_memory} has {free / 2**20:.0f} MiB free of the {processes * SEGMENT_BYTES / 2**20:.0f} needed, "
+            "so large messages will be slower. Run `fastdds shm clean`, or give Docker --shm-size=1g.",
             file=sys.stderr,
         )
         if not local:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rtpose.dds_setup import LAUNCH_FOLDER, dds_environment
+from rtpose.dds_setup import dds_environment
 from rtpose.live_report import LiveReport
+from rtpose.parameter_file import file_parameters
 from rtpose_core.errors import InputError
 
 
@@ -27,5 +28,4 @@ def run_live(
     os.environ.update(dds_environment(1, local=not network))
     from rtpose.nodes.graph import run_graph
 
-    files = [LAUNCH_FOLDER / "parameters.yaml", *([parameter_file] if parameter_file else [])]
-    run_graph(["rtpose", "--ros-args", *(part for file in files for part in ("--params-file", str(file)))], overrides, report)
+    run_graph([], file_parameters(parameter_file) | dict(overrides), report)

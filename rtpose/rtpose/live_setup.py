@@ -1,15 +1,10 @@
-"""Which model and grid a live run uses. Launch files run this module to learn the grid."""
+"""Which model and grid a live run uses."""
 
-import json
-import sys
-
-from rtpose_core.errors import InputError, exit_on_input_error
+from rtpose_core.errors import InputError
 from rtpose_core.grid import CROP, Grid, load_grid
 from rtpose_core.parameters import Parameters
 from rtpose_core.radar import RadarInfo
-from rtpose_core.schema import validated
-from rtpose_driver.player import source_spec
-from rtpose_inference.card import default_model, read_card
+from rtpose_inference.card import HOW_TO_TRAIN, default_model, read_card
 
 
 def model_and_grid(settings: Parameters, info: RadarInfo) -> tuple[str | None, Grid]:
@@ -26,9 +21,5 @@ def model_and_grid(settings: Parameters, info: RadarInfo) -> tuple[str | None, G
     return model, card.config.grid
 
 
-def main() -> None:
-    """Takes parameters as JSON, checks them and the source, and prints the model and the grid as JSON."""
-    with exit_on_input_error():
-        settings = validated(Parameters, json.loads(sys.argv[1]), "parameters")
-        model, grid = model_and_grid(settings, source_spec(settings).open().info)
-        print(json.dumps({"model": model, "grid": grid.model_dump_json()}))
+def why_no_model(info: RadarInfo) -> str:
+    return "No model suits this grid, so there are no skeletons." if info.simulated else f"{HOW_TO_TRAIN}."

@@ -42,5 +42,9 @@ def run_training(specs: list[SourceSpec], request: Request, out: Path, *, force:
     except KeyboardInterrupt:
         note("Interrupted. Run the same command with --resume to continue.")
         raise
-    waited = f" It waited for data {done.waiting_s / (done.waiting_s + done.working_s):.1%} of the time." if done.working_s else ""
+    waited = (
+        f" It waited for data {done.waiting_s / (done.waiting_s + done.working_s):.1%} of the time."
+        if done.working_s
+        else ""
+    )
     note(f"Wrote {run.model} after {done.progress.steps} steps.{waited}")

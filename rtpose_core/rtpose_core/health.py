@@ -9,7 +9,7 @@ import numpy as np
 from rtpose_core.typestore import make
 
 OK, WARN = 0, 1
-SILENCE_S = 3.0
+SILENCE_S, START_UP_S = 3.0, 30.0
 
 
 class Health:
@@ -30,14 +30,14 @@ class Health:
         problem = ""
         if dropped > self._dropped:
             problem = "dropping frames"
-        elif now_s - self._active_s > SILENCE_S:
+        elif now_s - self._active_s > (SILENCE_S if frames else START_UP_S):
             problem = f"no data from {self._awaited}"
         self._checked_s, self._frames, self._dropped = now_s, frames, dropped
         return make(
             "diagnostic_msgs/msg/DiagnosticStatus",
             level=WARN if problem else OK,
             name=self._name,
-            message=problem or "ok",
+            message=problem or ("ok" if frames else f"waiting for {self._awaited}"),
             hardware_id="rtpose",
             values=[
                 make("diagnostic_msgs/msg/KeyValue", key=key, value=str(round(value, 2)))

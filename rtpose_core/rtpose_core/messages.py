@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rtpose_core import topics
-from rtpose_core.typestore import make
 from rtpose_core.errors import InputError
 from rtpose_core.frames import AdcFrame, Header, RadarTensor
 from rtpose_core.grid import Grid
 from rtpose_core.radar import Chirp, RadarInfo
 from rtpose_core.schema import parse_json, validated
 from rtpose_core.skeleton import Labels, Person, Status, checked_joints
+from rtpose_core.typestore import make
 
 FORMAT_VERSION = 1
 
@@ -127,7 +127,7 @@ def tensor_message(tensor: RadarTensor) -> Any:
 
 def read_tensor(message: Any) -> RadarTensor:
     name = topics.TENSOR.name
-    grid, velocities = validated(Grid, parse_json(message.grid, name), name), np.array(message.velocity_mps, float)
+    grid, velocities = (validated(Grid, parse_json(message.grid, name), name), np.array(message.velocity_mps, float))
     values = _shaped(message.data, np.float16, (len(velocities), *grid.shape), name)
     return RadarTensor(read_header(message), message.frame, grid, velocities, values, message.scale)
 
@@ -146,6 +146,7 @@ def read_labels(message: Any, origin: object) -> Labels:
     if message.status not in set(Status):
         raise InputError(f"{origin}: unknown status {message.status}")
     people = tuple(
-        Person(s.id, s.score, checked_joints([[(p.x, p.y, p.z) for p in s.joints]], origin)[0]) for s in message.skeletons
+        Person(s.id, s.score, checked_joints([[(p.x, p.y, p.z) for p in s.joints]], origin)[0])
+        for s in message.skeletons
     )
     return Labels(people, Status(message.status))

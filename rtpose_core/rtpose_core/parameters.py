@@ -1,8 +1,11 @@
 """The parameters of the live graph. Every node reads the same file, and takes the ones that it needs."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ConfigDict, Field
 
-from rtpose_core.schema import Frozen
+from rtpose_core.schema import Frozen, validated
 from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, RADAR_FRAME
 
 
@@ -25,7 +28,9 @@ class Parameters(Frozen):
     start: float = Field(default=0.0, ge=0, description="Seconds to skip at the start of the source")
     duration: float = Field(default=0.0, ge=0, description="Wall seconds from the first frame to the end of the run")
     publish_clock: bool = Field(default=False, description="Publish the frames' time on /clock")
-    wait_for_subscribers: int = Field(default=0, ge=0, description="Start once radar/adc has this many")
+    wait_for_subscribers: int = Field(
+        default=0, ge=0, description="Start once radar/adc and radar/tensor have this many"
+    )
 
     grid: str = Field(default="", description="full, crop, upstream, realtime or a grid file; default: the model's")
     model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
@@ -44,10 +49,18 @@ class Parameters(Frozen):
 
     def frame_id(self, default: str) -> str:
         """The name that the user wants for a frame. Frames that a bag already names otherwise keep their names."""
-        chosen = {field.default: getattr(self, name) for name, field in Parameters.model_fields.items() if name in FRAME_IDS}
+        chosen = {
+            field.default: getattr(self, name) for name, field in Parameters.model_fields.items() if name in FRAME_IDS
+        }
         return chosen.get(default, default)
 
 
+def own_parameters(values: Mapping[str, Any]) -> Parameters:
+    """Ours, checked, from among those that ROS itself reads."""
+    return validated(Parameters, {k: v for k, v in values.items() if not k.startswith(ROS_PARAMETERS)}, "parameters")
+
+
+ROS_PARAMETERS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
 SOURCE = ("source", "rig", "calibration", "seconds", "people", "action", "motion", "seed")
 PLAYBACK = ("rate", "loop", "start", "duration", "publish_clock", "wait_for_subscribers")
 FRAME_IDS = ("base_frame", "radar_frame", "lidar_frame", "left_camera_frame", "right_camera_frame")

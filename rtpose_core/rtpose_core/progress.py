@@ -15,9 +15,7 @@ LOG_INTERVAL_S = 10.0
 def progress_bar(description: str, total: int | None, unit: str = "frame", initial: int = 0) -> "tqdm[None]":
     """Short work shows nothing, and a log file gets a line now and then."""
     interval_s = QUIET_FOR_S if sys.stderr.isatty() else LOG_INTERVAL_S
-    return tqdm(
-        desc=description, total=total, unit=unit, initial=initial, delay=interval_s, mininterval=interval_s / 2
-    )
+    return tqdm(desc=description, total=total, unit=unit, initial=initial, delay=interval_s, mininterval=interval_s / 2)
 
 
 def tracked(items: Iterable[T], description: str, total: int | None = None, unit: str = "frame") -> Iterator[T]:

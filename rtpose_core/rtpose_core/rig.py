@@ -11,15 +11,7 @@ from pydantic import Field, PositiveFloat
 from rtpose_core.errors import InputError
 from rtpose_core.radar import Radar
 from rtpose_core.schema import Frozen, read_yaml, validated
-from rtpose_core.transforms import (
-    BASE_FRAME,
-    CAMERA_FRAMES,
-    LIDAR_FRAME,
-    OPTICAL_AXES,
-    RADAR_FRAME,
-    Mount,
-    Transform,
-)
+from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Mount, Transform
 
 PAPER_RIG = "rtpose"
 BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "rigs").glob("*.yaml"))}

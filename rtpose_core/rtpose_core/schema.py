@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from rtpose_core.errors import InputError
 
@@ -24,7 +25,7 @@ class Frozen(BaseModel):
 def validated(kind: type[T], value: Any, origin: object) -> T:
     """`value` as a `kind`, or an error that names `origin` and the fields at fault."""
     try:
-        return _adapter(kind).validate_python(value)
+        return _adapter(kind).validate_python(value)  # type: ignore[arg-type]
     except ValidationError as error:
         # Unknown keys come first, since a misspelt key is also reported as a missing one.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

@@ -8,19 +8,17 @@ from jaxtyping import Float, UInt8
 from scipy.spatial.transform import Rotation
 
 from rtpose_core import topics
-from rtpose_core.typestore import make
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, Reading
 from rtpose_core.messages import flat_bytes, header_message
 from rtpose_core.rig import Lens
 from rtpose_core.transforms import CAMERA_FRAMES, LIDAR_FRAME, Transform
+from rtpose_core.typestore import make
 
 FLOAT32_FIELD = 7
 
 
-def cloud_message(
-    header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]
-) -> Any:
+def cloud_message(header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]) -> Any:
     fields = [
         make("sensor_msgs/msg/PointField", name=name, offset=4 * index, datatype=FLOAT32_FIELD, count=1)
         for index, name in enumerate(names)

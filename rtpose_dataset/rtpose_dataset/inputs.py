@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rtpose_core.errors import InputError
+from rtpose_core.grid import Grid
 from rtpose_core.progress import note, tracked
 from rtpose_core.radar import Radar
-from rtpose_core.grid import Grid
 from rtpose_dataset.sequence import LabelledSequence, SourceSequence, check_labelled
 from rtpose_dataset.store import StoredSequence, is_dataset, read_dataset
 from rtpose_driver.sources.download import sequence_folders

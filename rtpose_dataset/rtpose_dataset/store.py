@@ -124,7 +124,9 @@ class StoredSequence:
                 (self._folder / name / array.metadata.encode_chunk_key((chunk, *[0] * (array.ndim - 1)))).stat()
             return np.asarray(array[rows])
         except (OSError, ValueError, RuntimeError, KeyError, TypeError) as error:
-            raise InputError(f"{self._folder / name} is damaged ({error}); delete that sequence and convert again") from None
+            raise InputError(
+                f"{self._folder / name} is damaged ({error}); delete that sequence and convert again"
+            ) from None
 
     @cached_property
     def frames(self) -> np.ndarray:
@@ -166,12 +168,14 @@ def read_dataset(dataset: Path, grid: Grid) -> list[StoredSequence]:
     manifest = read_manifest(dataset)
     if missing := unfinished(dataset, manifest):
         raise InputError(
-            f"{dataset} lacks {len(missing)} of its {manifest.sequences} sequences; run the same convert again to finish it"
+            f"{dataset} lacks {len(missing)} of its {manifest.sequences} sequences; "
+            "run the same convert again to finish it"
         )
     if manifest.grid != grid:
         part = next(name for name, value in grid if value != getattr(manifest.grid, name))
         raise InputError(
             f"{dataset} holds tensors on another grid than this model's: its {part} is "
-            f"({getattr(manifest.grid, part)}), not ({getattr(grid, part)}). Convert again with the model's --preset or --grid"
+            f"({getattr(manifest.grid, part)}), not ({getattr(grid, part)}). "
+            "Convert again with the model's --preset or --grid"
         )
     return [StoredSequence(sequence_folder(dataset, index), grid) for index in range(manifest.sequences)]

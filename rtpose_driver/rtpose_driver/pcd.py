@@ -27,8 +27,12 @@ def read_pcd(path: Path) -> Float32[np.ndarray, "point xyzi"]:
                 header[words[0].upper()] = words[1:]
         names = header["FIELDS"]
         counts = [int(count) for count in header.get("COUNT", ["1"] * len(names))]
-        kinds = [np.dtype(f"<{kind.lower()}{int(size)}") for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)]
-        layout = np.dtype([(str(i), kind, (n,)) for i, (_, kind, n) in enumerate(zip(names, kinds, counts, strict=True))])
+        kinds = [
+            np.dtype(f"<{kind.lower()}{int(size)}") for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)
+        ]
+        layout = np.dtype(
+            [(str(i), kind, (n,)) for i, (_, kind, n) in enumerate(zip(names, kinds, counts, strict=True))]
+        )
         # Some writers leave WIDTH and HEIGHT at 0.
         points = int(header["POINTS"][0]) if "POINTS" in header else int(header["WIDTH"][0]) * int(header["HEIGHT"][0])
         if not 0 <= points * max(layout.itemsize, 16) <= MAX_BYTES:
@@ -70,7 +74,7 @@ def _unlzf(packed: np.ndarray, plain: np.ndarray) -> bool:
     """LZF, whose Python packages need a compiler to install. False if the data does not fill `plain` exactly."""
     read = written = 0
     while read < len(packed):
-        control = np.int64(packed[read])
+        control = int(packed[read])
         read += 1
         if control < 32:
             length = control + 1
@@ -83,9 +87,9 @@ def _unlzf(packed: np.ndarray, plain: np.ndarray) -> bool:
             if read + is_long >= len(packed):
                 return False
             if is_long:
-                length += np.int64(packed[read])
+                length += int(packed[read])
                 read += 1
-            back = ((control & 31) << 8) + np.int64(packed[read]) + 1
+            back = ((control & 31) << 8) + int(packed[read]) + 1
             read += 1
             if back > written or written + length > len(plain):
                 return False

@@ -47,7 +47,9 @@ class Player:
         offsets_s = (np.cumsum(self._steps_ns) - self._steps_ns[0]) / 1e9
         self.first = int(np.searchsorted(offsets_s, settings.start - 1e-6))
         if self.first == len(source):
-            raise InputError(f"start is {settings.start:g} s, past the last frame of {source.name} at {offsets_s[-1]:g} s")
+            raise InputError(
+                f"start is {settings.start:g} s, past the last frame of {source.name} at {offsets_s[-1]:g} s"
+            )
         self.stop = threading.Event()
 
     @property

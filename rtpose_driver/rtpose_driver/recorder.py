@@ -50,9 +50,15 @@ class Recorder:
             written = sum(probe.write(data) for _ in range(min(PROBE_BYTES, free // 2) // len(data)))
             os.fsync(probe.fileno())
             speed = written / (time.monotonic() - started_s)
-        note(f"Recording {needed_per_s / 1e6:.0f} MB/s to {self._path}; there is room for {free / needed_per_s / 60:.1f} minutes.")
+        note(
+            f"Recording {needed_per_s / 1e6:.0f} MB/s to {self._path}; "
+            f"there is room for {free / needed_per_s / 60:.1f} minutes."
+        )
         if speed < needed_per_s:
-            note(f"This disk wrote only {speed / 1e6:.0f} MB/s. No frame will be lost, but playback may have to wait for it.")
+            note(
+                f"This disk wrote only {speed / 1e6:.0f} MB/s. "
+                "No frame will be lost, but playback may have to wait for it."
+            )
 
     def start(self, on_error: Callable[[Exception], None]) -> None:
         if self._path.is_dir():

@@ -22,7 +22,9 @@ def summary(spec: SourceSpec) -> dict[str, Any]:
     is_capture = spec.location != SIMULATOR and (bool(file_numbers(path)) or not storage_files(path))
     if spec.location != SIMULATOR and not is_capture and not radar_topics(bag := Bag(path)):
         return {"source": str(path), "radar_frames": 0, "radar_dropped": 0, **_contents(bag), "damage": bag.damage}
-    source = (spec.model_copy(update={"calibration": spec.calibration or NO_CALIBRATION}) if is_capture else spec).open()
+    source = (
+        spec.model_copy(update={"calibration": spec.calibration or NO_CALIBRATION}) if is_capture else spec
+    ).open()
     chirp, lost = source.info.radar.chirp, source.lost_after()
     labels = [source.labels(number) for number in range(len(source))]
     return {

@@ -17,7 +17,9 @@ def chosen_device(name: str) -> torch.device:
     if device is None or device.type not in ("cpu", "cuda"):
         raise InputError(f"device {name} is not {AUTO}, cpu, cuda or cuda:N")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"device {name} is not available: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs")
+        raise InputError(
+            f"device {name} is not available: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs"
+        )
     return device
 
 

@@ -85,7 +85,10 @@ def _sorted(
     for sample, lag, count in frames:
         for i in range(first, first + count):
             plane, spot = np.uint32(where[i]) // area, np.uint32(where[i]) % area
-            pillar[i], place[i] = sample * pillars + pillar_of[spot], (lag * planes + plane) * corners + corner_of[spot]
+            pillar[i], place[i] = (
+                sample * pillars + pillar_of[spot],
+                (lag * planes + plane) * corners + corner_of[spot],
+            )
             starts[pillar[i] + 1] += 1
         first += count
     starts[:] = np.cumsum(starts)

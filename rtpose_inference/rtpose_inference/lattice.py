@@ -41,4 +41,4 @@ class Lattice:
         return np.pad(sites[:, ::-1], ((0, 0), (0, 3 - len(self.shape)))).astype(float)
 
     def holds(self, sites: np.ndarray) -> np.ndarray:
-        return ((sites >= 0) & (sites < self.shape)).all(axis=1)
+        return np.asarray(((sites >= 0) & (sites < self.shape)).all(axis=1))

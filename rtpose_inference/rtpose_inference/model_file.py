@@ -15,7 +15,9 @@ MAX_PLACES = 2**20
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> None:
     with whole(path) as scratch:
-        scratch.write_bytes(save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata))
+        scratch.write_bytes(
+            save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata)
+        )
 
 
 def save_model(path: Path, card: ModelCard, network: HRRadarPose) -> None:

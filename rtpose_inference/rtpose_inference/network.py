@@ -1,6 +1,7 @@
 """HRRadarPose: parallel resolutions that keep exchanging features, a centre head and an offset head."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from jaxtyping import Float, Int64
@@ -99,8 +100,10 @@ class HRRadarPose(nn.Module):
         self.neck = _conv(dims, sum(widths), network.neck, 1)
         self.centre_head = _head(dims, (network.neck, network.centre_head, 1))
         nn.init.constant_(self.centre_head[-1].bias, CENTRE_PRIOR)  # type: ignore[arg-type]
-        # The narrow backbone only has to find people. The offset head, which runs at them alone, also reads the pillars.
-        self.offset_head = _head(dims, (network.neck + (inputs if pillars else 0), *network.offset_head, 3 * len(Joint)))
+        # The narrow backbone only has to find people, so the offset head also reads the pillars.
+        self.offset_head = _head(
+            dims, (network.neck + (inputs if pillars else 0), *network.offset_head, 3 * len(Joint))
+        )
 
     def forward(self, source: NetworkInput) -> tuple[Float[Tensor, "batch *space"], list[Map]]:
         """The logit of a pelvis in each cell, and the maps that `offsets` reads."""
@@ -114,13 +117,15 @@ class HRRadarPose(nn.Module):
 
     def offsets(self, maps: list[Map], sites: Int64[Tensor, "site 1+dims"]) -> Float[Tensor, "site 15 3"]:
         """What `offset_head` gives at some cells (sample, then position), without running it anywhere else."""
-        convs = list(self.offset_head[::2])
+        convs: list[Any] = list(self.offset_head)[::2]
         reach, space = len(convs), maps[0].shape[2:]
         steps = torch.arange(-reach, reach + 1, device=sites.device)
         index = sites[:, 0].view(-1, *[1] * len(space))
         inside = torch.ones_like(index, dtype=torch.bool)
         for axis, size in enumerate(space):
-            along = (sites[:, 1 + axis, None] + steps).view(-1, *[len(steps) if a == axis else 1 for a in range(len(space))])
+            along = (sites[:, 1 + axis, None] + steps).view(
+                -1, *[len(steps) if a == axis else 1 for a in range(len(space))]
+            )
             index, inside = index * size + along.clamp(0, size - 1), inside & (along >= 0) & (along < size)
         rows = [m.movedim(1, -1).reshape(-1, m.shape[1]).index_select(0, index.flatten()) for m in maps]
         window = torch.cat(rows, dim=1).view(*index.shape, sum(m.shape[1] for m in maps)).movedim(-1, 1)
@@ -128,9 +133,9 @@ class HRRadarPose(nn.Module):
         convolve = functional.conv3d if len(space) == 3 else functional.conv2d
         for conv in convs[:-1]:
             # Beyond the volume's edge a padded convolution reads zeros.
-            window = convolve(window * inside[:, None], conv.weight, conv.bias).relu()  # type: ignore[arg-type]
+            window = convolve(window * inside[:, None], conv.weight, conv.bias).relu()
             inside = inside[(slice(None), *[slice(1, -1)] * len(space))]
         with torch.autocast(sites.device.type, enabled=False):
             last = (window * inside[:, None]).flatten(1).float()
-            offsets = functional.linear(last, convs[-1].weight.flatten(1), convs[-1].bias)  # type: ignore[arg-type, operator]
+            offsets = functional.linear(last, convs[-1].weight.flatten(1), convs[-1].bias)
         return offsets.view(-1, len(Joint), 3)

@@ -35,7 +35,7 @@ class PillarStem(nn.Module):
         self.kernel = nn.Sequential(
             nn.Linear(self.places.shape[1], HIDDEN_WIDTH), nn.GELU(), nn.Linear(HIDDEN_WIDTH, pillars.width), nn.ReLU()
         )
-        for layer in self.kernel[::2]:
+        for layer in list(self.kernel)[::2]:
             nn.init.kaiming_normal_(layer.weight)  # type: ignore[arg-type]
 
         # A radial speed means little without the line of sight, which a convolution cannot know.
@@ -57,7 +57,12 @@ class PillarStem(nn.Module):
         else:
             weights = self._fixed_kernel
         sums = nn.functional.embedding_bag(
-            entries.place, weights, entries.starts, mode="sum", per_sample_weights=entries.value, include_last_offset=True
+            entries.place,
+            weights,
+            entries.starts,
+            mode="sum",
+            per_sample_weights=entries.value,
+            include_last_offset=True,
         )
         position = self.position(self.bearings)
         return (sums.to(position.dtype).log1p().view(-1, *position.shape) + position).permute(0, 3, 1, 2)

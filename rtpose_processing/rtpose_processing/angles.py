@@ -121,7 +121,7 @@ def _peaks(
             is_peak = line[b] > least and line[b] > line[b - 1] and line[b] >= line[(b + 1) % beams]
             heights[b] = line[b] if is_peak else 0
         for _ in range(MAX_PEAKS_PER_CELL):
-            b = heights.argmax()
+            b = int(heights.argmax())
             if heights[b] == 0:
                 break
             heights[b] = 0

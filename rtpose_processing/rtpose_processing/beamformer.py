@@ -73,7 +73,7 @@ def _sum_layer(
     for ray in range(plan.layer_start[layer], plan.layer_start[layer + 1]):
         _steer(elements[plan.ray_range[ray]], plan.steering[plan.ray_beam[ray]], row_start, bins, beams)
         for tap in range(plan.ray_start[ray], plan.ray_start[ray + 1]):
-            voxel, weights, gain = plan.tap_voxel[tap], plan.row_weights[plan.tap_weights[tap]], plan.tap_gain[tap]
+            voxel, weights, gain = (plan.tap_voxel[tap], plan.row_weights[plan.tap_weights[tap]], plan.tap_gain[tap])
             first, last = sums[0, voxel], sums[-1, voxel]
             if not touched[voxel]:
                 touched[voxel] = True
@@ -134,13 +134,13 @@ def _store(sums: np.ndarray, touched: np.ndarray, doppler: tuple[int, ...], laye
             continue
         near, far = filled[0], filled[-1] + 1
         tile[near:far] = 0
-        for x in filled:
-            voxel = z * depths + x
+        for depth in filled:
+            voxel = z * depths + depth
             if len(sums) == 2:
                 for d in range(bins):
                     sums[0, voxel, d] = sums[0, voxel, d] ** 2 + sums[1, voxel, d] ** 2
             for d in range(bins):
-                tile[x, d] = _float16_bits(min(np.sqrt(sums[0, voxel, d]), np.float32(FLOAT16_MAX)))
+                tile[depth, d] = _float16_bits(min(np.sqrt(sums[0, voxel, d]), np.float32(FLOAT16_MAX)))
         for channel in range(channels):
             first = channel * bins // channels
             for d in range(first + 1, (channel + 1) * bins // channels):

@@ -32,7 +32,7 @@ def write_tensors(path: Path, tensors: Iterator[RadarTensor], count: int) -> Non
         rest = {"velocity": first.velocities_mps, "frame": numbers, "stamp": stamps_s, "version": NPZ_VERSION}
         for name, array in (axes | rest).items():
             with archive.open(f"{name}.npy", "w") as member:
-                np.save(member, array)
+                np.save(member, np.asarray(array))
 
 
 def write_points(path: Path, frames: Iterable[tuple[int, RadarPoints]]) -> None:

@@ -10,7 +10,7 @@ CORNERS = np.indices((2, 2, 2, 2)).reshape(4, 1, -1)
 
 
 def sharpened(points: RadarPoints, grid: Grid, recipe: Sharpened) -> Float16[np.ndarray, "doppler z y x"]:
-    """Each point's signal-to-noise ratio, in bels, less for a doubtful height, shared linearly among the 16 entries around it."""
+    """Each point's SNR in bels, less for a doubtful height, shared linearly among the 16 entries around it."""
     shape = (len(recipe.velocities_mps), *grid.shape)
     channel = np.interp(points.velocity_mps, recipe.velocities_mps, np.arange(shape[0]))
     position = np.vstack([channel, ((points.xyz_m - grid.origin_m) / grid.step_m).T[::-1]])[:, :, None]

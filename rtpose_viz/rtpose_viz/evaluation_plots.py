@@ -24,8 +24,9 @@ def write_plots(path: Path, evaluation: Evaluation) -> None:
     figure = Figure(figsize=(max(11, 2.8 * len(shown)), 10), layout="constrained")
     simulated = any(info.simulated for info, _ in evaluation.runs)
     figure.suptitle(("Simulated data. " if simulated else "") + evaluation.overall.summary())
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1, 2])
-    _draw_errors(*top.subplots(1, 2), evaluation)
+    rows = figure.add_gridspec(2, height_ratios=[1, 2])
+    top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
+    _draw_errors(top.add_subplot(1, 2, 1), top.add_subplot(1, 2, 2), evaluation)
     for column, (action, tally) in enumerate(shown, start=1):
         plan = bottom.add_subplot(2, len(shown), column)
         plan.set_title(action, parse_math=False)

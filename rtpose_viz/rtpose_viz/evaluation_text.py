@@ -21,8 +21,18 @@ def tables(evaluation: Evaluation) -> str:
 
 def _cells(scores: Scores) -> list[str]:
     sides = [[cm for name, cm in (scores.joint_error_cm or {}).items() if name.endswith(g)] for g in JOINT_GROUPS]
-    errors = [*(sum(cm) / len(cm) if cm else None for cm in sides), scores.mrpe_cm, scores.mpjpe_cm, scores.abs_mpjpe_cm]
-    return [*map(shown, errors), shown(scores.precision, 3), shown(scores.recall, 3), str(scores.matched + scores.missed)]
+    errors = [
+        *(sum(cm) / len(cm) if cm else None for cm in sides),
+        scores.mrpe_cm,
+        scores.mpjpe_cm,
+        scores.abs_mpjpe_cm,
+    ]
+    return [
+        *map(shown, errors),
+        shown(scores.precision, 3),
+        shown(scores.recall, 3),
+        str(scores.matched + scores.missed),
+    ]
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

@@ -26,7 +26,9 @@ def convert(
     force: options.Force = False,
     scenes: Annotated[
         int | None,
-        Option(min=1, max=100_000, help="Make sim this many varied scenes of 0 to 4 people.", rich_help_panel=options.SCENE),
+        Option(
+            min=1, max=100_000, help="Make sim this many varied scenes of 0 to 4 people.", rich_help_panel=options.SCENE
+        ),
     ] = None,
     seconds: options.Seconds = None,
     people: options.People = None,
@@ -46,7 +48,9 @@ def convert(
         raise InputError("--scenes needs the source sim, and chooses --people and --action itself")
     specs = []
     for source in sources:
-        spec = options.spec(source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed)
+        spec = options.spec(
+            source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed
+        )
         varied = spec.scene.training_scenes(scenes) if scenes and source == SIMULATOR else [spec.scene]
         specs += [spec.model_copy(update={"scene": scene}) for scene in varied]
     convert.convert(inputs.checked_sources(specs), voxels, dataset, force=force)

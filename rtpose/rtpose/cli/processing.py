@@ -32,7 +32,9 @@ def tensor(
     from rtpose_processing.processor import Processor
 
     check_file_output(out, force=force, inputs=[source, rig, calibration, grid, *(motion or ())])
-    spec = options.spec(source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed)
+    spec = options.spec(
+        source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed
+    )
     voxels, frames = load_grid(grid), opened(spec)
     numbers = frames.complete_numbers
     if frame is not None:
@@ -65,7 +67,9 @@ def points(
     from rtpose_processing.files import write_points
 
     check_file_output(out, force=force, inputs=[source, rig, calibration, *(motion or ())])
-    spec = options.spec(source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed)
+    spec = options.spec(
+        source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed
+    )
     frames = opened(spec)
     find = PointFinder(frames.info, Cfar())
     write_points(out, ((n, find(frames.adc(n).samples)) for n in tracked(frames.complete_numbers, "Points")))
@@ -91,7 +95,9 @@ def infer(
     from rtpose_driver.sources.opening import opened
     from rtpose_inference.card import HOW_TO_TRAIN, default_model, read_card
 
-    spec = options.spec(source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed)
+    spec = options.spec(
+        source, rig, calibration, seconds=seconds, people=people, actions=action, motions=motion, seed=seed
+    )
     frames = opened(spec)
     check_destination(out, frames, force=force, inputs=[source, rig, calibration, model, *(motion or ())])
     if (model := default_model(model, simulated=frames.info.simulated)) is None:

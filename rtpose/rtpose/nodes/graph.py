@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rtpose.live_report import LiveReport
-from rtpose.live_setup import model_and_grid
+from rtpose.live_setup import model_and_grid, why_no_model
 from rtpose_core.errors import exit_on_input_error
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import spin
@@ -15,7 +15,6 @@ from rtpose_core.outputs import check_file_output, whole
 from rtpose_core.progress import note
 from rtpose_driver.nodes.recorder import RecorderNode
 from rtpose_driver.nodes.rig import RigNode
-from rtpose_inference.card import HOW_TO_TRAIN
 from rtpose_processing.nodes.tensor import TensorNode
 
 
@@ -43,7 +42,7 @@ class _Graph:
             tensor.sinks.append(pose.submit)
             pose.sinks.append(self._report.frame_out)
         else:
-            note("No model suits this grid, so there are no skeletons." if info.simulated else f"{HOW_TO_TRAIN}.")
+            note(why_no_model(info))
             tensor.sinks.append(self._report.frame_out)
         if recorder:
             yield recorder

@@ -20,11 +20,11 @@ from rosbags.typesys.store import Typestore
 
 from rtpose_core.bags import storage
 from rtpose_core.bags.storage import DAMAGE, HEAD_BYTES, ZSTD_MAGIC, Stored, unzstd
-from rtpose_core.typestore import deserialized, from_ros1
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header
 from rtpose_core.schema import read_yaml
 from rtpose_core.topics import Topic
+from rtpose_core.typestore import deserialized, from_ros1
 
 STORAGE_FILE = re.compile(r".*\.(mcap|db3|bag)(\.zstd)?")
 MAX_METADATA_BYTES = 2**24
@@ -86,7 +86,7 @@ class Bag:
 
     def _messages(self, file: Path) -> Iterator[Stored]:
         if file.suffix == ".zstd":
-            packed, file = file, Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / file.stem
+            packed, file = (file, Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / file.stem)
             with zstandard.open(packed, "rb") as source, file.open("wb") as target:
                 shutil.copyfileobj(source, target)
         if file.suffix == ".bag":

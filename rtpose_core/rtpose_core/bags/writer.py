@@ -11,17 +11,17 @@ from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLi
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from rtpose_core import topics
-from rtpose_core.typestore import serialized, typestore
 from rtpose_core.bags.reader import storage_files
-from rtpose_core.label_file import label_file_beside
-from rtpose_core.outputs import check_output, whole
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, RigFrame
+from rtpose_core.label_file import label_file_beside
 from rtpose_core.messages import adc_message, info_message, skeletons_message
+from rtpose_core.outputs import check_output, whole
 from rtpose_core.radar import RadarInfo
 from rtpose_core.sensor_messages import tf_message
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import Transform
+from rtpose_core.typestore import serialized, typestore
 
 RESERVE_BYTES = 2**24
 """Left free for the index. Closing a bag on a full disk can corrupt its last frame."""

@@ -17,12 +17,10 @@ from rtpose_core import topics
 from rtpose_core.frames import Header
 from rtpose_core.health import Health
 from rtpose_core.messages import header_message
-from rtpose_core.parameters import Parameters
-from rtpose_core.schema import validated
+from rtpose_core.parameters import Parameters, own_parameters
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import deserialized, make, serialized
 
-ROS_PARAMETERS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
 DEPTH = 5
 """Topics are reliable: at best effort, nearly every 12 MB frame loses a fragment and vanishes."""
 
@@ -56,8 +54,7 @@ class Node(rclpy.node.Node):
         given = [Parameter(key, value=value) for key, value in (overrides or {}).items()]
         super().__init__(name, namespace=topics.NAMESPACE, parameter_overrides=given)
         # Read before they are declared, so that a misspelt name is an error and 30 can stand for 30.0.
-        values = {k: p.value for k, p in self._parameter_overrides.items() if not k.startswith(ROS_PARAMETERS)}
-        self.settings = validated(Parameters, values, "parameters")
+        self.settings = own_parameters({key: given.value for key, given in self._parameter_overrides.items()})
         for key in used:
             descriptor = ParameterDescriptor(description=Parameters.model_fields[key].description, read_only=True)
             self.declare_parameter(key, getattr(self.settings, key), descriptor, ignore_override=True)
@@ -66,11 +63,15 @@ class Node(rclpy.node.Node):
 
     def outlet(self, topic: Topic) -> Outlet:
         options = QoSOverridingOptions.with_default_policies()
-        return Outlet(self.create_publisher(_ros_class(topic), topic.name, _qos(topic, DEPTH), qos_overriding_options=options))
+        return Outlet(
+            self.create_publisher(_ros_class(topic), topic.name, _qos(topic, DEPTH), qos_overriding_options=options)
+        )
 
     def listen_to_bytes(self, topic: Topic, callback: Callable[[bytes], None], depth: int = DEPTH) -> None:
         options = QoSOverridingOptions.with_default_policies()
-        self.create_subscription(_ros_class(topic), topic.name, callback, _qos(topic, depth), qos_overriding_options=options, raw=True)
+        self.create_subscription(
+            _ros_class(topic), topic.name, callback, _qos(topic, depth), qos_overriding_options=options, raw=True
+        )
 
     def listen(self, topic: Topic, callback: Callable[[Any], None]) -> None:
         self.listen_to_bytes(topic, lambda data: callback(deserialized(data, topic)))
@@ -111,7 +112,9 @@ class Node(rclpy.node.Node):
 
 
 def _qos(topic: Topic, depth: int) -> QoSProfile:
-    return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL) if topic.latched else QoSProfile(depth=depth)
+    if topic.latched:
+        return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    return QoSProfile(depth=depth)
 
 
 def _ros_class(topic: Topic) -> Any:

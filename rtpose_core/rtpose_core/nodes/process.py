@@ -47,8 +47,8 @@ def spin(build: Callable[[], Iterable[Node]], arguments: Sequence[str]) -> None:
             node.flush()
             node.destroy_node()
         rclpy.try_shutdown()
-    if error := next((node.error for node in nodes if node.error), None):
-        raise error
+    if failure := next((node.error for node in nodes if node.error), None):
+        raise failure
 
 
 def run_alone(node: Callable[[], Node]) -> None:

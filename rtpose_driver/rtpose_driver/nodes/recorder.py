@@ -31,7 +31,9 @@ class RecorderNode(Node):
             raise InputError("the record parameter must name a bag to write")
         self._alone = source is None
         self._source = source_spec(self.settings).open() if source is None else source
-        self._recorder = Recorder(Path(self.settings.record), self._source, self.get_namespace(), force=self.settings.force)
+        self._recorder = Recorder(
+            Path(self.settings.record), self._source, self.get_namespace(), force=self.settings.force
+        )
         self._recorder.check_disk(Player(self._source, self.settings).expected_frames, self.settings.rate)
         self._frames, self._gaps = 0, GapCounter()
 
@@ -65,7 +67,9 @@ class RecorderNode(Node):
     def close(self) -> None:
         self._recorder.close()
         if self._gaps.missing:
-            self.fail(InputError(f"{self._gaps.missing} radar frames never reached the recorder; record with composed:=true"))
+            self.fail(
+                InputError(f"{self._gaps.missing} radar frames never reached the recorder; record with composed:=true")
+            )
         elif self._frames and not self.error:
             waited = f" Playback waited for the disk {self._recorder.stalls} times." if self._recorder.stalls else ""
             note(f"Recorded {self._frames} frames to {self.settings.record}.{waited}")

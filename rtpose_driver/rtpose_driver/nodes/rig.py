@@ -73,7 +73,8 @@ class RigNode(Node):
 
     def _has_audience(self) -> bool:
         discovered = time.monotonic() - self._created_s > DISCOVERY_S
-        return discovered and self._adc.subscribers >= self.settings.wait_for_subscribers
+        listening = self._adc.subscribers + self.count_subscribers(topics.TENSOR.name)
+        return discovered and listening >= self.settings.wait_for_subscribers
 
     def _publish(self, frame: RigFrame) -> None:
         self._tick = frame.adc.header.stamp_ns, time.monotonic()

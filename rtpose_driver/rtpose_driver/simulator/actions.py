@@ -33,7 +33,7 @@ class _Build:
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> "_Build":
-        typical = np.array([0.1, 0.43, 0.42, 0.47, 0.22, 0.185, 0.28, 0.24])
+        typical = np.array([0.1, 0.43, 0.42, 0.46, 0.225, 0.19, 0.29, 0.22])
         return cls(*typical * rng.uniform(0.88, 1.1) * rng.normal(1, 0.04, len(typical)))
 
 
@@ -121,6 +121,26 @@ class _Actor:
             self.arms[side] += between([-0.4, 0, -0.5, 0], [1.0, 2.6, 1.5, 1.5], 0.5)
             self.arms[side, 0] += between([0.3], [2.2], 0.3)[0]
 
+    def improvise(self) -> None:
+        """Every joint wanders by itself, so that a network must read each limb and cannot guess it."""
+        rng, top_hz = self.rng, self.rng.uniform(0.3, 1.1)
+
+        def roaming(middles: list[float], spreads: list[float]) -> Float64[np.ndarray, "angle time"]:
+            noise = np.array([self.wander(top_hz) for _ in middles])
+            return rng.uniform(0.3, 1.1) * (np.c_[middles] + np.c_[spreads] * np.tanh(noise))
+
+        self.trunk += roaming([0.2, 0, 0], [0.45, 0.25, 0.45])
+        arms = [roaming([0.6, 0.9, 0.5, 0.9], [1.1, 1.0, 0.9, 1.0]) for _ in range(2)]
+        self.arms += arms[0] if rng.random() < 0.25 else arms
+        feet = rng.random()
+        if feet < 0.3:
+            self.walk(self.steady_laps(), size=rng.uniform(0.3, 1))
+        elif feet < 0.75:
+            self.legs += [roaming([0.25, 0.15, 0.5], [0.65, 0.22, 0.55]) for _ in range(2)]
+            self.legs += np.array([[1.0], [0.15], [1.9]]) * roaming([0.5], [0.5]) * (rng.random() < 0.3)
+            self.heading += rng.uniform(0, 1.2) * self.wander(0.3)
+            self.place += rng.uniform(0, 0.4) * np.array([self.wander(0.3), self.wander(0.3)])
+
     def walk_and_sit(self) -> None:
         """Each lap ends beside a chair: turn, sit, stand up, turn back."""
         lap, part = np.divmod(self.time / LAP_S + self.rng.random(), 1)
@@ -164,6 +184,12 @@ def _limb(root: np.ndarray, upper: Rotation, upper_m: float, bend: Signal, lower
 def _ramp(x: Signal, start: float, stop: float) -> Signal:
     share = np.clip((x - start) / (stop - start), 0, 1)
     return share * share * (3 - 2 * share)
+
+
+def improvised(rng: np.random.Generator) -> Motion:
+    actor = _Actor(rng, 1)
+    actor.improvise()
+    return Motion("improvised", actor.joints(), repeats=True)
 
 
 def acted(action: Action, rng: np.random.Generator, laps: int) -> Motion:

@@ -25,7 +25,7 @@ JITTER_SAMPLES = 1.0
 class Motion:
     """Samples in metres, z up, with the floor at 0. A motion that does not repeat plays back and forth."""
 
-    name: str
+    action: str
     samples: Float64[np.ndarray, "time 15 3"]
     repeats: bool = False
     seat_m: Float64[np.ndarray, "3"] | None = None
@@ -82,12 +82,11 @@ def _arrays(path: Path) -> dict[str, np.ndarray]:
 def _checked(name: str, values: np.ndarray, origin: str) -> Motion:
     if np.ndim(values) != 3 or len(values) < 4 or values.nbytes > MAX_ARRAY_BYTES:
         raise InputError(
-            f"{origin}: expected (time, 15, 3), from 4 samples to {MAX_ARRAY_BYTES:,} bytes; "
-            f"found {np.shape(values)}"
+            f"{origin}: expected (time, 15, 3), from 4 samples to {MAX_ARRAY_BYTES:,} bytes; found {np.shape(values)}"
         )
     joints = checked_joints(values, origin)
     up = np.median(joints[:, Joint.HEAD] - joints[:, [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]].mean(axis=1), axis=0)
     if up[2] < 0.3 * np.linalg.norm(up):
         raise InputError(f"{origin}: the head is not above the feet; z must point up")
     subject = name.split("_")[0] if "_" in name else None
-    return Motion(name, gaussian_filter1d(joints, JITTER_SAMPLES, axis=0, mode="nearest"), subject=subject)
+    return Motion("recorded", gaussian_filter1d(joints, JITTER_SAMPLES, axis=0, mode="nearest"), subject=subject)

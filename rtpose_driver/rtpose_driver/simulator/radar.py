@@ -20,11 +20,13 @@ SHADOW_DEPTH_M = 0.15
 """A scatterer is in shadow when something lies this much nearer on its line of sight."""
 NOISE_BANK = 2**22
 
+_fmcw = cache(Fmcw)
+
 
 class SimulatedRadar:
     def __init__(self, radar: Radar, scene: Scene, seed: int, *, ideal_channels: bool = False) -> None:
         rng = np.random.default_rng([seed, 1])
-        self._scene, self._seed, self._fmcw = scene, seed, Fmcw(radar)
+        self._scene, self._seed, self._fmcw = scene, seed, _fmcw(radar)
         self._from_base, self._origin = np.linalg.inv(radar.mount.matrix), np.array(radar.mount.xyz_m)
         self._gain = np.exp(rng.uniform(*np.log(GAIN_COUNTS)))
         self._noise = np.float32(rng.uniform(*NOISE_COUNTS))

@@ -78,6 +78,6 @@ class Room:
 
 
 def _on_faces(rng: np.random.Generator, box: np.ndarray, count: np.integer) -> Float64[np.ndarray, "point 3"]:
-    points, axis = rng.uniform(*box, (count, 3)), rng.integers(3, size=count)
+    points, axis = rng.uniform(box[0], box[1], (count, 3)), rng.integers(3, size=count)
     points[np.arange(count), axis] = box[rng.integers(2, size=count), axis]
     return points

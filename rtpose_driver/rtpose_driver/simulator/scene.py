@@ -1,7 +1,7 @@
 """People placed in a room, in the rig's base frame."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float64
@@ -9,12 +9,13 @@ from jaxtyping import Float64
 from rtpose_core.errors import InputError
 from rtpose_core.skeleton import Joint
 from rtpose_core.transforms import Mount
-from rtpose_driver.simulator.actions import LAP_S, acted
+from rtpose_driver.simulator.actions import LAP_S, acted, improvised
 from rtpose_driver.simulator.body import Body
-from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion, read_motions
+from rtpose_driver.simulator.motion import Motion, read_motions
 from rtpose_driver.simulator.options import Action, SceneOptions
 from rtpose_driver.simulator.rays import Solids
 from rtpose_driver.simulator.room import Room
+from rtpose_driver.simulator.variation import varied
 
 RANGE_M = (2.0, 8.0)
 HALF_WIDTH_M = 4.5
@@ -22,6 +23,7 @@ AZIMUTH_RAD, WIDE_AZIMUTH_RAD = math.radians(36), math.radians(55)
 PERSONAL_SPACE_M = 0.75
 FACING_SHARE, FACING_RAD = 0.7, math.radians(75)
 """That share of the people who stay in one place face the rig, to within that angle."""
+IMPROVISED_SHARE = 0.25
 MAX_LAPS = 6
 PLACES_TRIED, MOTIONS_TRIED, CASTS_TRIED = 400, 5, 40
 
@@ -75,19 +77,16 @@ def _cast(rng: np.random.Generator, options: SceneOptions, time_s: np.ndarray) -
 
 
 def _motion(rng: np.random.Generator, options: SceneOptions, clips: list[Motion], *, first: bool) -> Motion:
-    if clips and (not options.actions or rng.random() < 0.5):
+    if options.wide and rng.random() < IMPROVISED_SHARE:
+        motion = improvised(rng)
+    elif clips and (not options.actions or rng.random() < 0.5):
         weight = np.sqrt([len(clip.samples) for clip in clips])
-        clip = clips[rng.choice(len(clips), p=weight / weight.sum())]
-        return _varied(rng, clip, options.seconds) if options.wide else clip
-    actions = options.actions or ((Action.WALK,) if first else tuple(Action))
-    return acted(actions[rng.integers(len(actions))], rng, min(math.ceil(options.seconds / LAP_S), MAX_LAPS))
-
-
-def _varied(rng: np.random.Generator, clip: Motion, seconds: float) -> Motion:
-    """Any stretch of the clip, at another body size."""
-    count = math.ceil((seconds + 0.2) * SAMPLE_RATE_HZ)
-    start = rng.integers(max(len(clip.samples) - count, 0), endpoint=True)
-    return replace(clip, samples=clip.samples[start : start + count] * rng.uniform(0.92, 1.18))
+        motion = clips[rng.choice(len(clips), p=weight / weight.sum())]
+    else:
+        actions = options.actions or ((Action.WALK,) if first else tuple(Action))
+        laps = min(math.ceil(options.seconds / LAP_S), MAX_LAPS)
+        motion = acted(actions[rng.integers(len(actions))], rng, laps)
+    return varied(rng, motion, options.seconds) if options.wide else motion
 
 
 def _place(

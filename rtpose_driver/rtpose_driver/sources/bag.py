@@ -54,7 +54,9 @@ class BagSource(Source):
         if not self.transforms:
             self.transforms = (rig or Rig(version=1, radar=self.info.radar)).transforms()
         origin = f"{bag.path}, {BAG_METADATA_KEY}"
-        self.metadata = validated(Metadata, parse_json(str(bag.custom_data.get(BAG_METADATA_KEY, "{}")), origin), origin)
+        self.metadata = validated(
+            Metadata, parse_json(str(bag.custom_data.get(BAG_METADATA_KEY, "{}")), origin), origin
+        )
 
         self._labels: dict[int, list[Stored]] = defaultdict(list)
         for stored in self._messages(topics.LABELS):
@@ -103,7 +105,12 @@ class BagSource(Source):
 
     def readings(self, number: int) -> tuple[Reading, ...]:
         return tuple(
-            Reading(topic, self.bag.header(stored)[0], partial(self._build, stored), stored.log_ns - self._adc[number].log_ns)
+            Reading(
+                topic,
+                self.bag.header(stored)[0],
+                partial(self._build, stored),
+                stored.log_ns - self._adc[number].log_ns,
+            )
             for topic, stored in self._readings.get(number, ())
         )
 

@@ -98,7 +98,8 @@ class CascadeCapture(Source):
             if found != expected:
                 raise InputError(
                     f"{index} describes frames of {found[2]} chirps x {found[1] // 8} samples ({found[0]:,} bytes), "
-                    f"but the chirp gives {loops * slots} x {samples} ({expected[0]:,}); check --rig or the *.mmwave.json"
+                    f"but the chirp gives {loops * slots} x {samples} ({expected[0]:,}); "
+                    "check --rig or the *.mmwave.json"
                 )
         whole = entries[entries["offset"] + self._block_bytes <= size]
         if len(whole) < len(entries):
@@ -106,7 +107,9 @@ class CascadeCapture(Source):
                 raise InputError(f"{data} is {size:,} bytes, too short for one frame of {self._block_bytes:,}")
             self.damage += (f"{data.name} is cut short: it holds {len(whole)} of {len(entries)} frames",)
         with data.open("rb", buffering=0) as file:
-            blocks = [_Block(data, at) if self._is_written(file.fileno(), at) else None for at in whole["offset"].tolist()]
+            blocks = [
+                _Block(data, at) if self._is_written(file.fileno(), at) else None for at in whole["offset"].tolist()
+            ]
         return whole["stamp_us"].astype(np.int64), blocks
 
     def _is_written(self, descriptor: int, offset: int) -> bool:
@@ -141,7 +144,9 @@ def _radar(folder: Path, rig: Rig | None) -> Radar:
         )
     radar = (rig or load_rig(PAPER_RIG)).radar
     if len(radar.antennas.rx) != len(CHIPS) * RX_PER_CHIP:
-        raise InputError(f"--rig has {len(radar.antennas.rx)} receivers; a cascade capture has {len(CHIPS) * RX_PER_CHIP}")
+        raise InputError(
+            f"--rig has {len(radar.antennas.rx)} receivers; a cascade capture has {len(CHIPS) * RX_PER_CHIP}"
+        )
     if not chirps:
         return radar
     own = validated(Radar, dict(radar) | {"chirp": chirps.pop()}, files[0])

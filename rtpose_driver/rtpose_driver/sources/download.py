@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from rtpose_core import topics
-from rtpose_core.typestore import make
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, Reading
 from rtpose_core.messages import header_message
@@ -18,6 +17,7 @@ from rtpose_core.schema import read_json, validated
 from rtpose_core.sensor_messages import cloud_reading, lens_reading
 from rtpose_core.skeleton import Labels, Person, Status, checked_joints
 from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Transform
+from rtpose_core.typestore import make
 from rtpose_driver.pcd import read_pcd
 from rtpose_driver.sources.cascade import CascadeCapture, file_numbers
 from rtpose_driver.sources.source import Metadata
@@ -122,7 +122,9 @@ class DownloadSequence(CascadeCapture):
             readings.append(cloud_reading(stamp_ns, partial(read_pcd, cloud)))
         for side, frame_id in CAMERA_FRAMES.items():
             if (image := self._folder / "camera" / side / f"{key}.png").is_file():
-                readings.append(Reading(topics.compressed_image(side), Header(stamp_ns, frame_id), partial(_png, image)))
+                readings.append(
+                    Reading(topics.compressed_image(side), Header(stamp_ns, frame_id), partial(_png, image))
+                )
                 if side in self._cameras:
                     readings.append(lens_reading(side, stamp_ns, _lens(self._cameras[side], image)))
         return tuple(readings)

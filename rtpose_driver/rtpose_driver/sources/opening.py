@@ -64,7 +64,10 @@ def opened(spec: SourceSpec) -> Source:
         note(f"{source.name}: {text}.")
     if source.incomplete:
         count, first = len(source.incomplete), min(source.incomplete)
-        note(f"{source.name}: {count} of {len(source)} frames are incomplete or all zeros (first: {first}), and are skipped.")
+        note(
+            f"{source.name}: {count} of {len(source)} frames are incomplete or all zeros (first: {first}), "
+            "and are skipped."
+        )
     if lost := source.lost_after().sum():
         note(f"{source.name}: {lost} frames were dropped before they were stored.")
     return source

@@ -35,7 +35,7 @@ class Simulation(Source):
         self.name, self.info, self.transforms = f"sim-{options.seed}", self._radar.info, rig.transforms()
         count = max(1, round(options.seconds / self._chirp.frame_period_s))
         self.stamps_ns = FIRST_STAMP_NS + np.arange(count) * round(self._chirp.frame_period_s * 1e9)
-        actions = {motion.name if motion.repeats else "recorded" for motion in self._scene.motions}
+        actions = {motion.action for motion in self._scene.motions}
         self.metadata = Metadata(
             subjects=tuple(sorted({motion.subject for motion in self._scene.motions if motion.subject})),
             action=min(actions) if len(actions) == 1 else "mixed" if actions else "nobody",

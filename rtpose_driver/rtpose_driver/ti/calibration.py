@@ -26,18 +26,28 @@ def read_calibration(path: Path, radar: Radar) -> Calibration:
         raise InputError(f"{path} is {size:,} bytes; the limit for a calibration is {MAX_BYTES:,}")
     try:
         (bins, peaks, slope, rate), fft_size = _v73(path) if h5py.is_hdf5(path) else _v5(path)
-        bins, peaks = np.asarray(bins, float), np.asarray(peaks, complex)  # stored unsigned, differences would wrap
+        bins, peaks = (np.asarray(bins, float), np.asarray(peaks, complex))  # stored unsigned, differences would wrap
         seconds_per_bin = np.asarray(rate, float).item() / (np.asarray(slope, float).item() * 1e12)
     except KeyError:
         wanted = ", ".join(".".join(field) for field in FIELDS)
         raise InputError(f"{path} is not a TI cascade calibration: it must hold {wanted}") from None
-    except (ValueError, TypeError, OSError, IndexError, ZeroDivisionError, zlib.error, scipy.io.matlab.MatReadError) as error:
+    except (
+        ValueError,
+        TypeError,
+        OSError,
+        IndexError,
+        ZeroDivisionError,
+        zlib.error,
+        scipy.io.matlab.MatReadError,
+    ) as error:
         raise InputError(f"{path} is not a readable MAT calibration: {error}") from None
 
     channels = len(radar.antennas.tx), len(radar.antennas.rx)
     if bins.shape != channels or peaks.shape != channels:
         raise InputError(f"{path} calibrates {peaks.shape} channels, and the rig has {channels}")
-    if not (np.isfinite(peaks * bins * seconds_per_bin).all() and peaks.all() and bins.min() > 1 and seconds_per_bin > 0):
+    if not (
+        np.isfinite(peaks * bins * seconds_per_bin).all() and peaks.all() and bins.min() > 1 and seconds_per_bin > 0
+    ):
         raise InputError(f"{path} has a zero or NaN entry; calibrate again")
     seconds_per_bin /= fft_size or USUAL_PADDING * radar.chirp.samples
     reference = radar.slot_tx[0], 0

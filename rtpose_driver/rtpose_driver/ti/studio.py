@@ -38,10 +38,14 @@ def _chirp_fields(devices: dict[int, Any]) -> dict[str, Any]:
         senders = []
         for chip, device in devices.items():
             chirp = _chirp(device["rfConfig"], index)
-            senders += [TX_PER_CHIP * chip + bit + 1 for bit in range(TX_PER_CHIP) if _mask(chirp["txEnable"]) >> bit & 1]
+            senders += [
+                TX_PER_CHIP * chip + bit + 1 for bit in range(TX_PER_CHIP) if _mask(chirp["txEnable"]) >> bit & 1
+            ]
             profiles.append(_profile(device["rfConfig"], chirp))
         if len(senders) != 1:
-            raise ValueError(f"chirp {index} is not TDM: it enables the transmitters {senders}, and exactly one must send")
+            raise ValueError(
+                f"chirp {index} is not TDM: it enables the transmitters {senders}, and exactly one must send"
+            )
         tx_order += senders
     if any(profile != profiles[0] for profile in profiles):
         raise ValueError("its chirps do not share one profile, as TDM needs")

@@ -72,7 +72,10 @@ class Batches(Dataset[list[Batch]]):
         beside = lattice.sites(beside + rng.uniform(-JITTER_CELLS, JITTER_CELLS, beside.shape))
         sites = np.concatenate([sites, beside.clip(0, np.array(lattice.shape) - 1)])
 
-        tensors, gains = [sample.tensor for sample in samples], torch.tensor([float(sample.gain) for sample in samples])
+        tensors, gains = (
+            [sample.tensor for sample in samples],
+            torch.tensor([float(sample.gain) for sample in samples]),
+        )
         source: NetworkInput
         if pillars:
             source = sparse_input(tensors, self._samples.shape, pillars.cells)  # type: ignore[arg-type]

@@ -32,7 +32,9 @@ GPU_LOADERS = 4
 class Training(lightning.LightningModule):
     """Checkpoints are our own safetensors, since Lightning's are pickles."""
 
-    def __init__(self, network: HRRadarPose, progress: Progress, on_checkpoint: Callable[[Progress], None], run: RunFolder) -> None:
+    def __init__(
+        self, network: HRRadarPose, progress: Progress, on_checkpoint: Callable[[Progress], None], run: RunFolder
+    ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.network, self.progress, self._run, self._on_checkpoint = network, progress, run, on_checkpoint
@@ -57,7 +59,9 @@ class Training(lightning.LightningModule):
         for part in parts:
             logits, maps = self.network(part.source)
             offsets = self.network.offsets(maps, part.sites)
-            losses: Tensor = torch.stack([focal_loss(logits, part.centres) / people, offset_loss(offsets, part.offsets) / sites])
+            losses: Tensor = torch.stack(
+                [focal_loss(logits, part.centres) / people, offset_loss(offsets, part.offsets) / sites]
+            )
             if learn:
                 self.manual_backward(losses[0] + self.progress.config.schedule.offset_weight * losses[1])
             total += losses.detach()
@@ -136,7 +140,7 @@ def fit(training: Training, batches: Batches, validation: Batches | None, device
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
-            trainer.fit(training, *loaders)
+            trainer.fit(training, loaders[0], loaders[1:] or None)
     except (_StopError, SIGTERMException):
         raise KeyboardInterrupt from None
     finally:

@@ -39,7 +39,9 @@ class RunFolder:
         self.dataset, self.curves = path / "dataset", path / "loss.png"
 
     def save(self, progress: Progress, network: dict[str, Tensor], optimizers: dict[str, Tensor]) -> None:
-        tensors = {f"network/{k}": v for k, v in network.items()} | {f"optimizers/{k}": v for k, v in optimizers.items()}
+        tensors = {f"network/{k}": v for k, v in network.items()} | {
+            f"optimizers/{k}": v for k, v in optimizers.items()
+        }
         write_tensors(self.checkpoint, tensors, {CHECKPOINT_KEY: progress.model_dump_json()})
 
     def progress(self) -> Progress:

@@ -38,7 +38,9 @@ class Samples:
         with tempfile.TemporaryFile(dir=scratch) as file:
             for index, sequence in enumerate(tracked(sequences, "Loading", unit="sequence")):
                 for frame, labels in enumerate(sequence.labels()):
-                    if labels and (labels.status == Status.COMPLETE or (labels.status == Status.PARTIAL and labels.people)):
+                    if labels and (
+                        labels.status == Status.COMPLETE or (labels.status == Status.PARTIAL and labels.people)
+                    ):
                         joints = np.array([person.joints for person in labels.people]).reshape(-1, len(Joint), 3)
                         self._frames.append((index, frame, joints, labels.status == Status.COMPLETE))
                 starts = [file.tell()]

@@ -44,7 +44,9 @@ def train(
     _check_labels_in_grid(samples, config)
 
     steps = request.steps or max(math.ceil(schedule.epochs * len(samples) / schedule.batch), schedule.least_steps)
-    progress = Progress(config=config, seed=request.seed, steps=steps, sequences=[s.info.fingerprint for s in sequences])
+    progress = Progress(
+        config=config, seed=request.seed, steps=steps, sequences=[s.info.fingerprint for s in sequences]
+    )
     torch.manual_seed(request.seed)
     network = HRRadarPose(config, samples.shape[0])
     card = ModelCard(
@@ -117,7 +119,9 @@ def _continued(card: ModelCard, network: HRRadarPose, init: str) -> ModelCard:
         raise InputError(f"--init {init} takes {earlier.channels} Doppler channels, and this data has {card.channels}")
     network.load_state_dict(weights.state_dict())
     trained_on = tuple(dict.fromkeys(earlier.trained_on + card.trained_on))
-    return card.model_copy(update={"trained_on": trained_on, "simulated_only": card.simulated_only and earlier.simulated_only})
+    return card.model_copy(
+        update={"trained_on": trained_on, "simulated_only": card.simulated_only and earlier.simulated_only}
+    )
 
 
 def _resumed(run: RunFolder, asked: Progress, steps: int | None) -> Progress:

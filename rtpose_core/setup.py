@@ -1,0 +1,14 @@
+"""For colcon. The root pyproject.toml lists the Python dependencies."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="rtpose_core",
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={"rtpose_core": ["py.typed", "msg/*.msg", "rigs/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rtpose_core"]),
+        ("share/rtpose_core", ["package.xml"]),
+    ],
+)

@@ -1,0 +1,14 @@
+"""For colcon. The root pyproject.toml lists the Python dependencies."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="rtpose_dataset",
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={"rtpose_dataset": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rtpose_dataset"]),
+        ("share/rtpose_dataset", ["package.xml"]),
+    ],
+)

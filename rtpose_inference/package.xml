@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rtpose_inference</name>
+  <version>0.1.0</version>
+  <description>HRRadarPose, its training and its metrics; the pose node.</description>
+  <maintainer email="maintainers@rtpose.example">rtpose maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rtpose_core</exec_depend>
+  <exec_depend>rtpose_dataset</exec_depend>
+  <exec_depend>rtpose_driver</exec_depend>
+  <exec_depend>rtpose_processing</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,14 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rtpose_processing</name>
+  <version>0.1.0</version>
+  <description>Radar ADC to 4D tensors and points; the tensor node.</description>
+  <maintainer email="maintainers@rtpose.example">rtpose maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rtpose_core</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

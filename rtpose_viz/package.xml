@@ -1,0 +1,15 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rtpose_viz</name>
+  <version>0.1.0</version>
+  <description>Plots and animations of skeletons, scores and losses.</description>
+  <maintainer email="maintainers@rtpose.example">rtpose maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rtpose_core</exec_depend>
+  <exec_depend>rtpose_inference</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

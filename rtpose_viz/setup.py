@@ -1,0 +1,14 @@
+"""For colcon. The root pyproject.toml lists the Python dependencies."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="rtpose_viz",
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={"rtpose_viz": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rtpose_viz"]),
+        ("share/rtpose_viz", ["package.xml"]),
+    ],
+)
