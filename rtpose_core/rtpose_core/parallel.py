@@ -15,7 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+THREADS: int = numba.config.NUMBA_NUM_THREADS
 
 
 def kernel(function: F, **options: Any) -> F:

@@ -1,0 +1,101 @@
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from rtpose.cli.main import main
+from rtpose_core.rig import BUILT_IN_RIGS
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_PYTHON_CHECK_FIELDS": "1"}
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the public test files are not in ../shared/data")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def small_rig(tmp_path_factory):
+    """The paper's rig with an eighth of the samples and tiny cameras, for tests that are not about radar physics."""
+    text = BUILT_IN_RIGS["rtpose"].read_text()
+    for old, new in {
+        "samples: 256": "samples: 128",
+        "loops: 64": "loops: 16",
+        "240000": "20000",
+        "1440": "144",
+        "1080": "108",
+        "800.0": "80.0",
+        "719.5, 539.5": "71.5, 53.5",
+    }.items():
+        text = text.replace(old, new)
+    path = tmp_path_factory.mktemp("rig") / "small.yaml"
+    path.write_text(text)
+    return path
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+class Command:
+    """`rtpose`, in this process and in a scratch folder."""
+
+    def __init__(self, capsys, monkeypatch):
+        self._capsys, self._monkeypatch = capsys, monkeypatch
+
+    def run(self, *arguments):
+        self._capsys.readouterr()
+        self._monkeypatch.setattr(sys, "argv", ["rtpose", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = self._capsys.readouterr()
+        code = ending.value.code
+        return Result(1, out, err + code) if isinstance(code, str) else Result(code, out, err)
+
+    def __call__(self, *arguments):
+        result = self.run(*arguments)
+        assert result.code == 0, result.err
+        return result
+
+    def refuses(self, *arguments):
+        """Exit 1 with one line, and nothing written. Returns the line."""
+        before = _tree()
+        code, out, err = self.run(*arguments)
+        assert (code, out, len(err.splitlines())) == (1, "", 1), err
+        assert _tree() == before
+        return err
+
+
+def _tree():
+    return {path: path.is_file() and path.stat().st_mtime_ns for path in Path().rglob("*")}
+
+
+@pytest.fixture
+def rtpose(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def small_bag(small_rig, tmp_path_factory):
+    """One second of a walker. Tests must not change it."""
+    from rtpose_driver.simulator.options import SceneOptions
+    from rtpose_driver.sources.opening import SourceSpec
+    from rtpose_driver.to_bag import write_bag
+
+    path = tmp_path_factory.mktemp("bags") / "walk"
+    write_bag(SourceSpec(rig=str(small_rig), scene=SceneOptions(seconds=1, seed=3)).open(), path)
+    return path

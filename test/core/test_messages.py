@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from people import labels, person
+from rtpose_core import messages, topics
+from rtpose_core.errors import InputError
+from rtpose_core.frames import AdcFrame, Header, RadarTensor
+from rtpose_core.grid import REALTIME
+from rtpose_core.markers import DELETE, Markers
+from rtpose_core.skeleton import Status
+from rtpose_core.typestore import deserialized, serialized
+from rtpose_driver.sources.opening import SourceSpec
+
+HEADERS = st.builds(Header, st.integers(0, 2**31 * 10**9 - 1), st.text(st.characters(min_codepoint=32, codec="utf-8")))
+
+
+def through_cdr(message, topic):
+    return deserialized(bytes(serialized(message)), topic)
+
+
+@given(HEADERS, st.integers(0, 2**63), st.booleans(), st.data())
+def test_adc_round_trips(header, number, complete, draws):
+    shape = draws.draw(arrays.array_shapes(min_dims=4, max_dims=4, max_side=3))
+    samples = draws.draw(arrays.arrays(np.int16, (*shape, 2)))
+    frame = messages.read_adc(
+        through_cdr(messages.adc_message(AdcFrame(header, number, samples, complete)), topics.ADC)
+    )
+    assert (frame.header, frame.number, frame.complete) == (header, number, complete)
+    np.testing.assert_array_equal(frame.samples, samples)
+
+
+@pytest.mark.parametrize("calibration", [None, "none"])
+def test_info_round_trips(calibration):
+    info = SourceSpec(calibration=calibration).open().info
+    assert messages.read_info(through_cdr(messages.info_message(Header(1), info), topics.INFO)) == info
+
+
+def test_a_tensor_round_trips_with_its_recipe():
+    values = np.random.default_rng(0).random((2, *REALTIME.shape)).astype(np.float16)
+    sent = RadarTensor(Header(5), 7, REALTIME, np.array([-1.0, 1.0]), values, 0.5)
+    tensor = messages.read_tensor(through_cdr(messages.tensor_message(sent), topics.TENSOR))
+    assert (tensor.header, tensor.number, tensor.grid, tensor.scale) == (sent.header, 7, REALTIME, 0.5)
+    np.testing.assert_array_equal(tensor.values, values)
+
+
+@given(st.lists(st.tuples(st.floats(-9, 9), st.floats(-9, 9)), max_size=4), st.sampled_from(Status))
+def test_labels_round_trip(places, status):
+    sent = labels(*(person(x, y, person_id=index) for index, (x, y) in enumerate(places)), status=status)
+    read = messages.read_labels(through_cdr(messages.skeletons_message(Header(0), sent), topics.LABELS), "test")
+    assert (read.status, [p.id for p in read.people]) == (status, list(range(len(places))))
+    np.testing.assert_array_equal([p.joints for p in read.people], [p.joints for p in sent.people])
+
+
+def test_a_shape_that_the_bytes_do_not_fill_is_refused_before_allocating():
+    message = messages.adc_message(AdcFrame(Header(0), 0, np.zeros((1, 1, 1, 1, 2), np.int16)))
+    message.shape = np.full(4, 2**31, np.uint32)
+    with pytest.raises(InputError, match="has 4 bytes"):
+        messages.read_adc(message)
+
+
+def test_markers_keep_a_colour_for_each_id_and_delete_whoever_left():
+    markers = Markers(truth=False)
+    both = markers.message(Header(0), [person(person_id=3), person(y=2, person_id=8)]).markers
+    assert len({(marker.ns, marker.id) for marker in both}) == len(both) == 6
+    assert [len(marker.points) for marker in both[:3]] == [28, 15, 0]
+    assert both[0].color != both[3].color
+
+    one = markers.message(Header(1), [person(person_id=8)]).markers
+    assert {(m.ns, m.id) for m in one if m.action == DELETE} == {(m.ns, 3) for m in both}
+    assert one[-1].color == both[-1].color
+    assert [m.action for m in markers.message(Header(2), []).markers] == [DELETE] * 3
+    assert markers.message(Header(3), []).markers == []

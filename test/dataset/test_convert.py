@@ -1,0 +1,113 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+
+from people import person
+from rtpose_core.grid import REALTIME, UPSTREAM
+from rtpose_dataset.sequence import SequenceInfo, SourceSequence
+from rtpose_dataset.splits import held_out
+from rtpose_dataset.store import read_dataset
+from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.sources.source import Metadata
+
+
+@pytest.fixture
+def bag(rtpose, small_bag):
+    return shutil.copytree(small_bag, Path("walk"))
+
+
+def line(frame, joints, **fields):
+    return json.dumps({"frame": frame, "people": [{"joints": np.asarray(j).tolist()} for j in joints], **fields}) + "\n"
+
+
+@pytest.mark.parametrize(("preset", "grid"), [("realtime", REALTIME), ("paper", UPSTREAM)])
+def test_a_dataset_holds_exactly_what_the_front_end_gives(rtpose, bag, preset, grid):
+    promised_mb = float(rtpose("convert", bag, "dataset", "--preset", preset).err.split("up to ")[1].split()[0])
+    assert sum(file.stat().st_size for file in Path("dataset").rglob("*") if file.is_file()) < promised_mb * 1e6
+    assert zarr.open_group("dataset", mode="r")["000000/joints"].shape == (10, 15, 3)
+    (stored,) = read_dataset(Path("dataset"), grid)
+    direct = SourceSequence(SourceSpec(location=str(bag)).open(), grid)
+    for ours, theirs in zip(stored.examples(), direct.examples(), strict=True):
+        assert (ours.tensor.header, ours.tensor.scale) == (theirs.tensor.header, theirs.tensor.scale)
+        np.testing.assert_array_equal(ours.tensor.values.view(np.uint16), theirs.tensor.values.view(np.uint16))
+        np.testing.assert_allclose(ours.labels.people[0].joints, theirs.labels.people[0].joints, atol=1e-6)
+
+
+def test_a_label_file_tells_unlabelled_rejected_partial_and_empty_apart(rtpose, bag):
+    lines = line(0, []), line(1, [person().joints], status="partial"), line(2, [], status="rejected")
+    Path("walk.labels.jsonl").write_text("".join(lines), encoding="utf-8-sig", newline="\r\n")
+    rtpose("convert", bag, "dataset")
+    labels = read_dataset(Path("dataset"), REALTIME)[0].labels()
+    assert [one and (one.status.name, len(one.people)) for one in labels[:4]] == [
+        ("COMPLETE", 0),
+        ("PARTIAL", 1),
+        ("REJECTED", 0),
+        None,
+    ]
+
+
+@pytest.mark.parametrize("command", [("convert", "walk", "out"), ("train", "walk", "--out", "out")], ids=lambda c: c[0])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (line(1, [person().joints * [1, 1, np.nan]]), "NaN"),
+        (line(1, [np.zeros((17, 3))]), "expected 15 joints"),
+        (line(1, [person().joints * 1000]), "must be metres"),
+        (line(0, []), "labelled twice"),
+        (line(10, []), "past the recording"),
+        ('{"frame": 1, "peo', "not valid JSON"),
+    ],
+)
+def test_bad_labels_are_refused_with_their_line(rtpose, bag, command, text, cause):
+    Path("walk.labels.jsonl").write_text(line(0, [person().joints]) + text)
+    refusal = rtpose.refuses(*command)
+    assert "walk.labels.jsonl, line 2" in refusal
+    assert cause in refusal
+
+
+def test_mixed_rigs_and_an_existing_output_are_refused(rtpose, bag):
+    assert "rigs are mixed" in rtpose.refuses("convert", bag, "sim", "dataset", "--seconds", 0.1)
+    rtpose("convert", bag, "dataset")
+    assert "--force" in rtpose.refuses("convert", bag, "dataset")
+    assert "another grid" in rtpose.refuses("train", "dataset", "--out", "run", "--preset", "paper")
+
+
+def test_an_interrupted_conversion_resumes_and_keeps_what_was_finished(rtpose, small_rig):
+    command = "convert", "sim", "dataset", "--rig", small_rig, "--scenes", 3, "--seconds", 0.3
+    rtpose(*command)
+    before = [sequence.info for sequence in read_dataset(Path("dataset"), REALTIME)]
+    kept = Path("dataset/000000/zarr.json").stat().st_mtime_ns
+    Path("dataset/000001").rename("dataset/.000001.partial-killed")
+
+    assert "run the same convert again" in rtpose.refuses("train", "dataset", "--out", "run")
+    assert "Resuming: 1 sequences" in rtpose(*command).err
+    assert [sequence.info for sequence in read_dataset(Path("dataset"), REALTIME)] == before
+    assert Path("dataset/000000/zarr.json").stat().st_mtime_ns == kept
+    assert not list(Path("dataset").glob(".*"))
+
+
+def test_a_lost_chunk_is_damage_and_not_an_empty_room(rtpose, bag):
+    rtpose("convert", bag, "dataset")
+    Path("dataset/000000/values/c/0").unlink()
+    result = rtpose.run("train", "dataset", "--out", "run")
+    assert result.code == 1
+    assert "000000/values is damaged" in result.err
+
+
+def test_no_subject_is_on_both_sides_of_a_split():
+    radar, rng = SourceSpec().open().info.radar, np.random.default_rng(0)
+    subjects = [tuple(map(str, rng.choice(60, rng.integers(1, 3)))) for _ in range(40)]
+    infos = [
+        SequenceInfo(
+            name=str(i), fingerprint=rng.bytes(8).hex(), radar=radar, simulated=True, metadata=Metadata(subjects=s)
+        )
+        for i, s in enumerate(subjects)
+    ]
+    spared = held_out(infos)
+    sides = [{subject for i in range(40) if (i in spared) == side for subject in subjects[i]} for side in (True, False)]
+    assert 0 < len(spared) <= 4
+    assert not sides[0] & sides[1]

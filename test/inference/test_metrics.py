@@ -1,0 +1,62 @@
+"""Cases that can be worked out on paper."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from people import labels, person
+from rtpose_core.skeleton import Joint, Status
+from rtpose_inference.metrics import Scores, Tally
+
+
+def tally(*frames):
+    result = Tally()
+    for people, truth in frames:
+        result.add(people, truth)
+    return result
+
+
+def errors(*tallies):
+    scores = Scores.of(tallies)
+    return scores.mrpe_cm, scores.mpjpe_cm, scores.abs_mpjpe_cm
+
+
+def test_a_shift_is_root_error_and_no_pose_error():
+    assert errors(tally(([person(4.03, 0.04)], labels(person())))) == pytest.approx((5, 0, 5))
+
+
+def test_one_wrist_30_cm_off_is_2_cm_over_15_joints():
+    off = replace(person(), joints=person().joints + 0.3 * np.outer(np.eye(15)[Joint.LEFT_WRIST], [0, 0, 1]))
+    result = tally(([off], labels(person())))
+    assert errors(result) == pytest.approx((0, 2, 2))
+    assert Scores.of([result]).joint_error_cm["left_wrist"] == pytest.approx(30)
+
+
+def test_the_pelvis_alone_15_cm_off_moves_the_other_14_joints():
+    off = replace(person(), joints=person().joints + 0.15 * np.outer(np.eye(15)[Joint.PELVIS], [1, 0, 0]))
+    assert errors(tally(([off], labels(person())))) == pytest.approx((15, 14, 1))
+
+
+def test_sequences_count_alike_whatever_their_length():
+    long, short = tally(*[([person(4.1)], labels(person()))] * 9), tally(([person(4.3)], labels(person())))
+    assert errors(long, short)[0] == pytest.approx(20)
+
+
+def test_misses_and_false_people_stand_beside_the_errors():
+    found, truth = [person(y=2.1), person(y=0.51), person(y=-3)], labels(person(), person(y=2))
+    scores = Scores.of([tally((found, truth), ([], labels()))])
+    assert (scores.precision, scores.recall, scores.mrpe_cm) == pytest.approx((1 / 3, 1 / 2, 10))
+
+
+def test_only_complete_labels_make_a_detection_false():
+    frames = [([person()], truth) for truth in (None, labels(status=Status.PARTIAL), labels(status=Status.REJECTED))]
+    assert Scores.of([tally(*frames)]).false_detections == 0
+    scores = Scores.of([tally(([person()], labels()))])
+    assert (scores.false_detections, scores.precision, scores.recall, scores.mpjpe_cm) == (1, 0, None, None)
+
+
+def test_the_papers_protocol_takes_the_top_detection_however_far():
+    result = Tally()
+    result.add_top([person(score=0.2), person(7, score=0.8)], labels(person(), person(7)))
+    assert errors(result) == pytest.approx((300, 0, 300))

@@ -1,0 +1,67 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from people import person
+from rtpose_core.frames import Entries
+from rtpose_inference.config import PRESETS
+from rtpose_inference.decoding import distinct_people, peaks
+from rtpose_inference.inputs import past_frames, sparse_input
+from rtpose_inference.network import HRRadarPose
+from rtpose_inference.training.losses import focal_loss
+
+
+def test_the_paper_preset_has_the_papers_size():
+    with torch.device("meta"), FlopCounterMode(display=False) as counter:
+        network = HRRadarPose(PRESETS["paper"].model, 32)
+        logits, (features,) = network(torch.empty(1, 32, 16, 64, 160))
+        offsets = network.offset_head(features)
+    assert (logits.shape, offsets.shape) == ((1, 16, 64, 160), (1, 45, 16, 64, 160))
+    assert sum(parameter.numel() for parameter in network.parameters()) == 2_216_942
+    assert round(counter.get_total_flops() / 1e9, 1) == 185.2
+
+
+@torch.inference_mode()
+def test_offsets_at_peaks_equal_the_dense_head_even_at_the_edges():
+    torch.manual_seed(0)
+    network = HRRadarPose(PRESETS["paper"].model, 32)
+    _, maps = network(torch.rand(2, 32, 8, 8, 16))
+    sites = torch.tensor([[0, 0, 0, 0], [1, 7, 7, 15], [1, 4, 1, 9]])
+    dense = network.offset_head(maps[0]).movedim(1, -1)[*sites.T]
+    torch.testing.assert_close(network.offsets(maps, sites).flatten(1), dense)
+
+
+def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
+    rng = np.random.default_rng(0)
+    dense = (rng.random((2, 3, 4, 6, 9)) * (rng.random((2, 3, 4, 6, 9)) < 0.2)).astype(np.float16)
+    frames = [Entries(np.flatnonzero(lag).astype(np.int32), lag[lag != 0]) for lag in dense]
+    bags = sparse_input([frames], dense.shape[1:], 3)
+    rebuilt = np.zeros((6, 2 * 3 * 4 * 9))
+    rebuilt[np.repeat(np.arange(6), bags.starts.diff()), bags.place] = bags.value
+    np.testing.assert_array_equal(
+        rebuilt, dense.reshape(2, 3, 4, 2, 3, 3, 3).transpose(3, 5, 0, 1, 2, 4, 6).reshape(6, -1)
+    )
+
+
+def test_the_past_is_chosen_by_time_and_forgotten_when_time_goes_back():
+    assert past_frames(np.array([0, 1, 3, 4]) * 10**8, [0, 0.1, 0.2, 0.3]) == [3, 2, None, 1]
+    assert past_frames(np.array([3, 4, 9, 5]) * 10**8, [0, 0.1, 0.2]) == [3, None, None]
+
+
+def test_decoding_gives_any_number_of_people():
+    logits = torch.full((4, 8, 8), -5.0)
+    assert len(peaks(logits, 5, 0.3)[0]) == 0
+    logits[1, 2, 3], logits[1, 2, 4], logits[3, 7, 0], logits[0, 6, 6] = 3, 2.5, 1, -2
+    scores, sites = peaks(logits, 5, 0.3)
+    assert sites.tolist() == [[1, 2, 3], [3, 7, 0]]
+    assert scores.tolist() == pytest.approx([0.9526, 0.7311], abs=1e-4)
+    joints = np.array([person(y=y).joints for y in (0, 0.3, 0.6)])
+    assert [one.score for one in distinct_people([0.9, 0.8, 0.7], joints, 0.4)] == [0.9, 0.7]
+
+
+@pytest.mark.parametrize(("target", "loss"), [(1.0, 0.25), (0.0, 0.25), (0.5, 0.25 / 16), (-1.0, 0)])
+def test_the_focal_loss_of_a_coin_toss(target, loss):
+    assert focal_loss(torch.zeros(1, 1), torch.full((1, 1), target)).item() == pytest.approx(loss * math.log(2))

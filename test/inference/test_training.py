@@ -1,0 +1,95 @@
+import json
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from people import person
+from rtpose_core.frames import Entries
+from rtpose_core.grid import REALTIME
+from rtpose_inference.card import DEMO_FILE, read_card
+from rtpose_inference.training import optimizers
+from rtpose_inference.training.augment import augmented
+from rtpose_inference.training.samples import Sample
+
+
+def config(text):
+    Path("config.yaml").write_text(text)
+    return "--config", "config.yaml"
+
+
+def test_a_model_overfits_a_short_bag_to_under_3_cm(rtpose, small_bag):
+    options = config("schedule: {augment: false, batch: 2}")
+    assert "without validation" in rtpose("train", small_bag, "--out", "run", "--steps", 150, *options).err
+    scores = json.loads(rtpose("evaluate", small_bag, "--model", "run/model.safetensors", "--json").out)
+    assert scores["abs_mpjpe_cm"] < 3
+    assert scores["mpjpe_cm"] < 3
+    assert (scores["precision"], scores["recall"], scores["training_sequences"]) == (1, 1, 1)
+    assert Path("run/loss.png").read_bytes().startswith(b"\x89PNG")
+    assert "own training data" in rtpose("evaluate", small_bag, "--model", "run", "--plots", "plots.svg").out
+    assert "<svg" in Path("plots.svg").read_text()
+
+
+def test_a_run_that_is_interrupted_and_resumed_ends_with_the_same_weights(rtpose, small_bag, monkeypatch):
+    options = small_bag, "--steps", 6, *config("schedule: {batch: 2}")
+    rtpose("train", *options, "--out", "straight")
+    step, calls = optimizers.Optimizers.step, iter(range(100))
+
+    def step_and_press_ctrl_c(self):
+        step(self)
+        if next(calls) == 2:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(optimizers.Optimizers, "step", step_and_press_ctrl_c)
+    assert rtpose.run("train", *options, "--out", "run").code == 130
+    assert "--resume" in rtpose.refuses("train", *options, "--out", "run")
+    assert "--seed" in rtpose.run("train", *options, "--out", "run", "--resume", "--seed", 5).err
+    assert "Resuming at step 3 of 6" in rtpose("train", *options, "--out", "run", "--resume").err
+    torch.testing.assert_close(load_file("run/model.safetensors"), load_file("straight/model.safetensors"))
+
+
+def test_fine_tuning_starts_from_the_named_weights(rtpose, small_bag):
+    rtpose("train", small_bag, "--out", "run", "--steps", 1, "--init", "demo", *config("schedule: {batch: 2}"))
+    start = {name: weight.float() for name, weight in load_file(DEMO_FILE).items()}
+    torch.testing.assert_close(load_file("run/model.safetensors"), start, atol=0.01, rtol=0)
+    assert len(read_card("run").trained_on) == len(read_card("demo").trained_on) + 1
+    assert "another network" in rtpose.refuses(
+        "train", small_bag, "--out", "other", "--init", "demo", "--preset", "paper"
+    )
+
+
+def test_the_paper_preset_trains_and_infers(rtpose, small_bag):
+    options = config("grid: {z: {count: 8}, y: {start_m: -4, step_m: 1, count: 8}, x: {step_m: 1, count: 8}}")
+    rtpose("train", small_bag, "--out", "run", "--steps", 2, "--preset", "paper", *options)
+    rtpose("infer", small_bag, "--model", "run", "--out", "out.jsonl")
+    assert len(Path("out.jsonl").read_text().splitlines()) == 10
+    assert (
+        json.loads(rtpose("evaluate", small_bag, "--model", "run", "--paper-protocol", "--json").out)["matched"] == 10
+    )
+
+
+@pytest.mark.parametrize("size", [0, 100, -1000])
+def test_a_truncated_model_is_refused(rtpose, small_bag, size):
+    Path("cut.safetensors").write_bytes(DEMO_FILE.read_bytes()[:size])
+    assert "cut.safetensors is truncated" in rtpose.refuses("evaluate", small_bag, "--model", "cut.safetensors")
+    assert "cut.safetensors is truncated" in rtpose.refuses(
+        "infer", small_bag, "--model", "cut.safetensors", "--out", "o"
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_augmentation_moves_echoes_and_joints_together_and_keeps_their_range(seed):
+    joints = person(5.0, 1.5).joints[None]
+    cell = np.rint((joints[0, 0] - REALTIME.origin_m) / REALTIME.step_m).astype(int)
+    shape = (9, *REALTIME.shape)
+    frame = Entries(np.array([np.ravel_multi_index((7, *cell[::-1]), shape)], np.int32), np.ones(1, np.float16))
+    moved = augmented(Sample([frame], joints, True), REALTIME, np.random.default_rng(seed))
+    channel, *where = np.unravel_index(moved.tensor[0].where[0], shape)
+    pose = moved.joints[0]
+    assert channel == 7
+    assert REALTIME.origin_m + REALTIME.step_m * where[::-1] == pytest.approx(pose[0], abs=0.11)
+    assert np.linalg.norm(pose[0]) == pytest.approx(np.linalg.norm(joints[0, 0]), abs=0.25)
+    assert pose[4, 1] > pose[1, 1]  # a mirrored left hip is the right one
