@@ -37,7 +37,7 @@ setup: .venv/installed $(if $(HAS_ROS_WHEELS),.venv/messages-built)
 
 .venv/messages-built: .venv/installed $(MESSAGES)
 	PATH="$$PWD/.venv/bin:$$PATH" AMENT_PREFIX_PATH="$$PWD/.venv" $(RUN) colcon --log-base .venv/colcon/log build \
-		--event-handlers console_direct- console_cohesion- --paths rtpose_msgs --build-base .venv/colcon/build --install-base .venv --merge-install \
+		--event-handlers console_direct- --paths rtpose_msgs --build-base .venv/colcon/build --install-base .venv --merge-install \
 		--cmake-args "-DCMAKE_PROJECT_INCLUDE=$$PWD/rtpose_msgs/ros_wheels.cmake" -DCMAKE_BUILD_TYPE=Release \
 		-DBUILD_TESTING=OFF -Wno-dev --no-warn-unused-cli
 	touch $@

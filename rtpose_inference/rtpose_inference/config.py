@@ -32,6 +32,8 @@ class NetworkConfig(Frozen):
     neck: Width = 128
     centre_head: Width = 32
     offset_head: tuple[Width, ...] = Field(default=(32,), min_length=1, max_length=6)
+    offset_tail: tuple[Width, ...] = Field(default=(), max_length=6)
+    """Widths of 1 x 1 layers that end the offset head. They add depth for next to nothing."""
     pillars: Pillars | None = None
 
 

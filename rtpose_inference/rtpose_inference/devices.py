@@ -1,5 +1,7 @@
 """Where a network runs, and in which precision."""
 
+from functools import cache
+
 import torch
 
 from rtpose_core.errors import InputError
@@ -23,6 +25,7 @@ def chosen_device(name: str) -> torch.device:
     return device
 
 
+@cache
 def has_bfloat16(device: torch.device) -> bool:
     """In hardware. Emulated bfloat16 is slower than float32."""
     if device.type == "cuda":

@@ -33,9 +33,10 @@ def _unit(dims: int, inputs: int, outputs: int, size: int = 3, stride: int = 1) 
     return nn.Sequential(_GroupNorm(NORM_GROUPS, inputs), _conv(dims, inputs, outputs, size, stride, bias=False))
 
 
-def _head(dims: int, widths: tuple[int, ...]) -> nn.Sequential:
-    layers = [layer for pair in pairwise(widths) for layer in (_conv(dims, *pair, 3), nn.ReLU(inplace=True))]
-    return nn.Sequential(*layers[:-1])
+def _head(dims: int, widths: tuple[int, ...], pointwise: int = 0) -> nn.Sequential:
+    sizes = [3] * (len(widths) - 1 - pointwise) + [1] * pointwise
+    convs = [_conv(dims, *pair, size) for pair, size in zip(pairwise(widths), sizes, strict=True)]
+    return nn.Sequential(*[layer for conv in convs for layer in (conv, nn.ReLU(inplace=True))][:-1])
 
 
 def _resized(features: Map, like: Map) -> Map:
@@ -101,9 +102,9 @@ class HRRadarPose(nn.Module):
         self.centre_head = _head(dims, (network.neck, network.centre_head, 1))
         nn.init.constant_(self.centre_head[-1].bias, CENTRE_PRIOR)  # type: ignore[arg-type]
         # The narrow backbone only has to find people, so the offset head also reads the pillars.
-        self.offset_head = _head(
-            dims, (network.neck + (inputs if pillars else 0), *network.offset_head, 3 * len(Joint))
-        )
+        read = network.neck + (inputs if pillars else 0)
+        hidden = *network.offset_head, *network.offset_tail
+        self.offset_head = _head(dims, (read, *hidden, 3 * len(Joint)), len(network.offset_tail))
 
     def forward(self, source: NetworkInput) -> tuple[Float[Tensor, "batch *space"], list[Map]]:
         """The logit of a pelvis in each cell, and the maps that `offsets` reads."""
@@ -118,7 +119,7 @@ class HRRadarPose(nn.Module):
     def offsets(self, maps: list[Map], sites: Int64[Tensor, "site 1+dims"]) -> Float[Tensor, "site 15 3"]:
         """What `offset_head` gives at some cells (sample, then position), without running it anywhere else."""
         convs: list[Any] = list(self.offset_head)[::2]
-        reach, space = len(convs), maps[0].shape[2:]
+        reach, space = sum(conv.padding[0] for conv in convs), maps[0].shape[2:]
         steps = torch.arange(-reach, reach + 1, device=sites.device)
         index = sites[:, 0].view(-1, *[1] * len(space))
         inside = torch.ones_like(index, dtype=torch.bool)
@@ -128,14 +129,19 @@ class HRRadarPose(nn.Module):
             )
             index, inside = index * size + along.clamp(0, size - 1), inside & (along >= 0) & (along < size)
         rows = [m.movedim(1, -1).reshape(-1, m.shape[1]).index_select(0, index.flatten()) for m in maps]
-        window = torch.cat(rows, dim=1).view(*index.shape, sum(m.shape[1] for m in maps)).movedim(-1, 1)
-
-        convolve = functional.conv3d if len(space) == 3 else functional.conv2d
+        window = torch.cat(rows, dim=1).view(*index.shape, sum(m.shape[1] for m in maps))
         for conv in convs[:-1]:
             # Beyond the volume's edge a padded convolution reads zeros.
-            window = convolve(window * inside[:, None], conv.weight, conv.bias).relu()
-            inside = inside[(slice(None), *[slice(1, -1)] * len(space))]
+            window = _convolved(window * inside[..., None], conv).relu()
+            inside = inside[(slice(None), *[slice(conv.padding[0], -conv.padding[0] or None)] * len(space))]
         with torch.autocast(sites.device.type, enabled=False):
-            last = (window * inside[:, None]).flatten(1).float()
-            offsets = functional.linear(last, convs[-1].weight.flatten(1), convs[-1].bias)
-        return offsets.view(-1, len(Joint), 3)
+            return _convolved((window * inside[..., None]).float(), convs[-1]).view(-1, len(Joint), 3)
+
+
+def _convolved(window: Float[Tensor, "site *space channel"], conv: Any) -> Float[Tensor, "site *inner channel"]:
+    """Without padding."""
+    if window.shape[1:-1] == conv.kernel_size:  # one cell is left, and a matrix product is far quicker for that
+        cell = functional.linear(window.flatten(1), conv.weight.movedim(1, -1).flatten(1), conv.bias)
+        return cell.view(len(cell), *[1] * len(conv.kernel_size), conv.out_channels)
+    convolve = functional.conv3d if window.ndim == 5 else functional.conv2d
+    return convolve(window.movedim(-1, 1), conv.weight, conv.bias).movedim(1, -1)

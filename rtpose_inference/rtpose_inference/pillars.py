@@ -65,4 +65,4 @@ class PillarStem(nn.Module):
             include_last_offset=True,
         )
         position = self.position(self.bearings)
-        return (sums.to(position.dtype).log1p().view(-1, *position.shape) + position).permute(0, 3, 1, 2)
+        return sums.to(position.dtype).log1p().view(-1, *position.shape).add_(position).permute(0, 3, 1, 2)

@@ -33,7 +33,9 @@ def assert_same_frames(copy, original, count=None):
         assert ours.adc.header == theirs.adc.header
         np.testing.assert_array_equal(ours.adc.samples, theirs.adc.samples)
         np.testing.assert_array_equal(ours.labels.people[0].joints, theirs.labels.people[0].joints)
-        assert {(r.topic, r.header) for r in ours.readings} == {(r.topic, r.header) for r in theirs.readings}
+        # A cut bag also keeps what the other sensors wrote just before the radar frame that it lost.
+        readings = {(r.topic, r.header) for r in ours.readings if r.header.stamp_ns <= copy.stamps_ns[-1]}
+        assert readings == {(r.topic, r.header) for r in theirs.readings}
 
 
 def rewritten(bag, path, storage=Storage.MCAP, mode=None, namespace="/rtpose", keep=lambda topic, index: True):

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import OneCycleLR
 
 from rtpose_inference.config import Schedule
+from rtpose_inference.training.muon import Muon
 
 LEAST_CYCLE_STEPS = 50
 """A cycle needs steps to rise and to fall. A shorter run takes the same curve in longer strides."""
@@ -19,13 +20,11 @@ class Optimizers:
         self._parameters, self._clip = list(network.parameters()), schedule.gradient_clip
         self._stride = -(-LEAST_CYCLE_STEPS // steps)
         hidden = [p for p in self._parameters if schedule.optimizer == "muon" and p.ndim > 2 and len(p) % 8 == 0]
-        # Muon takes only matrices, so it is given each kernel as a flat view of the same memory.
-        self._flat = {p: p.detach().movedim(1, -1).view(len(p), -1) for p in hidden}
         rate, decay = schedule.learning_rate, schedule.weight_decay
-        others = [p for p in self._parameters if p not in self._flat]
+        others = [p for p in self._parameters if p not in set(hidden)]
         self.all: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, rate, weight_decay=decay, fused=True)]
         if hidden:
-            self.all.append(torch.optim.Muon(list(self._flat.values()), rate, decay, adjust_lr_fn="match_rms_adamw"))
+            self.all.append(Muon(hidden, rate, decay))
         self._cycles = [
             OneCycleLR(
                 optimizer,
@@ -41,12 +40,9 @@ class Optimizers:
 
     def step(self) -> None:
         nn.utils.clip_grad_norm_(self._parameters, self._clip, error_if_nonfinite=True)
-        for parameter, flat in self._flat.items():
-            flat.grad = None if parameter.grad is None else parameter.grad.movedim(1, -1).reshape(flat.shape)
         for optimizer in self.all:
             optimizer.step()
-        for parameter in self._parameters:
-            parameter.grad = None
+            optimizer.zero_grad()
         self._advance(1)
 
     def _advance(self, steps: int) -> None:

@@ -1,0 +1,101 @@
+import json
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from captures import reflector_capture
+from rtpose import launch_plan
+from rtpose_core import topics
+from rtpose_core.messages import read_header, read_labels
+from rtpose_inference.metrics import Scores, Tally
+
+SEEN = (
+    topics.INFO, topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.SKELETONS, topics.SKELETON_MARKERS, topics.LABELS,
+    topics.LABEL_MARKERS, topics.image("left"), topics.camera_info("right"), topics.DIAGNOSTICS,
+)  # fmt: skip
+SLOWLY = 0.4
+"""These tests are not about speed, and must pass on a busy machine."""
+
+
+def assert_skeletons_follow_the_labels(heard):
+    truth = {read_header(message): read_labels(message, "labels") for message in heard[topics.LABELS]}
+    tally = Tally()
+    for message in heard[topics.SKELETONS]:
+        assert message.header.frame_id == "radar"
+        tally.add(read_labels(message, "skeletons").people, truth[read_header(message)])
+    scores = Scores.of([tally])
+    assert scores.recall > 0.7
+    assert scores.abs_mpjpe_cm < 20
+
+
+def test_one_process_publishes_every_topic_and_stops_cleanly_on_ctrl_c(graph):
+    graph.listen(*SEEN)
+    process = graph.bringup("--seconds", 1, "--rate", SLOWLY, "--report", "report.json")
+    graph.until(lambda: all(graph.heard[topic] for topic in SEEN) and len(graph.heard[topics.SKELETONS]) >= 9)
+    process.send_signal(signal.SIGINT)
+    graph.ended(process)
+
+    heard, report = graph.heard, json.loads(Path("report.json").read_text())
+    assert_skeletons_follow_the_labels(heard)
+    assert report["frames_in"] == report["frames_out"] + report["dropped"] >= 9
+    assert 0 < report["latency_ms"]["p50"] <= report["latency_ms"]["p95"]
+    stamps = {read_header(message).stamp_ns for message in heard[topics.LABELS]}
+    for topic in (topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.image("left")):
+        assert read_header(heard[topic][-1]).stamp_ns in stamps
+    assert (heard[topics.INFO][0].simulated, heard[topics.INFO][0].loops) == (True, 64)
+    assert [marker.type for marker in heard[topics.SKELETON_MARKERS][-1].markers] == [5, 7, 9]
+    assert {message.status[0].name for message in heard[topics.DIAGNOSTICS]} == {
+        f"/rtpose/{name}" for name in ("rig", "tensor", "pose")
+    }
+
+
+def test_separate_processes_estimate_and_record_as_launch_starts_them(graph, rtpose):
+    graph.listen(topics.SKELETONS, topics.LABELS)
+    given = {"seconds": 1, "duration": 1 / SLOWLY, "rate": SLOWLY, "record": "bag", "publish_tf": False}
+    nodes = {}
+    for package, name, values, environment in launch_plan.processes(given, None, composed=False):
+        Path(f"{name}.yaml").write_text(json.dumps({"/**": {"ros__parameters": values}}))
+        arguments = "--ros-args", "--params-file", f"{name}.yaml"
+        nodes[name] = graph.start("-m", f"{package}.nodes.{name}", *arguments, environment=environment)
+    assert list(nodes) == ["rig", "tensor", "pose", "recorder"]
+    graph.ended(nodes.pop("rig"))
+    graph.until(lambda: len(graph.heard[topics.SKELETONS]) == 10)
+    for process in nodes.values():
+        process.send_signal(signal.SIGINT)
+        graph.ended(process)
+
+    assert_skeletons_follow_the_labels(graph.heard)
+    facts = json.loads(rtpose("info", "bag", "--json").out)
+    assert (facts["radar_frames"], facts["radar_dropped"], facts["labels"]["complete"]) == (10, 0, 10)
+    assert [sensor["messages"] for sensor in facts["sensors"].values()] == [10] * 5
+
+
+def test_the_real_reflector_gets_points_and_a_tensor_but_no_skeletons(graph, data):
+    graph.listen(topics.POINTS, topics.TENSOR, topics.SKELETONS)
+    capture = reflector_capture(Path("capture"), data)
+    Path("grid.yaml").write_text(
+        "z: {start_m: -1, step_m: 0.5, count: 5}\n"
+        "y: {start_m: -2, step_m: 0.2, count: 21}\n"
+        "x: {start_m: 4.11, step_m: 0.1, count: 40}\n"
+    )
+    calibration = data / "rtpose" / "calibrateResults_high.mat"
+    process = graph.bringup("--source", capture, "--calibration", calibration, "--grid", "grid.yaml", "--loop")
+    graph.until(lambda: graph.heard[topics.POINTS] and graph.heard[topics.TENSOR])
+    process.terminate()
+    assert "rtpose train" in graph.ended(process)
+
+    assert not graph.heard[topics.SKELETONS]
+    strongest = np.frombuffer(graph.heard[topics.POINTS][0].data, np.float32)[:4]
+    assert strongest == pytest.approx([6.11, 0, 0, 0], abs=0.02)
+    tensor = graph.heard[topics.TENSOR][0]
+    axes = tensor.velocity_mps, tensor.z_m, tensor.y_m, tensor.x_m
+    peak = np.unravel_index(np.frombuffer(tensor.data, np.float16).argmax(), [len(axis) for axis in axes])
+    assert [axis[index] for axis, index in zip(axes, peak, strict=True)] == pytest.approx([0, 0, 0, 6.11], abs=0.01)
+
+
+def test_a_model_for_another_radar_is_refused_before_anything_is_recorded(graph, small_bag):
+    printed = graph.ended(graph.bringup("--source", small_bag, "--model", "demo", "--record", "bag"), 1)
+    assert "chirp.samples is 128, not 256" in printed
+    assert not Path("bag").exists()
