@@ -88,8 +88,10 @@ class TrainingConfig(ModelConfig):
 PRESETS = {
     "realtime": TrainingConfig(
         grid=REALTIME,
-        network=NetworkConfig(branches=(32, 48, 64), neck=64, centre_head=24, offset_head=(160, 256),
-                              pillars=Pillars()),
+        network=NetworkConfig(
+            branches=(16, 24, 32), neck=24, centre_head=16, offset_head=(128, 160), offset_tail=(256, 256, 256),
+            pillars=Pillars(),
+        ),
         schedule=Schedule(
             epochs=20, least_steps=500, batch=16, optimizer="muon", learning_rate=3e-3, warm_up=0.05,
             weight_decay=0.05, offset_weight=0.25, augment=True, extra_sites=1,

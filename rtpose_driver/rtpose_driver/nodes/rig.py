@@ -59,6 +59,8 @@ class RigNode(Node):
         if self._thread.is_alive():
             self._thread.join()
         self._others.close()
+        if self._others.dropped:
+            self.get_logger().warning(f"LiDAR and cameras fell behind, and skipped {self._others.dropped} frames")
 
     def _play(self) -> None:
         try:

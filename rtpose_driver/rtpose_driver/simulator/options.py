@@ -30,7 +30,8 @@ class SceneOptions(Frozen):
     motions: tuple[Path, ...] = ()
     seed: int = Field(default=0, ge=0)
     wide: bool = False
-    """For training: people also stand where only the radar sees them, improvise, and vary in pace and build."""
+    """For training: people also stand where only the radar sees them, improvise, and vary in pace and build.
+    Some scenes have see-through bodies, and some a faint signal."""
 
     def training_scenes(self, count: int) -> list["SceneOptions"]:
         """Scenes of consecutive seeds from this one, with nobody to four people doing anything."""

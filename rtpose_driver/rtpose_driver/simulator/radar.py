@@ -9,6 +9,7 @@ from rtpose_core.parallel import leaf_kernel, parallel_map
 from rtpose_core.radar import Calibration, Radar, RadarInfo
 from rtpose_core.transforms import transformed
 from rtpose_driver.simulator.fmcw import Fmcw, Paths
+from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.rays import Solids, cast
 from rtpose_driver.simulator.scene import Scene
 
@@ -19,18 +20,24 @@ GHOSTS_PER_ECHO = 0.4
 SHADOW_DEPTH_M = 0.15
 """A scatterer is in shadow when something lies this much nearer on its line of sight."""
 NOISE_BANK = 2**22
+SEE_THROUGH_SHARE, FAINT_SHARE, FAINTEST = 0.25, 0.2, 1 / 30
+"""In training scenes, so that a model leans neither on how bodies hide their far side nor on a strong signal."""
 
 _fmcw = cache(Fmcw)
 
 
 class SimulatedRadar:
-    def __init__(self, radar: Radar, scene: Scene, seed: int, *, ideal_channels: bool = False) -> None:
-        rng = np.random.default_rng([seed, 1])
-        self._scene, self._seed, self._fmcw = scene, seed, _fmcw(radar)
+    def __init__(self, radar: Radar, scene: Scene, options: SceneOptions, *, ideal_channels: bool = False) -> None:
+        rng = np.random.default_rng([options.seed, 1])
+        self._scene, self._seed, self._fmcw = scene, options.seed, _fmcw(radar)
         self._from_base, self._origin = np.linalg.inv(radar.mount.matrix), np.array(radar.mount.xyz_m)
         self._gain = np.exp(rng.uniform(*np.log(GAIN_COUNTS)))
         self._noise = np.float32(rng.uniform(*NOISE_COUNTS))
         self._shadow = rng.uniform(0.03, 0.6)
+        opacity, level, loss = np.random.default_rng([options.seed, 4]).random(3)
+        self._see_through = options.wide and opacity < SEE_THROUGH_SHARE
+        if options.wide and level < FAINT_SHARE:
+            self._gain *= FAINTEST**loss
 
         channels = len(radar.antennas.tx), len(radar.antennas.rx)
         calibration = Calibration(
@@ -68,11 +75,12 @@ class SimulatedRadar:
         for motion, body in zip(self._scene.motions, self._scene.bodies, strict=True):
             place, normal = body.scatterers(motion.joints(time_s))
             sight = self._origin - place[1]
-            amplitude = body.amplitudes((normal[1] * sight).sum(axis=1) / np.linalg.norm(sight, axis=1))
+            facing = (normal[1] * sight).sum(axis=1) / np.linalg.norm(sight, axis=1)
+            amplitude = body.reflectivity if self._see_through else body.amplitudes(facing)
             places.append(place[:, amplitude != 0])
             amplitudes.append(amplitude[amplitude != 0])
         place = np.concatenate(places, axis=1)
-        amplitude = np.concatenate(amplitudes) * self._light(place[1], solids)
+        amplitude = np.concatenate(amplitudes) * (1 if self._see_through else self._light(place[1], solids))
 
         ghosts = []
         for mirror in self._scene.room.mirrors:

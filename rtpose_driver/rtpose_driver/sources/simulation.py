@@ -27,7 +27,7 @@ class Simulation(Source):
     def __init__(self, rig: Rig, options: SceneOptions, *, ideal_channels: bool = False) -> None:
         self._rig, self._seed, self._chirp = rig, options.seed, rig.radar.chirp
         self._scene = Scene.drawn(options, rig.radar.mount)
-        self._radar = SimulatedRadar(rig.radar, self._scene, options.seed, ideal_channels=ideal_channels)
+        self._radar = SimulatedRadar(rig.radar, self._scene, options, ideal_channels=ideal_channels)
         self._cameras = {side: SimulatedCamera(lens, self._scene) for side, lens in rig.cameras.by_side().items()}
         self._to_radar = np.linalg.inv(rig.radar.mount.matrix)
         self._rendered: list[np.ndarray] = []

@@ -1,0 +1,31 @@
+"""`make bench` runs the speed parts. `make bench PARTS="accuracy live"` runs those named."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+
+from bench import accuracy, data, live, speed
+from bench.workspace import Workspace
+from rtpose_inference.devices import has_bfloat16
+
+SPEED_PARTS = {
+    "tensor": speed.tensors,
+    "network": speed.paper_network,
+    "infer": speed.skeletons,
+    "live": live.graph,
+    "data": data.datasets,
+}
+PARTS = SPEED_PARTS | {"accuracy": accuracy.demo_model}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"error: {', '.join(unknown)} is not among the parts: {', '.join(PARTS)}")
+features = torch.backends.cpu.get_cpu_capability() + ", bfloat16" * has_bfloat16(torch.device("cpu"))
+print(f"{len(os.sched_getaffinity(0))} cores ({features}), torch {torch.__version__}")
+with tempfile.TemporaryDirectory(prefix="rtpose-bench-") as folder:
+    workspace = Workspace(Path(folder))
+    for name in sys.argv[1:] or SPEED_PARTS:
+        print(f"\n== {name}", flush=True)
+        PARTS[name](workspace)

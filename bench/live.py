@@ -1,0 +1,60 @@
+"""The live graph, as a plain subscriber in another process sees it."""
+
+import json
+import shutil
+import signal
+import time
+from contextlib import closing
+
+import numpy as np
+
+from bench.graph import Graph, Process
+from bench.measuring import command, peak_mb, row
+from bench.workspace import Workspace
+from rtpose.live import why_no_ros
+from rtpose_core import topics
+from rtpose_core.messages import read_header
+
+DURATION_S = 30
+
+
+def graph(space: Workspace) -> None:
+    if reason := why_no_ros():
+        print(f"Skipped: {reason}.")
+        return
+    bag = space.folder / "recording"
+    for what, people, extra in (
+        ("1 person", 1, []),
+        ("4 people", 4, []),
+        ("1 person, recording", 1, ["--record", bag]),
+    ):
+        with closing(Graph()) as ros:
+            process = ros.bringup("--people", people, "--seed", space.seed, "--duration", DURATION_S, *extra)
+            _watch(f"one process, {what}", ros, [process])
+    facts = json.loads(command("info", bag, "--json").printed)
+    counts = ", ".join(str(sensor["messages"]) for sensor in facts["sensors"].values())
+    row("  in the bag", f"{facts['radar_frames']} radar frames, {facts['radar_dropped']} dropped; others: {counts}")
+    shutil.rmtree(bag)
+    with closing(Graph()) as ros:
+        nodes = ros.separately(space.folder, people=4, seed=space.seed, duration=DURATION_S)
+        _watch("three processes, 4 people", ros, list(nodes.values()))
+
+
+def _watch(what: str, ros: Graph, processes: list[Process]) -> None:
+    """Until the first process ends. Latency runs from a frame's stamp to the arrival of its skeletons."""
+    ros.listen(topics.SKELETONS, topics.LABELS)
+    memory_mb = 0.0
+    while processes[0].poll() is None:
+        memory_mb = max(memory_mb, sum(map(peak_mb, processes)))
+        time.sleep(0.5)
+    for process in processes:
+        process.send_signal(signal.SIGINT)
+        ros.ended(process)
+    arrivals_ns, played = np.array(ros.arrivals_ns[topics.SKELETONS]), len(ros.heard[topics.LABELS])
+    stamps_ns = [read_header(message).stamp_ns for message in ros.heard[topics.SKELETONS]]
+    p50, p95 = np.percentile(arrivals_ns - stamps_ns, [50, 95]) / 1e6
+    rate_hz = 1e9 * (len(arrivals_ns) - 1) / np.ptp(arrivals_ns)
+    row(
+        what,
+        f"{len(stamps_ns)} of {played} at {rate_hz:.2f} Hz, p50 {p50:.0f} ms, p95 {p95:.0f} ms, {memory_mb:.0f} MB",
+    )

@@ -1,0 +1,99 @@
+"""Tensors, the paper's network, and ADC to skeletons, each through Python and through its command."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bench.measuring import command, median_ms, row
+from bench.peers import eager
+from bench.workspace import LONG_S, SHORT_S, Workspace
+from rtpose_core.frames import AdcFrame, RadarTensor
+from rtpose_core.grid import BUILT_IN_GRIDS, Sharpened
+from rtpose_inference.card import DEMO
+from rtpose_inference.estimator import Estimator
+from rtpose_inference.inputs import dense_input
+from rtpose_inference.lattice import Lattice
+from rtpose_inference.model_file import load_model
+from rtpose_inference.pipeline import Pipeline
+from rtpose_processing.processor import Processor
+from rtpose_processing.range_doppler import RangeDoppler
+from rtpose_processing.sharpened import sharpened
+
+
+def _tensor(processor: Processor, frame: AdcFrame) -> RadarTensor:
+    return processor(frame).tensor
+
+
+def tensors(space: Workspace) -> None:
+    bag, count = space.bag(SHORT_S), len(space.frames)
+
+    def versus_xwr(what: str, time_ms: float) -> None:
+        row(what, f"{time_ms:.1f} ms a frame, {space.xwr_ms / time_ms:.1f}x xwr")
+
+    for name, grid in BUILT_IN_GRIDS.items():
+        process = partial(_tensor, Processor(space.source.info, grid))
+        versus_xwr(f"{name} tensor, Python call", median_ms(process, space.frames[:12]))
+    for name, *options in (("tensor", "--grid", "full"), ("tensor", "--grid", "crop"), ("points",)):
+        run = command(name, bag, *options, "--out", space.folder / "out")
+        (space.folder / "out").unlink()
+        versus_xwr(f"rtpose {' '.join([name, *options])}, {count} frames, start-up and disk", 1e3 * run.seconds / count)
+
+
+def paper_network(space: Workspace) -> None:
+    config, run = space.folder / "one.yaml", space.folder / "paper"
+    config.write_text("schedule: {batch: 1}")
+    command("train", space.bag(SHORT_S), "--preset", "paper", "--config", config, "--steps", 2, "--out", run)
+    pipeline, (card, plain) = Pipeline(space.source.info, run, "cpu"), load_model(run)
+    inputs = [pipeline.processor(frame).tensor for frame in space.frames[:5]]
+    time_ms = median_ms(lambda tensor: pipeline.estimator.detections(tensor, 0.0), inputs)
+    row("paper network, decoding included", f"{time_ms:.0f} ms, {space.eager_ms / time_ms:.2f}x eager")
+
+    lattice, found = Lattice.of(card.config), pipeline.estimator.detections(inputs[0], 0.0)
+    logits, offsets = eager(plain.eval(), dense_input([inputs[0].values], inputs[0].scale).contiguous())
+    sites = np.indices(lattice.shape).reshape(3, -1).T
+    everywhere = lattice.in_metres(lattice.centres(sites)[:, None] + offsets[0].flatten(1).T.numpy().reshape(-1, 15, 3))
+    errors_m = [np.linalg.norm(everywhere - person.joints, axis=-1).max(axis=1) for person in found]
+    scores = logits.sigmoid().flatten()
+    score_error = max(abs(scores[e.argmin()] - person.score) for e, person in zip(errors_m, found, strict=True))
+    row("  its worst difference from eager", f"{1e3 * max(map(min, errors_m)):.3f} mm, {score_error:.4f} in score")
+
+
+def skeletons(space: Workspace) -> None:
+    def versus_peers(what: str, time_ms: float) -> None:
+        ratios = (space.xwr_ms + space.eager_ms) / time_ms, space.xwr_ms / time_ms
+        row(what, f"{time_ms:.1f} ms a frame, {ratios[0]:.0f}x xwr and eager, {ratios[1]:.0f}x xwr")
+
+    infer = partial(command, "infer", "--model", DEMO, "--out", space.folder / "out.jsonl", "--force")
+    versus_peers("Python call", median_ms(Pipeline(space.source.info, DEMO, "cpu"), space.frames))
+    for seconds in (SHORT_S, LONG_S):
+        run = infer(space.bag(seconds))
+        versus_peers(f"rtpose infer, {seconds} s bag, start-up included", 1e3 * run.seconds / (10 * seconds))
+        row("  its memory", f"{run.peak_mb:.0f} MB")
+    _stages(space)
+
+    command("simulate", one := space.folder / "one frame", "--seconds", 0.1)
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(space.folder / "empty cache")}
+    row("start-up: rtpose --help", f"{command('--help').seconds:.2f} s")
+    row("start-up: infer on one frame, kernels compiled before", f"{infer(one).seconds:.1f} s")
+    row("start-up: the same, compiling them", f"{infer(one, environment=cold).seconds:.1f} s")
+
+
+def _stages(space: Workspace) -> None:
+    source, estimator = space.source, Estimator(DEMO, "cpu")
+    processor = Processor(source.info, grid := estimator.card.config.grid)
+    assert isinstance(recipe := grid.recipe, Sharpened)
+    samples = [frame.samples for frame in space.frames]
+    products = [processor(frame) for frame in space.frames]
+    inputs = [product.tensor for product in products]
+    stages: dict[str, Callable[[], float]] = {
+        "read from the bag": lambda: median_ms(source.adc, range(len(source))),
+        "calibrate, range, Doppler": lambda: median_ms(RangeDoppler(source.info), samples),
+        "the same with CFAR and angles": lambda: median_ms(processor.point_finder, samples),
+        "points to tensor": lambda: median_ms(lambda product: sharpened(product.points, grid, recipe), products),
+        "tensors to network input": lambda: median_ms(estimator.network_input, inputs),
+        "the same with network, decoding and tracking": lambda: median_ms(estimator, inputs),
+    }
+    for name, measure in stages.items():
+        row(f"stage: {name}", f"{measure():.1f} ms")

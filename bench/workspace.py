@@ -1,0 +1,53 @@
+"""The inputs and the peers' times that several parts share. Each is made once, when it is first needed."""
+
+import secrets
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from bench.measuring import command, median_ms, row
+from bench.peers import XwrCascade, eager
+from rtpose_core.frames import AdcFrame
+from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.sources.source import Source
+from rtpose_inference.config import PRESETS
+from rtpose_inference.network import HRRadarPose
+
+SHORT_S, LONG_S = 3, 30
+
+
+class Workspace:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.seed = secrets.randbelow(10_000)
+        """A new scene in every run, so that nothing can be tuned to it."""
+
+    def bag(self, seconds: int) -> Path:
+        """Two people, and all four sensors."""
+        if not (path := self.folder / f"{seconds}s").exists():
+            run = command("simulate", path, "--seconds", seconds, "--people", 2, "--seed", self.seed)
+            row(f"(simulated {seconds} s of seed {self.seed})", f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB")
+        return path
+
+    @cached_property
+    def source(self) -> Source:
+        return SourceSpec(location=str(self.bag(SHORT_S))).open()
+
+    @cached_property
+    def frames(self) -> list[AdcFrame]:
+        return list(self.source.complete_frames())
+
+    @cached_property
+    def xwr_ms(self) -> float:
+        time_ms = median_ms(XwrCascade(self.source.info.radar).cube, (frame.samples for frame in self.frames[:4]))
+        row("peer: xwr's polar cube", f"{time_ms:.0f} ms")
+        return time_ms
+
+    @cached_property
+    def eager_ms(self) -> float:
+        config = PRESETS["paper"]
+        network = HRRadarPose(config, 32).eval()
+        time_ms = median_ms(lambda tensor: eager(network, tensor), torch.rand(4, 1, 32, *config.grid.shape))
+        row("peer: the paper network, eager float32", f"{time_ms:.0f} ms")
+        return time_ms
