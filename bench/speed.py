@@ -83,7 +83,8 @@ def skeletons(space: Workspace) -> None:
 def _stages(space: Workspace) -> None:
     source, estimator = space.source, Estimator(DEMO, "cpu")
     processor = Processor(source.info, grid := estimator.card.config.grid)
-    assert isinstance(recipe := grid.recipe, Sharpened)
+    recipe = grid.recipe
+    assert isinstance(recipe, Sharpened)
     samples = [frame.samples for frame in space.frames]
     products = [processor(frame) for frame in space.frames]
     inputs = [product.tensor for product in products]

@@ -54,15 +54,13 @@ def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: b
         values |= {"grid": grid.model_dump_json(), "wait_for_subscribers": waited_for}
         if not model:
             note(why_no_model(info))
-    # Only the rig and tensor nodes publish large messages.
-    large = dds_environment(min(len(nodes), 2), local=os.environ.get(RANGE_VARIABLE) == "LOCALHOST")
-    planned = [Process(*node, values, large if index < 2 else {}) for index, node in enumerate(nodes)]
     if settings.publish_tf:
         if missing := [name for name in ("tf2_ros", "tf_transformations") if not importlib.util.find_spec(name)]:
             note(f"The rig's frames are not published on /tf_static: install {' and '.join(missing)}.")
         else:
-            planned.append(Process("rtpose_driver", "rig_tf", values, {}))
-    return planned
+            nodes.append(("rtpose_driver", "rig_tf"))
+    environment = dds_environment(len(nodes), local=os.environ.get(RANGE_VARIABLE) == "LOCALHOST")
+    return [Process(*node, values, environment) for node in nodes]
 
 
 def main() -> None:

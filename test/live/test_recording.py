@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rtpose.dds_setup import LAUNCH_FOLDER, PROFILE_VARIABLE
 from rtpose_core import topics
 from rtpose_driver.sources.opening import SourceSpec
 
@@ -41,7 +42,9 @@ def test_ctrl_c_closes_the_bag_with_every_frame(graph, rtpose, small_bag, record
     assert (facts["radar_frames"], facts["damage"]) == (json.loads(Path("report.json").read_text())["frames_in"], [])
 
 
-def test_a_killed_recording_keeps_its_frames_and_info_says_so(graph, rtpose, small_bag, recording):
+def test_a_killed_recording_keeps_its_frames_and_info_says_so(graph, rtpose, small_bag, recording, monkeypatch):
+    # Killed, it would leave its shared memory behind.
+    monkeypatch.setenv(PROFILE_VARIABLE, str(LAUNCH_FOLDER / "fastdds_local_udp.xml"))
     process = graph.bringup(*recording)
     graph.until(lambda: sum(file.stat().st_size for file in Path().glob("bag/*.mcap")) > 9e6)
     process.kill()
