@@ -9,7 +9,7 @@ import torch
 
 from bench import accuracy, data, live, speed
 from bench.workspace import Workspace
-from rtpose_inference.devices import has_bfloat16
+from rtpose_core.devices import has_bfloat16
 
 SPEED_PARTS = {
     "tensor": speed.tensors,

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from rtpose_core.devices import device_name
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
 from rtpose_dataset.convert import convert
@@ -10,7 +11,6 @@ from rtpose_dataset.inputs import checked_sources, stored_and_others
 from rtpose_dataset.sequence import check_same_rig
 from rtpose_dataset.store import read_dataset
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.devices import chosen_device
 from rtpose_inference.training.run_folder import RunFolder
 from rtpose_inference.training.train import Request, check_init, train
 from rtpose_viz.loss_curves import write_loss_curves
@@ -22,7 +22,7 @@ def run_training(specs: list[SourceSpec], request: Request, out: Path, *, force:
     if request.resume and force:
         raise InputError("--resume continues a run and --force replaces it; pass one of them")
     run.check_usable(resume=request.resume, force=force)
-    chosen_device(request.device)
+    device_name(request.device)
     if request.init:
         check_init(request.init, request.config)
     sequences, others = stored_and_others(specs, grid)

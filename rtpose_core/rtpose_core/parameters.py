@@ -34,7 +34,7 @@ class Parameters(Frozen):
 
     grid: str = Field(default="", description="full, crop, upstream, realtime or a grid file; default: the model's")
     model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
-    device: str = Field(default="auto", description="Where the network runs: auto, cpu, cuda or cuda:N")
+    device: str = Field(default="auto", description="For networks and dense tensors: auto, cpu, cuda or cuda:N")
 
     record: str = Field(default="", description="A bag to record sensors, info, TF and labels into")
     report: str = Field(default="", description="A JSON file for the run's rate, drops and latency")

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from rtpose_core.devices import AUTO, device_name, has_bfloat16
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Entries, Estimate, Header, RadarTensor
 from rtpose_core.skeleton import Person
 from rtpose_core.tracker import Tracker
+from rtpose_inference.accelerated import accelerate
 from rtpose_inference.decoding import distinct_people, peaks
-from rtpose_inference.devices import AUTO, chosen_device, has_bfloat16
 from rtpose_inference.inputs import LAG_TOLERANCE_S, NetworkInput, dense_input, moved, past_frames, sparse_input
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.model_file import load_model
@@ -24,12 +25,14 @@ class Estimator:
 
     def __init__(self, model: str | Path, device: str = AUTO) -> None:
         self.card, network = load_model(model)
-        self._config, self._device = self.card.config, chosen_device(device)
+        self._config, self._device = self.card.config, torch.device(device_name(device))
         self._pillars, self._lattice = self._config.network.pillars, Lattice.of(self._config)
         layout = torch.channels_last if self._pillars else torch.channels_last_3d
         self.network = network.to(self._device, memory_format=layout).eval()  # type: ignore[call-overload]
         # The small network is too quick to gain from bfloat16.
         self._bfloat16 = self._pillars is None and has_bfloat16(self._device)
+        if self._pillars is None and self._device.type == "cpu":
+            accelerate(self.network, bfloat16=self._bfloat16)
         self.reset()
 
     def reset(self) -> None:

@@ -46,6 +46,24 @@ def _resized(features: Map, like: Map) -> Map:
     return functional.interpolate(features, like.shape[2:], mode=mode, align_corners=True)
 
 
+class Fusion(nn.Module):
+    """The sum of maps, at the size of the first, which is the largest."""
+
+    def forward(self, maps: list[Map]) -> Map:
+        return sum((_resized(features, maps[0]) for features in maps[1:]), start=maps[0])
+
+
+class Neck(nn.Module):
+    """A 1 x 1 convolution over all branches, at the size of the first."""
+
+    def __init__(self, dims: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.mix = _conv(dims, inputs, outputs, 1)
+
+    def forward(self, branches: list[Map]) -> Map:
+        return self.mix(torch.cat([_resized(branch, branches[0]) for branch in branches], dim=1))
+
+
 class _Block(nn.Module):
     def __init__(self, dims: int, width: int) -> None:
         super().__init__()
@@ -64,6 +82,7 @@ class _Stage(nn.Module):
         self.blocks = nn.ModuleList(_Block(dims, width) for width in widths)
         count = range(len(widths))
         self.links = nn.ModuleList(self._link(dims, widths, source, target) for target in count for source in count)
+        self.fusion = Fusion()
 
     @staticmethod
     def _link(dims: int, widths: tuple[int, ...], source: int, target: int) -> nn.Module:
@@ -79,11 +98,8 @@ class _Stage(nn.Module):
     def forward(self, branches: list[Map]) -> list[Map]:
         branches = [*branches, self.new_branch(branches[-1]).relu_()]
         branches = [block(branch) for block, branch in zip(self.blocks, branches, strict=True)]
-        links, fused = iter(self.links), []
-        for target in branches:
-            first, *others = (_resized(next(links)(source), target) for source in branches)
-            fused.append(sum(others, start=first).relu_())
-        return fused
+        links = iter(self.links)
+        return [self.fusion([next(links)(source) for source in branches]).relu_() for _ in branches]
 
 
 class HRRadarPose(nn.Module):
@@ -98,7 +114,7 @@ class HRRadarPose(nn.Module):
         adapter = nn.Identity() if inputs == widths[0] else _conv(dims, inputs, widths[0], 1)
         self.stem = nn.Sequential(adapter, _Block(dims, widths[0]))
         self.stages = nn.ModuleList(_Stage(dims, widths[:count]) for count in range(2, len(widths) + 1))
-        self.neck = _conv(dims, sum(widths), network.neck, 1)
+        self.neck = Neck(dims, sum(widths), network.neck)
         self.centre_head = _head(dims, (network.neck, network.centre_head, 1))
         nn.init.constant_(self.centre_head[-1].bias, CENTRE_PRIOR)  # type: ignore[arg-type]
         # The narrow backbone only has to find people, so the offset head also reads the pillars.
@@ -112,7 +128,7 @@ class HRRadarPose(nn.Module):
         branches = [self.stem(entering)]
         for stage in self.stages:
             branches = stage(branches)
-        features = self.neck(torch.cat([_resized(branch, branches[0]) for branch in branches], dim=1))
+        features = self.neck(branches)
         maps = [features] if self.pillars is None else [features, entering]
         return self.centre_head(features)[:, 0].float(), maps  # type: ignore[return-value]
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from rtpose_core.devices import AUTO
 from rtpose_core.frames import AdcFrame, Estimate
 from rtpose_core.radar import RadarInfo
-from rtpose_inference.devices import AUTO
 from rtpose_inference.estimator import Estimator
 from rtpose_processing.processor import Processor
 
@@ -15,7 +15,7 @@ class Pipeline:
     def __init__(self, info: RadarInfo, model: str | Path, device: str = AUTO) -> None:
         self.estimator = Estimator(model, device)
         self.estimator.card.check_radar(info.radar, "this source")
-        self.processor = Processor(info, self.estimator.card.config.grid)
+        self.processor = Processor(info, self.estimator.card.config.grid, device)
 
     def __call__(self, frame: AdcFrame) -> Estimate:
         tensor = self.processor(frame).tensor  # calibrate, range, Doppler, beamform, resample

@@ -28,41 +28,41 @@ class DenseTensor:
         radar, chirp = info.radar, info.radar.chirp
         if (values := chirp.loops * math.prod(grid.shape)) > MAX_TENSOR_VALUES:
             raise InputError(f"this grid and chirp give {values:,} values a frame; the limit is {MAX_TENSOR_VALUES:,}")
-        self._grid, self._array = grid, VirtualArray.of(radar)
-        self._upstream = isinstance(grid.recipe, Upstream)
-        if self._upstream:
+        self.grid, self.array = grid, VirtualArray.of(radar)
+        self.coherent = isinstance(grid.recipe, Upstream)
+        if self.coherent:
             if chirp.loops % 2:
                 raise InputError(f"the upstream grid pairs Doppler bins, so {chirp.loops} loops cannot be used")
-            self._range_doppler = RangeDoppler(info, taper_doppler=False)
-            self._aperture = Aperture.upstream(radar, self._array)
-            gain = self._range_doppler.unscaled_gain / UPSTREAM_STORED_UNIT
-            self._plan = upstream_plan(grid, self._array, chirp.samples, gain)
+            self.range_doppler = RangeDoppler(info, taper_doppler=False)
+            self.aperture = Aperture.upstream(radar, self.array)
+            gain = self.range_doppler.unscaled_gain / UPSTREAM_STORED_UNIT
+            self.plan = upstream_plan(grid, self.array, chirp.samples, gain)
             self.velocities_mps, self.scale = chirp.velocities_mps.reshape(-1, 2).mean(axis=1), UPSTREAM_SCALE
         else:
             # Range bins no coarser than the voxels, so that an echo's peak falls in the right one.
             padding = min(max(chirp.range_resolution_m / grid.x.step_m, 1), MAX_RANGE_PADDING)
-            self._range_doppler = RangeDoppler(info, range_bins=next_fast_len(round(chirp.samples * padding)))
-            self._aperture = Aperture.focused(info, self._array, self._range_doppler.ranges_m)
-            self._plan = pooled_plan(grid, radar.antennas, self._array, self._range_doppler.ranges_m)
+            self.range_doppler = RangeDoppler(info, range_bins=next_fast_len(round(chirp.samples * padding)))
+            self.aperture = Aperture.focused(info, self.array, self.range_doppler.ranges_m)
+            self.plan = pooled_plan(grid, radar.antennas, self.array, self.range_doppler.ranges_m)
             self.velocities_mps, self.scale = chirp.velocities_mps, 1.0
-        self._ranges = np.array_split(np.unique(self._plan.ray_range).astype(np.int64), 8)
-        shape = len(self._range_doppler.ranges_m), len(self._array.azimuth), 2, chirp.loops
+        self._ranges = np.array_split(np.unique(self.plan.ray_range).astype(np.int64), 8)
+        shape = len(self.range_doppler.ranges_m), len(self.array.azimuth), 2, chirp.loops
         self._elements = aligned(shape)
 
     def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> Float16[np.ndarray, "doppler z y x"]:
-        cube = self._range_doppler(samples)
+        cube = self.range_doppler(samples)
         doppler = np.arange(cube.shape[-1])
 
         def focus(ranges: np.ndarray) -> None:
             for r in ranges:
-                fill_elements(self._aperture, cube, np.full_like(doppler, r), doppler, self._elements[r])
+                fill_elements(self.aperture, cube, np.full_like(doppler, r), doppler, self._elements[r])
 
         parallel_map(focus, self._ranges)
         return beamformed(
             self._elements,
-            self._array,
-            self._plan,
-            self._grid,
-            coherent=self._upstream,
+            self.array,
+            self.plan,
+            self.grid,
+            coherent=self.coherent,
             bins_per_channel=len(doppler) // len(self.velocities_mps),
         )

@@ -1,9 +1,11 @@
 """The one front end that nodes, commands and training all call."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rtpose_core.devices import CPU, device_name
 from rtpose_core.frames import AdcFrame, Header, RadarPoints, RadarTensor
 from rtpose_core.grid import Cfar, Grid, Sharpened
 from rtpose_core.radar import RadarInfo
@@ -11,16 +13,25 @@ from rtpose_processing.cfar import PointFinder
 from rtpose_processing.dense import DenseTensor
 from rtpose_processing.sharpened import sharpened
 
+if TYPE_CHECKING:
+    from rtpose_processing.dense_torch import TorchTensor
+
 
 class Processor:
     """It reuses its buffers, so it serves one thread at a time. It keeps nothing from one frame to the next."""
 
-    def __init__(self, info: RadarInfo, grid: Grid) -> None:
-        self.info, self.grid = info, grid
+    def __init__(self, info: RadarInfo, grid: Grid, device: str = CPU) -> None:
+        """`device` makes dense tensors. CFAR points, and so sharpened tensors, are quick enough on the CPU."""
+        self.info, self.grid, self._device = info, grid, device_name(device)
 
     @cached_property
-    def dense(self) -> DenseTensor:
-        return DenseTensor(self.info, self.grid)
+    def dense(self) -> "DenseTensor | TorchTensor":
+        tables = DenseTensor(self.info, self.grid)
+        if self._device == CPU:
+            return tables
+        from rtpose_processing.dense_torch import TorchTensor
+
+        return TorchTensor(tables, self._device)
 
     @cached_property
     def point_finder(self) -> PointFinder:

@@ -30,20 +30,23 @@ class RangeDoppler:
         doppler_window = 0.5 - 0.5 * np.cos(2 * np.pi * loop / loops) if taper_doppler else np.ones(loops)
         self.unscaled_gain = float(hann(samples).sum() * doppler_window.sum())
         shift = np.exp(2j * np.pi * loop * (loops // 2) / loops)
-        self._loop_weights = (doppler_window * shift / self.unscaled_gain).astype(np.complex64)
-        self._range_window = hann(samples).astype(np.float32)
+        self.loop_weights = (doppler_window * shift / self.unscaled_gain).astype(np.complex64)
+        self.range_window = hann(samples).astype(np.float32)
         correction = np.exp(-1j * info.channel_errors()).reshape(-1, samples)
-        self._correction = np.stack([correction.real, correction.imag], axis=1).astype(np.float32)
+        self.correction = np.stack([correction.real, correction.imag], axis=1).astype(np.float32)
         self._cube = np.empty((slots * receivers, range_bins, loops), np.complex64)
+
+    def check(self, samples: np.ndarray) -> None:
+        if samples.shape != (*self._shape, 2) or samples.dtype != np.int16:
+            raise InputError(
+                f"an ADC frame is {samples.dtype} {samples.shape}, but the radar gives int16 {(*self._shape, 2)}"
+            )
 
     def __call__(
         self, samples: Int16[np.ndarray, "loop slot rx sample 2"]
     ) -> Complex64[np.ndarray, "channel range doppler"]:
         """The result is overwritten by the next call."""
-        if samples.shape != (*self._shape, 2) or samples.dtype != np.int16:
-            raise InputError(
-                f"an ADC frame is {samples.dtype} {samples.shape}, but the radar gives int16 {(*self._shape, 2)}"
-            )
+        self.check(samples)
         loops, *_, count = self._shape
         # Each I/Q pair as one word, so that the conversion vectorises. Read-only always: one signature.
         words = np.ascontiguousarray(samples).view(np.int32).reshape(loops, -1, count)
@@ -51,7 +54,7 @@ class RangeDoppler:
 
         def transform(channels: slice) -> None:
             part = self._cube[channels]
-            _calibrate(words, channels.start, self._correction, self._range_window, self._loop_weights, part)
+            _calibrate(words, channels.start, self.correction, self.range_window, self.loop_weights, part)
             # SciPy works in place when it can, and then this assignment copies nothing.
             part[...] = scipy.fft.fft2(part, overwrite_x=True)
 

@@ -7,6 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from people import person
 from rtpose_core.frames import Entries
+from rtpose_inference.accelerated import accelerate
 from rtpose_inference.config import PRESETS
 from rtpose_inference.decoding import distinct_people, peaks
 from rtpose_inference.inputs import past_frames, sparse_input
@@ -32,6 +33,18 @@ def test_offsets_at_peaks_equal_the_dense_head_even_at_the_edges():
     sites = torch.tensor([[0, 0, 0, 0], [1, 7, 7, 15], [1, 4, 1, 9]])
     dense = network.offset_head(maps[0]).movedim(1, -1)[*sites.T]
     torch.testing.assert_close(network.offsets(maps, sites).flatten(1), dense)
+
+
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-4), (True, 0.05)])
+@torch.inference_mode()
+def test_the_accelerated_network_gives_the_same_outputs(bfloat16, tolerance):
+    torch.manual_seed(0)
+    network, tensor = HRRadarPose(PRESETS["paper"].model, 32), torch.rand(1, 32, 10, 9, 17)
+    wanted = network(tensor)
+    accelerate(network, bfloat16=bfloat16)
+    with torch.autocast("cpu", enabled=bfloat16):
+        found = network(tensor.contiguous(memory_format=torch.channels_last_3d))
+    torch.testing.assert_close(found, wanted, rtol=tolerance, atol=tolerance * wanted[1][0].max(), check_dtype=False)
 
 
 def test_sparse_input_is_the_dense_tensor_cut_into_pillars():

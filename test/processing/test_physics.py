@@ -2,16 +2,19 @@
 
 import numpy as np
 import pytest
+import torch
 
 import reference
 from captures import write_capture
 from physics import PAPER, STUDIO, digitised, echo, radial
 from rtpose_core.frames import AdcFrame, Header
-from rtpose_core.grid import CROP, REALTIME, UPSTREAM, Axis, Grid
-from rtpose_core.radar import RadarInfo
+from rtpose_core.grid import CROP, REALTIME, UPSTREAM, Axis, Grid, Pooled, Upstream
+from rtpose_core.radar import Calibration, RadarInfo
 from rtpose_core.rig import load_rig
 from rtpose_processing.aperture import VirtualArray
 from rtpose_processing.beam_plan import pooled_plan
+from rtpose_processing.dense import DenseTensor
+from rtpose_processing.dense_torch import TorchTensor
 from rtpose_processing.processor import Processor
 from rtpose_processing.top_view import top_view
 
@@ -113,6 +116,20 @@ def test_pooled_voxels_equal_the_strongest_of_their_slow_beams(movers):
     np.testing.assert_allclose(tuned[echoes], slow[echoes], rtol=2e-3)
     # The reference does not resolve aliased speeds, which in bins of noise alone is a matter of chance.
     np.testing.assert_allclose(tuned[~echoes], slow[~echoes], atol=0.1)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("recipe", [Pooled(), Upstream()], ids=["pooled", "upstream"])
+def test_the_gpu_path_equals_the_compiled_one(recipe, device):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    grid = Grid(z=CROP.z.cropped(2, 4), y=CROP.y.cropped(34, 8), x=CROP.x.cropped(24, 20), recipe=recipe)
+    errors = np.random.default_rng(0).normal(0, 0.05, (2, 12, 16))
+    calibration = Calibration(phase_rad=errors[0].tolist(), delay_s=(1e-11 * errors[1]).tolist())
+    compiled = DenseTensor(INFO.model_copy(update={"calibration": calibration}), grid)
+    samples = frame_of([MOVERS[0], ((2.5, 0.8, 0.4), 2.9)])
+    wanted = compiled(samples).astype(np.float32)
+    np.testing.assert_allclose(TorchTensor(compiled, device)(samples), wanted, rtol=2e-3, atol=1e-4 * wanted.max())
 
 
 def test_a_single_row_of_eight_antennas_works_on_a_custom_grid():

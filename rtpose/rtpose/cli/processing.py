@@ -14,6 +14,7 @@ def tensor(
     out: Annotated[Path, Option(help="The .npz file to write.")],
     grid: Annotated[str, Option(help="full, crop, upstream, realtime or a grid file.")] = "crop",
     frame: Annotated[int | None, Option(help="Only this frame, counted from 0.")] = None,
+    device: options.Device = "auto",
     rig: options.Rig = None,
     calibration: options.Calibration = None,
     force: options.Force = False,
@@ -42,7 +43,7 @@ def tensor(
             fault = "is incomplete" if frame in frames.incomplete else f"is not among 0 to {len(frames) - 1}"
             raise InputError(f"--frame {frame} of {frames.name} {fault}")
         numbers = [frame]
-    process = Processor(frames.info, voxels)
+    process = Processor(frames.info, voxels, device)
     write_tensors(out, (process(frames.adc(n)).tensor for n in tracked(numbers, "Tensors")), len(numbers))
 
 

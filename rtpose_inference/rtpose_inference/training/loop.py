@@ -14,9 +14,9 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from rtpose_core.devices import has_bfloat16
 from rtpose_core.errors import InputError
 from rtpose_core.progress import progress_bar
-from rtpose_inference.devices import has_bfloat16
 from rtpose_inference.network import HRRadarPose
 from rtpose_inference.training.batches import Batch, Batches
 from rtpose_inference.training.losses import focal_loss, offset_loss

@@ -11,7 +11,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from rtpose_inference.devices import has_bfloat16
+from rtpose_core.devices import has_bfloat16
 
 MOMENTUM = 0.95
 ADAM_RMS = 0.2

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 
+from rtpose_core.devices import AUTO, device_name
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
 from rtpose_core.skeleton import Joint
@@ -13,7 +14,6 @@ from rtpose_dataset.splits import held_out
 from rtpose_dataset.store import StoredSequence
 from rtpose_inference.card import ModelCard, read_card
 from rtpose_inference.config import TrainingConfig
-from rtpose_inference.devices import AUTO, chosen_device
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.model_file import load_model, save_model
 from rtpose_inference.network import HRRadarPose
@@ -37,7 +37,7 @@ class Request(NamedTuple):
 def train(
     sequences: Sequence[StoredSequence], request: Request, run: RunFolder, on_checkpoint: Callable[[Progress], None]
 ) -> Training:
-    config, schedule, device = request.config, request.config.schedule, chosen_device(request.device)
+    config, schedule, device = request.config, request.config.schedule, torch.device(device_name(request.device))
     first = sequences[0].info
     taught, spared = _split(sequences, schedule.validation_share)
     samples = Samples(taught, config.network.pillars, run.path)

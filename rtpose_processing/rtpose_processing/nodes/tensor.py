@@ -24,7 +24,7 @@ class TensorNode(Node):
     def __init__(
         self, overrides: Mapping[str, Any] | None = None, info: RadarInfo | None = None, grid: Grid | None = None
     ) -> None:
-        super().__init__("tensor", ("grid",), overrides)
+        super().__init__("tensor", ("grid", "device"), overrides)
         self._grid = grid or (load_grid(self.settings.grid) if self.settings.grid else CROP)
         self.sinks: list[Callable[[RadarTensor], None]] = []
         self._tensor, self._points, self._heatmap = map(self.outlet, (topics.TENSOR, topics.POINTS, topics.HEATMAP))
@@ -41,7 +41,7 @@ class TensorNode(Node):
 
     def _configure(self, info: RadarInfo) -> None:
         if self._processor is None or self._processor.info != info:
-            processor = Processor(info, self._grid)
+            processor = Processor(info, self._grid, self.settings.device)
             processor.warm_up()
             self._processor = processor
 

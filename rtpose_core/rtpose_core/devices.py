@@ -1,0 +1,42 @@
+"""Where tensors are made and networks run, and in which precision. torch is imported only when it is needed."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rtpose_core.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
+
+AUTO, CPU = "auto", "cpu"
+GPU_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
+"""NVIDIA's driver, and WSL's. Without either there is no GPU, and no need to spend seconds on asking torch."""
+
+
+def device_name(asked: str) -> str:
+    """cpu, or a CUDA device that exists."""
+    if asked == CPU or (asked == AUTO and not any(file.exists() for file in GPU_FILES)):
+        return CPU
+    import torch
+
+    if asked == AUTO:
+        return "cuda" if torch.cuda.is_available() else CPU
+    kind, colon, index = asked.partition(":")
+    if kind != "cuda" or (colon and not (index.isascii() and index.isdecimal())):
+        raise InputError(f"device {asked} is not {AUTO}, {CPU}, cuda or cuda:N")
+    if int(index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"device {asked} is not available: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs"
+        )
+    return f"cuda:{int(index or 0)}"
+
+
+@cache
+def has_bfloat16(device: "torch.device") -> bool:
+    """In hardware. Emulated bfloat16 is slower than float32."""
+    import torch
+
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
