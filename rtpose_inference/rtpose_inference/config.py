@@ -94,7 +94,7 @@ PRESETS = {
         ),
         schedule=Schedule(
             epochs=20, least_steps=300, batch=32, optimizer="muon", learning_rate=3e-3, warm_up=0.05,
-            weight_decay=0.05, offset_weight=0.25, augment=True, extra_sites=1,
+            weight_decay=0.05, offset_weight=0.1, augment=True, extra_sites=1,
         ),
     ),
     "paper": TrainingConfig(grid=UPSTREAM, network=NetworkConfig()),
