@@ -16,7 +16,7 @@ from rtpose_core.skeleton import Joint, Labels, Person
 from rtpose_core.transforms import Mount
 from rtpose_driver.simulator.body import Body
 from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion, read_motions
-from rtpose_driver.simulator.options import Action, SceneOptions
+from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
 from rtpose_driver.simulator.radar import SimulatedRadar
 from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.scene import Scene
@@ -55,7 +55,7 @@ def demo_model(space: Workspace) -> None:
 def unseen_scenes(motions: Path, first_seed: int) -> list[SceneOptions]:
     """Half of the people move as the unseen subject did, and half do the built-in actions."""
     return [
-        SceneOptions(seconds=3, people=1 + i % 3, seed=first_seed + i, actions=tuple(Action), motions=(motions,))
+        SceneOptions(seconds=3, people=1 + i % 3, seed=first_seed + i, actions=PAPER_ACTIONS, motions=(motions,))
         for i in range(SCENES)
     ]
 

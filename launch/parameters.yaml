@@ -10,7 +10,7 @@
     # The simulated scene.
     seconds: 10.0                 # then it loops
     people: 1
-    action: ""                    # walk, walk-wave, walk-sit, wave, lift-leg, random-pose; commas mix them
+    action: ""                    # walk, walk-wave, walk-sit, wave, lift-leg, random-pose, exercise, still; or a mix: "walk,wave"
     motion: ""                    # a BVH file, or joint arrays
     seed: 0
 

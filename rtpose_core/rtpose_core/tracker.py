@@ -1,7 +1,6 @@
-"""Keeps each person's id from frame to frame."""
+"""Keeps each person's id from frame to frame, and steadies their joints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -12,23 +11,34 @@ from rtpose_core.skeleton import Joint, Person
 
 GATE_M = 0.8
 MEMORY_S = 1.0
-VELOCITY_GAIN = 0.3
+POSITION_GAIN, VELOCITY_GAIN = 0.5, 0.25
+POSE_GAIN = 0.4
+JITTER_M = 0.07
+"""A joint that strays this far from where it was expected is halfway to being followed with no smoothing at all."""
 
 
-@dataclass
+def _followed(surprise_m: Float64[np.ndarray, "*joint 3"], least_gain: float) -> Float64[np.ndarray, "*joint 3"]:
+    """Small moves are mostly noise and are damped. Large ones, such as a waving hand's, pass at once."""
+    size = (surprise_m**2).sum(axis=-1, keepdims=True) / JITTER_M**2
+    return surprise_m * (least_gain + size) / (1 + size)
+
+
 class _Track:
-    id: int
-    seen_s: float
-    position_m: Float64[np.ndarray, "3"]
-    velocity_mps: Float64[np.ndarray, "3"]
+    def __init__(self, track_id: int, joints: Float64[np.ndarray, "15 3"], now_s: float) -> None:
+        self.id, self.seen_s = track_id, now_s
+        self.pelvis_m, self.velocity_mps = joints[Joint.PELVIS], np.zeros(3)
+        self.pose_m = joints - self.pelvis_m
 
     def predicted(self, now_s: float) -> Float64[np.ndarray, "3"]:
-        return self.position_m + self.velocity_mps * (now_s - self.seen_s)
+        return self.pelvis_m + self.velocity_mps * (now_s - self.seen_s)
 
-    def move_to(self, position_m: Float64[np.ndarray, "3"], now_s: float) -> None:
+    def update(self, joints: Float64[np.ndarray, "15 3"], now_s: float) -> Float64[np.ndarray, "15 3"]:
+        pelvis_m, expected_m = joints[Joint.PELVIS], self.predicted(now_s)
         if now_s > self.seen_s:
-            self.velocity_mps += VELOCITY_GAIN * (position_m - self.predicted(now_s)) / (now_s - self.seen_s)
-        self.position_m, self.seen_s = position_m, now_s
+            self.velocity_mps += VELOCITY_GAIN * (pelvis_m - expected_m) / (now_s - self.seen_s)
+        self.pelvis_m, self.seen_s = expected_m + _followed(pelvis_m - expected_m, POSITION_GAIN), now_s
+        self.pose_m += _followed(joints - pelvis_m - self.pose_m, POSE_GAIN)
+        return self.pelvis_m + self.pose_m
 
 
 class Tracker:
@@ -41,17 +51,20 @@ class Tracker:
     def tracked(self, people: Sequence[Person], stamp_ns: int) -> tuple[Person, ...]:
         """The same people with lasting ids. Time going backwards, as in a looping bag, starts afresh."""
         now_s = stamp_ns / 1e9
-        tracks = [track for track in self._tracks if self._last_s <= now_s <= track.seen_s + MEMORY_S]
-        pelvises = [person.joints[Joint.PELVIS] for person in people]
-        pairs = dict(nearest_pairs(pelvises, [track.predicted(now_s) for track in tracks], GATE_M))
-        named = []
-        for index, (person, pelvis) in enumerate(zip(people, pelvises, strict=True)):
-            if index not in pairs:
-                if person.score < self._birth_score:
+        waiting = [track for track in self._tracks if self._last_s <= now_s <= track.seen_s + MEMORY_S]
+        self._tracks, self._last_s, named = list(waiting), now_s, []
+        # Sure detections choose first, so that a faint echo beside someone cannot take their id.
+        for sure in (True, False):
+            group = [person for person in people if (person.score >= self._birth_score) == sure]
+            pelvises = [person.joints[Joint.PELVIS] for person in group]
+            pairs = dict(nearest_pairs(pelvises, [track.predicted(now_s) for track in waiting], GATE_M))
+            for index, person in enumerate(group):
+                if index in pairs:
+                    track = waiting[pairs[index]]
+                elif sure:
+                    self._tracks.append(track := _Track(next(self._ids), person.joints, now_s))
+                else:
                     continue
-                tracks.append(_Track(next(self._ids), now_s, pelvis, np.zeros(3)))
-            track = tracks[pairs.get(index, -1)]
-            track.move_to(pelvis, now_s)
-            named.append(replace(person, id=track.id))
-        self._tracks, self._last_s = tracks, now_s
+                named.append(Person(track.id, person.score, track.update(person.joints, now_s)))
+            waiting = [track for index, track in enumerate(waiting) if index not in pairs.values()]
         return tuple(named)

@@ -49,7 +49,8 @@ def test_four_people_stay_in_range_with_rigid_bones_and_loop_smoothly(action):
     assert 1.95 < distance.min() < distance.max() < 8.05
     assert np.ptp(bone_lengths(joints), axis=0).max() < 0.005
     assert joints[..., 2].min() > 0
-    assert np.ptp(joints, axis=0).max(axis=(1, 2)).min() > 0.1
+    moved = np.ptp(joints, axis=0).max(axis=(1, 2))
+    assert moved.max() < 1e-9 if action == Action.STILL else moved.min() > 0.1
     np.testing.assert_allclose(joints[0], joints[-1], atol=0.01)
 
 

@@ -44,8 +44,8 @@ def convert(
     from rtpose_inference import config
 
     voxels = load_grid(grid) if grid else config.preset(preset).grid
-    if scenes and (people is not None or action or SIMULATOR not in sources):
-        raise InputError("--scenes needs the source sim, and chooses --people and --action itself")
+    if scenes and (people is not None or SIMULATOR not in sources):
+        raise InputError("--scenes needs the source sim, and chooses --people itself")
     specs = []
     for source in sources:
         spec = options.spec(

@@ -25,7 +25,10 @@ Seconds = Annotated[float | None, Option(help="Its length. Default: 10.", rich_h
 People = Annotated[int | None, Option(help="0 to 4. Default: 1.", rich_help_panel=SCENE)]
 Actions = Annotated[
     list[str] | None,
-    Option(help="walk, walk-wave, walk-sit, wave, lift-leg or random-pose; repeat it to mix.", rich_help_panel=SCENE),
+    Option(
+        help="walk, walk-wave, walk-sit, wave, lift-leg, random-pose, exercise or still; repeatable.",
+        rich_help_panel=SCENE,
+    ),
 ]
 Motions = Annotated[
     list[Path] | None, Option(help="A BVH file, or .npy or .npz joint arrays; repeat it to mix.", rich_help_panel=SCENE)

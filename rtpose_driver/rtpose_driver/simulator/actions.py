@@ -1,6 +1,7 @@
-"""The paper's six actions, as joint angles over one repeating period."""
+"""The built-in actions, as joint angles over one repeating period."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from jaxtyping import Float64
@@ -50,6 +51,7 @@ class _Actor:
             return np.array([a + rng.normal(0, spread) + sway * spread * self.wander(0.5) for a in rest])
 
         self.place = sway * 0.015 * np.array([self.wander(0.5), self.wander(0.5)])
+        self.airborne_m = np.zeros_like(self.time)
         self.heading = sway * 0.05 * self.wander(0.3)
         self.trunk = fidgeting([0, 0, 0], 0.04)  # forward, sideways, twist
         self.legs = np.array([fidgeting([0.03, 0.03, 0.1], 0.03) for _ in range(2)])  # swing, spread, knee
@@ -121,14 +123,13 @@ class _Actor:
             self.arms[side] += between([-0.4, 0, -0.5, 0], [1.0, 2.6, 1.5, 1.5], 0.5)
             self.arms[side, 0] += between([0.3], [2.2], 0.3)[0]
 
+    def roaming(self, top_hz: float, middles: list[float], spreads: list[float]) -> Float64[np.ndarray, "angle time"]:
+        noise = np.array([self.wander(top_hz) for _ in middles])
+        return self.rng.uniform(0.3, 1.1) * (np.c_[middles] + np.c_[spreads] * np.tanh(noise))
+
     def improvise(self) -> None:
         """Every joint wanders by itself, so that a network must read each limb and cannot guess it."""
-        rng, top_hz = self.rng, self.rng.uniform(0.3, 1.1)
-
-        def roaming(middles: list[float], spreads: list[float]) -> Float64[np.ndarray, "angle time"]:
-            noise = np.array([self.wander(top_hz) for _ in middles])
-            return rng.uniform(0.3, 1.1) * (np.c_[middles] + np.c_[spreads] * np.tanh(noise))
-
+        rng, roaming = self.rng, partial(self.roaming, self.rng.uniform(0.3, 1.1))
         self.trunk += roaming([0.2, 0, 0], [0.45, 0.25, 0.45])
         arms = [roaming([0.6, 0.9, 0.5, 0.9], [1.1, 1.0, 0.9, 1.0]) for _ in range(2)]
         self.arms += arms[0] if rng.random() < 0.25 else arms
@@ -140,6 +141,40 @@ class _Actor:
             self.legs += np.array([[1.0], [0.15], [1.9]]) * roaming([0.5], [0.5]) * (rng.random() < 0.3)
             self.heading += rng.uniform(0, 1.2) * self.wander(0.3)
             self.place += rng.uniform(0, 0.4) * np.array([self.wander(0.3), self.wander(0.3)])
+
+    def exercise(self) -> None:
+        """One of: bend and crouch, hop, jog, or turn about with hands at work."""
+        rng, roaming = self.rng, partial(self.roaming, self.rng.uniform(0.3, 0.9))
+        kind, crouch = rng.random(), np.zeros_like(self.time)
+        hands = [roaming([0.5, 0.2, 0, 1.2], [0.7, 0.35, 0.7, 0.9]) for _ in range(2)]
+        if kind < 0.4:
+            down = _ramp(self.wander(0.4), -1.2, 0.6)
+            bend, crouch = rng.uniform(0.3, 1.6) * down, rng.uniform(0, 1.3) * down
+            self.trunk += roaming([0, 0, 0], [0.15, 0.2, 0.35]) + np.outer([1, 0, 0], bend)
+            self.arms += rng.uniform(0.2, 1) * np.array(hands) + np.outer([rng.uniform(0.3, 1), 0, 0, 0], bend)
+            self.legs += [np.outer([0.18, 0, 0], bend) + roaming([0, 0.15, 0.1], [0.25, 0.1, 0.1]) for _ in range(2)]
+            self.place -= 0.15 * bend * np.array([np.cos(self.heading), np.sin(self.heading)])
+        elif kind < 0.55:
+            beat = np.sin(self.cycle(rng.uniform(0.6, 1.8)))
+            self.airborne_m += rng.uniform(0.05, 0.35) * np.maximum(beat, 0) ** 2
+            crouch = rng.uniform(0.2, 0.9) * np.maximum(-beat, 0) ** 2
+            self.trunk[0] += rng.uniform(0.2, 0.9) * crouch
+            self.arms += np.outer(rng.uniform(0, [1.0, 1.2, 0, 0.6]) * rng.random(), 1 + beat)
+            self.legs[rng.integers(2)] += np.c_[rng.uniform([-0.4, 0, 0.6], [0.9, 0.3, 1.6])] * (rng.random() < 0.4)
+            self.place += rng.uniform(0, 0.5) * np.array([self.wander(0.2), self.wander(0.2)])
+        elif kind < 0.7:
+            self.walk(rng.integers(2, 4) * self.steady_laps())
+            self.arms[:, 3] += rng.uniform(0.6, 1.5)
+            self.trunk[0] += rng.uniform(0.05, 0.3)
+            crouch += rng.uniform(0, 0.25)
+        else:
+            self.arms += hands
+            self.trunk += roaming([0.2, 0, 0], [0.3, 0.2, 0.6])
+            self.legs += [roaming([0.1, 0.15, 0.2], [0.45, 0.15, 0.2]) for _ in range(2)]
+            self.heading += rng.uniform(0, 1.5) * self.wander(0.3)
+            self.place += rng.uniform(0, 0.3) * np.array([self.wander(0.4), self.wander(0.4)])
+            crouch = roaming([0.2], [0.2])[0]
+        self.legs += np.outer([1.0, 0.15, 1.8], crouch)
 
     def walk_and_sit(self) -> None:
         """Each lap ends beside a chair: turn, sit, stand up, turn back."""
@@ -172,7 +207,7 @@ class _Actor:
             joints[:, shoulder : shoulder + 3] = _limb(root, arm, b.upper_arm, -elbow, b.forearm)
         ankles = joints[:, [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE], 2]
         lowest = -np.logaddexp(*(-ankles.T * 100)) / 100  # a soft minimum: a kink would be a jump in speed
-        return joints + np.vstack([self.place, ANKLE_HEIGHT_M - lowest]).T[:, None]
+        return joints + np.vstack([self.place, ANKLE_HEIGHT_M + self.airborne_m - lowest]).T[:, None]
 
 
 def _limb(root: np.ndarray, upper: Rotation, upper_m: float, bend: Signal, lower_m: float) -> np.ndarray:
@@ -208,4 +243,10 @@ def acted(action: Action, rng: np.random.Generator, laps: int) -> Motion:
             actor.lift_legs()
         case Action.RANDOM_POSE:
             actor.strike_poses()
+        case Action.EXERCISE:
+            actor.exercise()
+        case Action.STILL:
+            if rng.random() < 0.5:
+                actor.strike_poses()
+            return Motion(action.value, np.repeat(actor.joints()[:1], len(actor.time), axis=0), repeats=True)
     return Motion(action.value, actor.joints(), repeats=True, seat_m=actor.seat_m)

@@ -12,21 +12,25 @@ CROWDS = (1, 2, 3, 4, 2, 3, 0, 1, 2, 3, 4)
 
 
 class Action(StrEnum):
-    """The six actions of the RT-Pose paper."""
-
     WALK = "walk"
     WALK_WAVE = "walk-wave"
     WALK_SIT = "walk-sit"
     WAVE = "wave"
     LIFT_LEG = "lift-leg"
     RANDOM_POSE = "random-pose"
+    EXERCISE = "exercise"
+    STILL = "still"
+
+
+PAPER_ACTIONS = tuple(action for action in Action if action not in (Action.EXERCISE, Action.STILL))
 
 
 class SceneOptions(Frozen):
     seconds: float = Field(default=10.0, gt=0, le=86_400)
     people: int = Field(default=1, ge=0, le=MAX_PEOPLE)
     actions: tuple[Action, ...] = ()
-    """Each person draws from these and from `motions`. With neither, the first walks and the rest do anything."""
+    """Each person draws from these and from `motions`. With neither, the first walks and the rest do any
+    of the paper's actions."""
     motions: tuple[Path, ...] = ()
     seed: int = Field(default=0, ge=0)
     wide: bool = False
@@ -34,10 +38,11 @@ class SceneOptions(Frozen):
     Some scenes have see-through bodies, and some a faint signal."""
 
     def training_scenes(self, count: int) -> list["SceneOptions"]:
-        """Scenes of consecutive seeds from this one, with nobody to four people doing anything."""
+        """Scenes of consecutive seeds from this one, with nobody to four people."""
+        actions = self.actions or PAPER_ACTIONS
         return [
             self.model_copy(
-                update={"seed": seed, "people": CROWDS[seed % len(CROWDS)], "actions": tuple(Action), "wide": True}
+                update={"seed": seed, "people": CROWDS[seed % len(CROWDS)], "actions": actions, "wide": True}
             )
             for seed in range(self.seed, self.seed + count)
         ]

@@ -12,7 +12,7 @@ from rtpose_core.transforms import Mount
 from rtpose_driver.simulator.actions import LAP_S, acted, improvised
 from rtpose_driver.simulator.body import Body
 from rtpose_driver.simulator.motion import Motion, read_motions
-from rtpose_driver.simulator.options import Action, SceneOptions
+from rtpose_driver.simulator.options import PAPER_ACTIONS, Action, SceneOptions
 from rtpose_driver.simulator.rays import Solids
 from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.variation import varied
@@ -83,7 +83,7 @@ def _motion(rng: np.random.Generator, options: SceneOptions, clips: list[Motion]
         weight = np.sqrt([len(clip.samples) for clip in clips])
         motion = clips[rng.choice(len(clips), p=weight / weight.sum())]
     else:
-        actions = options.actions or ((Action.WALK,) if first else tuple(Action))
+        actions = options.actions or ((Action.WALK,) if first else PAPER_ACTIONS)
         laps = min(math.ceil(options.seconds / LAP_S), MAX_LAPS)
         motion = acted(actions[rng.integers(len(actions))], rng, laps)
     return varied(rng, motion, options.seconds) if options.wide else motion
