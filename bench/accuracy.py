@@ -41,10 +41,10 @@ def demo_model(space: Workspace) -> None:
     motions = space.folder / "unseen.npz"
     np.savez(motions, **{name: clip for name, clip in np.load(CMU_JOINTS).items() if name.startswith(UNSEEN_SUBJECT)})
     scenes = unseen_scenes(motions, FIRST_SEED)
-    print(f"{SCENES} scenes of 3 s, 1 to 3 people:\n  {_scores(map(simulated, scenes), 0).summary()}")
+    print(f"{SCENES} scenes of 3 s, 1 to 3 people:\n  {scores(map(simulated, scenes), 0).summary()}")
     for name, style in foreign.STYLES.items():
-        scores = _scores((foreign_recording(scene, style) for scene in scenes[:FOREIGN_SCENES]), SETTLING_FRAMES)
-        print(f"Another simulator, {name}:\n  {scores.summary()}", flush=True)
+        result = scores((foreign_recording(scene, style) for scene in scenes[:FOREIGN_SCENES]), SETTLING_FRAMES)
+        print(f"Another simulator, {name}:\n  {result.summary()}", flush=True)
     rooms = (SceneOptions(seconds=10, people=0, seed=FIRST_SEED + index) for index in range(EMPTY_ROOMS))
     ghosts = [sum(len(estimate.people) for estimate, _ in _estimates(simulated(room))) for room in rooms]
     row(f"{EMPTY_ROOMS} empty rooms of 10 s", f"{sum(ghosts)} skeletons, in {np.count_nonzero(ghosts)} rooms")
@@ -65,9 +65,9 @@ def simulated(scene: SceneOptions) -> Recording:
     return source.info, ((frame, source.labels(frame.number)) for frame in source.complete_frames())
 
 
-def foreign_recording(scene: SceneOptions, style: foreign.Style) -> Recording:
+def foreign_recording(scene: SceneOptions, style: foreign.Style, frames: int = 30) -> Recording:
     motions, rng = Scene.drawn(scene, RADAR.mount).motions, np.random.default_rng(scene.seed)
-    return RadarInfo(radar=RADAR, calibration=None, simulated=True), foreign.frames(RADAR, motions, style, 30, rng)
+    return RadarInfo(radar=RADAR, calibration=None, simulated=True), foreign.frames(RADAR, motions, style, frames, rng)
 
 
 def passing(motions: Path, seed: int) -> Recording:
@@ -107,7 +107,7 @@ def _estimates(recording: Recording) -> Iterator[tuple[Estimate, Labels | None]]
     return ((pipeline(frame), labels) for frame, labels in recording[1])
 
 
-def _scores(recordings: Iterable[Recording], first_frame: int) -> Scores:
+def scores(recordings: Iterable[Recording], first_frame: int) -> Scores:
     tallies = []
     for recording in recordings:
         tallies.append(Tally())

@@ -30,12 +30,12 @@ def _run_offline(settings: Parameters, report: LiveReport) -> None:
 
 
 def main(animation: Path) -> None:
-    settings, report = Parameters(duration=SECONDS), LiveReport(KEPT_FRAMES)
+    settings, report = Parameters(seconds=SECONDS, duration=SECONDS), LiveReport(KEPT_FRAMES)
     if reason := why_no_ros():
         note(f"Running the offline pipeline instead of the live graph, because {reason}.")
         _run_offline(settings, report)
     else:
-        run_live({"duration": settings.duration}, report)
+        run_live(settings.model_dump(exclude_unset=True), report)
     if not report.results:
         raise InputError("the demo was stopped before its first frame")
     tally = Tally()

@@ -4,8 +4,9 @@ A plain thread pool runs them. Numba's own parallel loops would bring a second O
 and on two cores the idle threads of one spin while the other works.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -16,6 +17,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
+ITEMS_AHEAD = 2
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -39,6 +41,18 @@ def _pool() -> ThreadPoolExecutor:
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`function` must not call this itself: it would wait for the threads that it occupies."""
     return list(_pool().map(function, items))
+
+
+def ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, on a thread that works on the next items while the caller uses this result."""
+    with ThreadPoolExecutor(1, thread_name_prefix="rtpose-ahead") as helper:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(helper.submit(function, item))
+            if len(pending) > ITEMS_AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def slices(count: int, size: int) -> list[slice]:

@@ -36,7 +36,7 @@ class PillarStem(nn.Module):
             nn.Linear(self.places.shape[1], HIDDEN_WIDTH), nn.GELU(), nn.Linear(HIDDEN_WIDTH, pillars.width), nn.ReLU()
         )
         for layer in list(self.kernel)[::2]:
-            nn.init.kaiming_normal_(layer.weight)  # type: ignore[arg-type]
+            nn.init.kaiming_uniform_(layer.weight)  # type: ignore[arg-type]
 
         # A radial speed means little without the line of sight, which a convolution cannot know.
         y_m, x_m = (axis.centres_m.reshape(-1, cells).mean(axis=1) for axis in (grid.y, grid.x))

@@ -13,6 +13,7 @@ from rtpose_inference.decoding import distinct_people, peaks
 from rtpose_inference.inputs import past_frames, sparse_input
 from rtpose_inference.network import HRRadarPose
 from rtpose_inference.training.losses import focal_loss
+from rtpose_inference.training.muon import orthogonalised
 
 
 def test_the_paper_preset_has_the_papers_size():
@@ -57,6 +58,14 @@ def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
     np.testing.assert_array_equal(
         rebuilt, dense.reshape(2, 3, 4, 2, 3, 3, 3).transpose(3, 5, 0, 1, 2, 4, 6).reshape(6, -1)
     )
+
+
+@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+def test_muon_keeps_directions_and_evens_out_their_sizes(shape):
+    torch.manual_seed(0)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    evened = left.T @ orthogonalised(left * torch.logspace(0, -2, 8) @ right).float() @ right.T
+    torch.testing.assert_close(evened, torch.eye(8), atol=0.35, rtol=0)
 
 
 def test_the_past_is_chosen_by_time_and_forgotten_when_time_goes_back():

@@ -27,6 +27,7 @@ def tensor(
     """Write 4D radar tensors: (frame, Doppler, z, y, x)."""
     from rtpose_core.grid import load_grid
     from rtpose_core.outputs import check_file_output
+    from rtpose_core.parallel import ahead
     from rtpose_core.progress import tracked
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_tensors
@@ -44,7 +45,7 @@ def tensor(
             raise InputError(f"--frame {frame} of {frames.name} {fault}")
         numbers = [frame]
     process = Processor(frames.info, voxels, device)
-    write_tensors(out, (process(frames.adc(n)).tensor for n in tracked(numbers, "Tensors")), len(numbers))
+    write_tensors(out, ahead(lambda n: process(frames.adc(n)).tensor, tracked(numbers, "Tensors")), len(numbers))
 
 
 def points(
@@ -110,5 +111,5 @@ def infer(
 
     from rtpose_inference.pipeline import Pipeline
 
-    estimates = map(Pipeline(frames.info, model, device), frames.complete_frames())
+    estimates = Pipeline(frames.info, model, device).estimates(frames.complete_frames())
     write_estimates(out, frames, tracked(estimates, "Skeletons", len(frames.complete_numbers)))

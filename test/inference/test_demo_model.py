@@ -1,0 +1,46 @@
+"""The shipped weights on scenes that they never saw. `make bench PARTS=accuracy` is the full measure."""
+
+import json
+
+import pytest
+
+from bench import accuracy, foreign
+from rtpose import demo
+from rtpose_driver.simulator.options import SceneOptions
+from rtpose_inference.card import DEMO_FILE
+
+
+@pytest.mark.parametrize(("seed", "action"), [(900_101, "walk"), (900_102, "walk-wave"), (900_103, "random-pose")])
+def test_it_follows_people_and_beats_the_mean_pose(rtpose, seed, action):
+    scene = "--seed", seed, "--action", action, "--people", 2, "--seconds", 1
+    scores = json.loads(rtpose("evaluate", "sim", *scene, "--model", "demo", "--json").out)
+    assert (scores["training_sequences"], scores["simulated_sequences"]) == (0, 1)
+    assert scores["mpjpe_cm"] < 0.7 * scores["mean_pose_mpjpe_cm"]
+    assert scores["mrpe_cm"] < 10
+    assert min(scores["precision"], scores["recall"]) >= 0.9
+
+
+def test_it_finds_bodies_that_another_simulator_made():
+    recording = accuracy.foreign_recording(SceneOptions(seconds=3, seed=900_104), foreign.STYLES["stick figures"], 8)
+    scores = accuracy.scores([recording], accuracy.SETTLING_FRAMES)
+    assert (scores.precision, scores.recall) == (1, 1)
+    assert scores.abs_mpjpe_cm < 15
+
+
+def test_an_empty_room_has_a_line_for_each_frame_and_nobody_in_it(rtpose, tmp_path):
+    rtpose("infer", "sim", "--people", 0, "--seconds", 0.8, "--seed", 900_105, "--out", "out.jsonl")
+    assert [json.loads(line)["people"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == [[]] * 8
+
+
+def test_the_weights_are_small():
+    assert DEMO_FILE.stat().st_size < 10e6
+
+
+def test_without_ros_the_demo_runs_offline_and_says_why(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(demo, "why_no_ros", lambda: "there are no wheels")
+    monkeypatch.setattr(demo, "SECONDS", 0.5)
+    demo.main(tmp_path / "demo.gif")
+    printed = capsys.readouterr()
+    assert "because there are no wheels" in printed.err
+    assert "MPJPE" in printed.out
+    assert (tmp_path / "demo.gif").read_bytes().startswith(b"GIF")
