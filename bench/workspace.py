@@ -12,7 +12,7 @@ from rtpose_core.frames import AdcFrame
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Source
 from rtpose_inference.config import PRESETS
-from rtpose_inference.network import HRRadarPose
+from rtpose_inference.network import TORCH_THREADS, HRRadarPose
 
 SHORT_S, LONG_S = 3, 30
 
@@ -47,6 +47,7 @@ class Workspace:
     @cached_property
     def eager_ms(self) -> float:
         config = PRESETS["paper"]
+        torch.set_num_threads(TORCH_THREADS)
         network = HRRadarPose(config, 32).eval()
         time_ms = median_ms(lambda tensor: eager(network, tensor), torch.rand(4, 1, 32, *config.grid.shape))
         row("peer: the paper network, eager float32", f"{time_ms:.0f} ms")

@@ -18,15 +18,20 @@ from rtpose_inference.decoding import distinct_people, peaks
 from rtpose_inference.inputs import LAG_TOLERANCE_S, NetworkInput, dense_input, moved, past_frames, sparse_input
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.model_file import load_model
+from rtpose_inference.network import TORCH_THREADS
 
 
 class Estimator:
-    """It remembers recent frames and who was where, so one serves one stream, in order."""
+    """It remembers recent frames and who was where, so one serves one stream, in order.
+
+    It sets torch's thread count. The small network gains nothing from a second, whose waiting would take a core.
+    """
 
     def __init__(self, model: str | Path, device: str = AUTO) -> None:
         self.card, network = load_model(model)
         self._config, self._device = self.card.config, torch.device(device_name(device))
         self._pillars, self._lattice = self._config.network.pillars, Lattice.of(self._config)
+        torch.set_num_threads(1 if self._pillars else TORCH_THREADS)
         layout = torch.channels_last if self._pillars else torch.channels_last_3d
         self.network = network.to(self._device, memory_format=layout).eval()  # type: ignore[call-overload]
         # The small network is too quick to gain from bfloat16.

@@ -15,6 +15,8 @@ from rtpose_inference.pillars import PillarStem
 
 CENTRE_PRIOR = -2.19
 """The centre head starts at a probability of 0.1."""
+TORCH_THREADS = torch.get_num_threads()
+"""As the process started."""
 
 Map = Float[Tensor, "batch channel *space"]
 

@@ -2,22 +2,18 @@
 
 import json
 
-import pytest
-
 from bench import accuracy, foreign
 from rtpose import demo
-from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
 from rtpose_inference.card import DEMO_FILE
 
 
-@pytest.mark.parametrize(("seed", "action"), [(900_101, "walk"), (900_102, "walk-wave"), (900_103, "random-pose")])
-def test_it_follows_people_and_beats_the_mean_pose(rtpose, seed, action):
-    scene = "--seed", seed, "--action", action, "--people", 2, "--seconds", 1
-    scores = json.loads(rtpose("evaluate", "sim", *scene, "--model", "demo", "--json").out)
-    assert (scores["training_sequences"], scores["simulated_sequences"]) == (0, 1)
-    assert scores["mpjpe_cm"] < 0.7 * scores["mean_pose_mpjpe_cm"]
-    assert scores["mrpe_cm"] < 10
-    assert min(scores["precision"], scores["recall"]) >= 0.9
+def test_it_follows_people_and_beats_the_mean_pose():
+    scenes = [SceneOptions(seconds=1, people=2, seed=900_100 + i, actions=[a]) for i, a in enumerate(PAPER_ACTIONS)]
+    scores = accuracy.scores(map(accuracy.simulated, scenes), 0)
+    assert scores.mpjpe_cm < 0.6 * scores.mean_pose_mpjpe_cm
+    assert scores.mrpe_cm < 8
+    assert min(scores.precision, scores.recall) >= 0.95
 
 
 def test_it_finds_bodies_that_another_simulator_made():

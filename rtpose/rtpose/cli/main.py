@@ -1,5 +1,8 @@
 """`rtpose`."""
 
+import atexit
+import gc
+
 import typer
 
 from rtpose.cli import bringup, learning, processing, recordings
@@ -22,5 +25,8 @@ app.command("rig")(recordings.print_rig)
 
 
 def main() -> None:
+    # Searching torch's objects for cycles, while they are imported and again at exit, takes half a second.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     with exit_on_input_error():
         app()

@@ -16,7 +16,7 @@ from rtpose_inference.card import ModelCard, read_card
 from rtpose_inference.config import TrainingConfig
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.model_file import load_model, save_model
-from rtpose_inference.network import HRRadarPose
+from rtpose_inference.network import TORCH_THREADS, HRRadarPose
 from rtpose_inference.training.batches import Batches
 from rtpose_inference.training.loop import Training, fit
 from rtpose_inference.training.run_folder import Progress, RunFolder
@@ -47,6 +47,7 @@ def train(
     progress = Progress(
         config=config, seed=request.seed, steps=steps, sequences=[s.info.fingerprint for s in sequences]
     )
+    torch.set_num_threads(TORCH_THREADS)
     torch.manual_seed(request.seed)
     network = HRRadarPose(config, samples.shape[0])
     card = ModelCard(
