@@ -1,5 +1,6 @@
 """The inputs and the peers' times that several parts share. Each is made once, when it is first needed."""
 
+import os
 import secrets
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +28,7 @@ class Workspace:
         """Two people, and all four sensors."""
         if not (path := self.folder / f"{seconds}s").exists():
             run = command("simulate", path, "--seconds", seconds, "--people", 2, "--seed", self.seed)
+            os.sync()  # or writing it back would slow what is timed next
             row(f"(simulated {seconds} s of seed {self.seed})", f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB")
         return path
 

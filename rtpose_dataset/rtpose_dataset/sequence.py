@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 from rtpose_core.errors import InputError
 from rtpose_core.frames import RadarTensor
 from rtpose_core.grid import Grid
-from rtpose_core.parallel import ahead
 from rtpose_core.radar import Radar
 from rtpose_core.schema import Frozen
 from rtpose_core.skeleton import Labels, Status
@@ -57,8 +56,8 @@ class SourceSequence:
 
     def examples(self) -> Iterator[Example]:
         process = Processor(self._source.info, self.grid)
-        for tensor in ahead(lambda frame: process(frame).tensor, self._source.complete_frames()):
-            yield Example(tensor, self._source.labels(tensor.number))
+        for frame in self._source.complete_frames():
+            yield Example(process(frame).tensor, self._source.labels(frame.number))
 
 
 def check_labelled(source: Source) -> None:

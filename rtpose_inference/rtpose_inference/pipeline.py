@@ -1,11 +1,9 @@
 """ADC to tracked skeletons."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rtpose_core.devices import AUTO
 from rtpose_core.frames import AdcFrame, Estimate
-from rtpose_core.parallel import ahead
 from rtpose_core.radar import RadarInfo
 from rtpose_inference.estimator import Estimator
 from rtpose_processing.processor import Processor
@@ -22,7 +20,3 @@ class Pipeline:
     def __call__(self, frame: AdcFrame) -> Estimate:
         tensor = self.processor(frame).tensor  # calibrate, range, Doppler, beamform, resample
         return self.estimator(tensor)  # network, decode, track
-
-    def estimates(self, frames: Iterable[AdcFrame]) -> Iterator[Estimate]:
-        """The same for a recording, sooner: the next tensor is made while the network reads this one."""
-        return map(self.estimator, ahead(lambda frame: self.processor(frame).tensor, frames))

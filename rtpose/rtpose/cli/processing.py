@@ -111,5 +111,5 @@ def infer(
 
     from rtpose_inference.pipeline import Pipeline
 
-    estimates = Pipeline(frames.info, model, device).estimates(frames.complete_frames())
+    estimates = map(Pipeline(frames.info, model, device), frames.complete_frames())
     write_estimates(out, frames, tracked(estimates, "Skeletons", len(frames.complete_numbers)))
