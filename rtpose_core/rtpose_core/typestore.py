@@ -20,6 +20,8 @@ from rtpose_core.topics import Topic
 
 DEFINITIONS = Path(__file__).parent / "msg"
 
+Buffer = bytes | memoryview
+
 
 @cache
 def typestore() -> Typestore:
@@ -65,7 +67,7 @@ def serialized(message: Any) -> memoryview:
     return typestore().serialize_cdr(message, message.__msgtype__)
 
 
-def deserialized(data: bytes, topic: Topic) -> Any:
+def deserialized(data: Buffer, topic: Topic) -> Any:
     """Large arrays are views of `data`."""
     try:
         return typestore().deserialize_cdr(data, topic.typename)

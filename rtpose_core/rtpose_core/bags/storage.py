@@ -1,7 +1,6 @@
 """Lists the messages in one storage file without loading them: MCAP, sqlite3 or ROS 1."""
 
 import io
-import os
 import sqlite3
 import struct
 from collections.abc import Callable, Iterator
@@ -11,12 +10,15 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 import lz4.frame
+import numpy as np
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.records import Channel, Schema
 from rosbags import rosbag1
+
+from rtpose_core.typestore import Buffer
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -45,11 +47,11 @@ class Stored(NamedTuple):
     typename: str
     log_ns: int
     head: bytes
-    load: Callable[[], bytes]
+    load: Callable[[], Buffer]
     ros1_definition: str | None = None
 
 
-def unzstd(data: bytes) -> bytes:
+def unzstd(data: Buffer) -> bytes:
     with zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True) as stream:
         parts = []
         while part := stream.read(2**24):
@@ -68,7 +70,7 @@ def mcap_messages(path: Path) -> Iterator[Stored]:
     channels: dict[int, tuple[str, str]] = {}
     finished = False
 
-    def walk(stream: IO[bytes], end: int, loader: Callable[[int, int], bytes]) -> Iterator[Stored]:
+    def walk(stream: IO[bytes], end: int, loader: Callable[[int, int], Buffer]) -> Iterator[Stored]:
         nonlocal finished
         while stream.tell() < end and not finished:
             opcode, length = RECORD.unpack(stream.read(RECORD.size))
@@ -83,7 +85,8 @@ def mcap_messages(path: Path) -> Iterator[Stored]:
                 channels[channel.id] = channel.topic, schemas[channel.schema_id]
             elif opcode == Opcode.MESSAGE:
                 channel_id, _, log_ns, _ = MESSAGE.unpack(stream.read(MESSAGE.size))
-                size = length - MESSAGE.size
+                if (size := length - MESSAGE.size) < 0:
+                    raise DamagedError("a message is shorter than its own header")
                 load = partial(loader, start + MESSAGE.size, size)
                 yield Stored(*channels[channel_id], log_ns, stream.read(min(size, HEAD_BYTES)), load)
             elif opcode == Opcode.CHUNK:
@@ -105,9 +108,9 @@ def mcap_messages(path: Path) -> Iterator[Stored]:
         raise DamagedError("it was never closed")
 
 
-def _read(path: Path, offset: int, size: int) -> bytes:
-    with path.open("rb", buffering=0) as file:
-        return os.pread(file.fileno(), size, offset)
+def _read(path: Path, offset: int, size: int) -> Buffer:
+    # NumPy asks for huge pages. Faulting in a frame's 3,000 small ones takes longer than reading it.
+    return np.fromfile(path, np.uint8, size, offset=offset).data
 
 
 def _part(chunk: Callable[[], bytes], offset: int, size: int) -> bytes:

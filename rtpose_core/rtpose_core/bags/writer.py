@@ -21,7 +21,7 @@ from rtpose_core.radar import RadarInfo
 from rtpose_core.sensor_messages import tf_message
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import Transform
-from rtpose_core.typestore import serialized, typestore
+from rtpose_core.typestore import Buffer, serialized, typestore
 
 RESERVE_BYTES = 2**24
 """Left free for the index. Closing a bag on a full disk can corrupt its last frame."""
@@ -46,7 +46,7 @@ class BagWriter:
         else:
             self._writer.close()
 
-    def write_serialized(self, topic: Topic, log_ns: int, data: bytes | memoryview) -> None:
+    def write_serialized(self, topic: Topic, log_ns: int, data: Buffer) -> None:
         if shutil.disk_usage(self._path).free < len(data) + RESERVE_BYTES:
             raise InputError(f"the disk that holds {self._path} is full, so writing stopped")
         if topic not in self._connections:
