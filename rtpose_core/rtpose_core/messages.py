@@ -127,7 +127,7 @@ def tensor_message(tensor: RadarTensor) -> Any:
 
 def read_tensor(message: Any) -> RadarTensor:
     name = topics.TENSOR.name
-    grid, velocities = (validated(Grid, parse_json(message.grid, name), name), np.array(message.velocity_mps, float))
+    grid, velocities = validated(Grid, parse_json(message.grid, name), name), np.array(message.velocity_mps, float)
     values = _shaped(message.data, np.float16, (len(velocities), *grid.shape), name)
     return RadarTensor(read_header(message), message.frame, grid, velocities, values, message.scale)
 

@@ -74,7 +74,7 @@ class Estimator:
             )
         if self._pillars is None:
             return dense_input([tensor.values], tensor.scale)
-        now_ns, span_ns = (tensor.header.stamp_ns, math.ceil((max(self._pillars.lags_s) + LAG_TOLERANCE_S) * 1e9))
+        now_ns, span_ns = tensor.header.stamp_ns, math.ceil((max(self._pillars.lags_s) + LAG_TOLERANCE_S) * 1e9)
         while self._past and not now_ns - span_ns <= self._past[0][0] < now_ns:
             self._past.popleft()
         self._past.append((now_ns, tensor.entries()))

@@ -73,7 +73,7 @@ def _sum_layer(
     for ray in range(plan.layer_start[layer], plan.layer_start[layer + 1]):
         _steer(elements[plan.ray_range[ray]], plan.steering[plan.ray_beam[ray]], row_start, bins, beams)
         for tap in range(plan.ray_start[ray], plan.ray_start[ray + 1]):
-            voxel, weights, gain = (plan.tap_voxel[tap], plan.row_weights[plan.tap_weights[tap]], plan.tap_gain[tap])
+            voxel, weights, gain = plan.tap_voxel[tap], plan.row_weights[plan.tap_weights[tap]], plan.tap_gain[tap]
             first, last = sums[0, voxel], sums[-1, voxel]
             if not touched[voxel]:
                 touched[voxel] = True

@@ -14,7 +14,7 @@ def bringup(
     calibration: options.Calibration = None,
     model: options.Model = None,
     grid: Annotated[str | None, Option(help="The tensor's grid when no model runs. Default: crop.")] = None,
-    device: Annotated[str | None, Option(help="For networks and dense tensors: auto, cpu, cuda or cuda:N.")] = None,
+    device: Annotated[str | None, Option(help=options.DEVICE_HELP)] = None,
     duration: Annotated[float | None, Option(help="Stop this many seconds after the first frame.")] = None,
     rate: Annotated[float | None, Option(help="Playback speed. Default: 1.")] = None,
     start: Annotated[float | None, Option(help="Seconds to skip at the start of the source.")] = None,

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from rtpose_driver.sources.opening import SourceSpec
 
 SOURCE_HELP = "sim, a bag, a TI capture folder or a sequence folder of the RT-Pose download."
+DEVICE_HELP = "For networks and dense tensors: auto, cpu, cuda or cuda:N."
 SCENE = "The scene, when the source is sim"
 
 Source = Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)]
@@ -16,7 +17,7 @@ Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Labelled source
 Rig = Annotated[str | None, Option(metavar="NAME|FILE", help="The rig: rtpose is the paper's.")]
 Calibration = Annotated[str | None, Option(metavar="FILE|none", help="The board's calibration, as TI's .mat file.")]
 Model = Annotated[str | None, Option(help="A model file, or demo. Simulated data gets demo by default.")]
-Device = Annotated[str, Option(help="For networks and dense tensors: auto, cpu, cuda or cuda:N.")]
+Device = Annotated[str, Option(help=DEVICE_HELP)]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Preset = Annotated[str, Option(help="realtime or paper.")]

@@ -86,7 +86,7 @@ class Bag:
 
     def _messages(self, file: Path) -> Iterator[Stored]:
         if file.suffix == ".zstd":
-            packed, file = (file, Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / file.stem)
+            packed, file = file, Path(self._resources.enter_context(tempfile.TemporaryDirectory())) / file.stem
             with zstandard.open(packed, "rb") as source, file.open("wb") as target:
                 shutil.copyfileobj(source, target)
         if file.suffix == ".bag":

@@ -45,7 +45,7 @@ def draw_capsules(
 ) -> None:
     for c in range(len(capsules)):
         ax, ay, az = capsules[c, 0] - origin[0], capsules[c, 1] - origin[1], capsules[c, 2] - origin[2]
-        bx, by, bz = (capsules[c, 3] - capsules[c, 0], capsules[c, 4] - capsules[c, 1], capsules[c, 5] - capsules[c, 2])
+        bx, by, bz = capsules[c, 3] - capsules[c, 0], capsules[c, 4] - capsules[c, 1], capsules[c, 5] - capsules[c, 2]
         radius, bb, ab = capsules[c, 6], bx * bx + by * by + bz * bz + 1e-12, ax * bx + ay * by + az * bz
         aa = ax * ax + ay * ay + az * az
         for i in range(rays.shape[0]):

@@ -22,7 +22,7 @@ class PoseNode(Node):
     def __init__(self, overrides: Mapping[str, Any] | None = None, info: RadarInfo | None = None) -> None:
         super().__init__("pose", ("model", "device"), overrides)
         self.sinks: list[Callable[[Estimate], None]] = []
-        self._skeletons, self._marker_outlet = (self.outlet(topics.SKELETONS), self.outlet(topics.SKELETON_MARKERS))
+        self._skeletons, self._marker_outlet = self.outlet(topics.SKELETONS), self.outlet(topics.SKELETON_MARKERS)
         self._markers, self._gaps = Markers(truth=False), GapCounter()
         self._estimator: Estimator | None = None
         self._worker: Worker[tuple[Estimator, RadarTensor]] = Worker("pose", self._estimate, self.fail)

@@ -21,7 +21,8 @@ class Optimizers:
         self._stride = -(-LEAST_CYCLE_STEPS // steps)
         hidden = [p for p in self._parameters if schedule.optimizer == "muon" and p.ndim > 2 and len(p) % 8 == 0]
         rate, decay = schedule.learning_rate, schedule.weight_decay
-        others = [p for p in self._parameters if p not in set(hidden)]
+        taken = set(hidden)
+        others = [p for p in self._parameters if p not in taken]
         self.all: list[torch.optim.Optimizer] = [torch.optim.AdamW(others, rate, weight_decay=decay, fused=True)]
         if hidden:
             self.all.append(Muon(hidden, rate, decay))

@@ -71,7 +71,7 @@ class TensorNode(Node):
         self._worker.close()
 
     def _counts(self) -> Counts:
-        worker, extra = (self._worker, {"incomplete": self._incomplete, "lost_in_transport": self._gaps.missing})
+        worker, extra = self._worker, {"incomplete": self._incomplete, "lost_in_transport": self._gaps.missing}
         return Counts(worker.done, worker.dropped + sum(extra.values()), list(worker.latencies_s.copy()), extra)
 
 
