@@ -4,6 +4,7 @@ A plain thread pool runs them. Numba's own parallel loops would bring a second O
 and on two cores the idle threads of one spin while the other works.
 """
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,7 +18,8 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
-ITEMS_AHEAD = 2
+THREAD_NAME = "rtpose-kernel"
+ITEMS_AHEAD = min(THREADS, 8) + 1
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -35,24 +37,27 @@ def leaf_kernel(function: F) -> F:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, thread_name_prefix="rtpose-kernel")
+    return ThreadPoolExecutor(THREADS, thread_name_prefix=THREAD_NAME)
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`function` must not call this itself: it would wait for the threads that it occupies."""
-    return list(_pool().map(function, items))
+    """On one of the pool's own threads it is a plain loop, since the other threads have their own work."""
+    inside = threading.current_thread().name.startswith(THREAD_NAME)
+    return list(map(function, items) if inside else _pool().map(function, items))
 
 
 def ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, on a thread that works on the next items while the caller uses this result."""
-    with ThreadPoolExecutor(1, thread_name_prefix="rtpose-ahead") as helper:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(helper.submit(function, item))
-            if len(pending) > ITEMS_AHEAD:
-                yield pending.popleft().result()
-        while pending:
+    """`map`, with each core on one of the next items while the caller uses this result.
+
+    An item takes longer than when all cores share it, but no core waits for another.
+    """
+    pending: deque[Future[R]] = deque()
+    for item in items:
+        pending.append(_pool().submit(function, item))
+        if len(pending) > ITEMS_AHEAD:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def slices(count: int, size: int) -> list[slice]:

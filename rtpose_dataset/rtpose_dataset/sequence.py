@@ -55,9 +55,9 @@ class SourceSequence:
         return len(self._source.complete_numbers)
 
     def examples(self) -> Iterator[Example]:
-        process = Processor(self._source.info, self.grid)
-        for frame in self._source.complete_frames():
-            yield Example(process(frame).tensor, self._source.labels(frame.number))
+        source = self._source
+        for tensor in Processor(source.info, self.grid).tensors(source.adc, source.complete_numbers):
+            yield Example(tensor, source.labels(tensor.number))
 
 
 def check_labelled(source: Source) -> None:

@@ -71,6 +71,8 @@ class Schedule(Frozen):
     weight_decay: float = Field(default=0.01, ge=0)
     gradient_clip: float = Field(default=35, gt=0)
     offset_weight: float = Field(default=0.5, ge=0)
+    pelvis_weight: float = Field(default=1, ge=0)
+    """Among the joints' offsets. Every pelvis-aligned error holds the pelvis's own."""
     augment: bool = False
     extra_sites: int = Field(default=0, ge=0, le=8)
     """Offsets are also taught this many times from cells beside the pelvis, where a peak can land too."""

@@ -1,5 +1,6 @@
 """The one front end that nodes, commands and training all call."""
 
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import numpy as np
 from rtpose_core.devices import CPU, device_name
 from rtpose_core.frames import AdcFrame, Header, RadarPoints, RadarTensor
 from rtpose_core.grid import Cfar, Grid, Sharpened
+from rtpose_core.parallel import ahead
 from rtpose_core.radar import RadarInfo
 from rtpose_processing.cfar import PointFinder
 from rtpose_processing.dense import DenseTensor
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Processor:
-    """It reuses its buffers, so it serves one thread at a time. It keeps nothing from one frame to the next."""
+    """It keeps nothing from one frame to the next. Dense tensors share a buffer, so they are made one at a time."""
 
     def __init__(self, info: RadarInfo, grid: Grid, device: str = CPU) -> None:
         """`device` makes dense tensors. CFAR points, and so sharpened tensors, are quick enough on the CPU."""
@@ -41,6 +43,11 @@ class Processor:
     def __call__(self, frame: AdcFrame) -> "Products":
         return Products(self, frame)
 
+    def tensors(self, read: Callable[[int], AdcFrame], numbers: Iterable[int]) -> Iterator[RadarTensor]:
+        """Stored frames, as fast as they can be made. A dense one is work enough to share among the cores."""
+        each = ahead if isinstance(self.grid.recipe, Sharpened) else map
+        return each(lambda number: self(read(number)).tensor, numbers)
+
     def warm_up(self) -> "Products":
         """Plan and compile now, on a made-up echo, so that the first live frame is as quick as the rest."""
         shape = self.info.radar.frame_shape
@@ -52,16 +59,19 @@ class Processor:
 
 
 class Products:
-    """What can be made from one frame. Each is computed when it is first asked for."""
+    """What can be made from one frame. Each is computed when it is asked for, and the points only once."""
 
     def __init__(self, processor: Processor, frame: AdcFrame) -> None:
         self._processor, self._frame = processor, frame
+        # Not a cached_property: before Python 3.12, all instances of a class wait for one lock in that.
+        self._points: RadarPoints | None = None
 
-    @cached_property
+    @property
     def points(self) -> RadarPoints:
-        return self._processor.point_finder(self._frame.samples)
+        self._points = self._points or self._processor.point_finder(self._frame.samples)
+        return self._points
 
-    @cached_property
+    @property
     def tensor(self) -> RadarTensor:
         grid, frame = self._processor.grid, self._frame
         if isinstance(grid.recipe, Sharpened):

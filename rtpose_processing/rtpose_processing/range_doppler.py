@@ -1,5 +1,7 @@
 """Calibration, then the range and Doppler transforms."""
 
+import threading
+
 import numpy as np
 import scipy.fft
 from jaxtyping import Complex64, Float64, Int16
@@ -34,7 +36,7 @@ class RangeDoppler:
         self.range_window = hann(samples).astype(np.float32)
         correction = np.exp(-1j * info.channel_errors()).reshape(-1, samples)
         self.correction = np.stack([correction.real, correction.imag], axis=1).astype(np.float32)
-        self._cube = np.empty((slots * receivers, range_bins, loops), np.complex64)
+        self._cube_shape, self._buffers = (slots * receivers, range_bins, loops), threading.local()
 
     def check(self, samples: np.ndarray) -> None:
         if samples.shape != (*self._shape, 2) or samples.dtype != np.int16:
@@ -45,21 +47,25 @@ class RangeDoppler:
     def __call__(
         self, samples: Int16[np.ndarray, "loop slot rx sample 2"]
     ) -> Complex64[np.ndarray, "channel range doppler"]:
-        """The result is overwritten by the next call."""
+        """The result is overwritten by this thread's next call."""
         self.check(samples)
         loops, *_, count = self._shape
         # Each I/Q pair as one word, so that the conversion vectorises. Read-only always: one signature.
         words = np.ascontiguousarray(samples).view(np.int32).reshape(loops, -1, count)
         words.flags.writeable = False
+        if not hasattr(self._buffers, "cube"):
+            self._buffers.cube = np.empty(self._cube_shape, np.complex64)
+        cube = self._buffers.cube
 
         def transform(channels: slice) -> None:
-            part = self._cube[channels]
+            part = cube[channels]
             _calibrate(words, channels.start, self.correction, self.range_window, self.loop_weights, part)
-            # SciPy works in place when it can, and then this assignment copies nothing.
-            part[...] = scipy.fft.fft2(part, overwrite_x=True)
+            spectrum = scipy.fft.fft2(part, overwrite_x=True)
+            if not np.may_share_memory(spectrum, part):  # SciPy works in place when it can, but does not promise to
+                part[...] = spectrum
 
-        parallel_map(transform, slices(len(self._cube), CHANNELS_PER_TASK))
-        return self._cube
+        parallel_map(transform, slices(len(cube), CHANNELS_PER_TASK))
+        return cube
 
 
 @kernel

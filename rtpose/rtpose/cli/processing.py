@@ -27,7 +27,6 @@ def tensor(
     """Write 4D radar tensors: (frame, Doppler, z, y, x)."""
     from rtpose_core.grid import load_grid
     from rtpose_core.outputs import check_file_output
-    from rtpose_core.parallel import ahead
     from rtpose_core.progress import tracked
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_tensors
@@ -44,8 +43,8 @@ def tensor(
             fault = "is incomplete" if frame in frames.incomplete else f"is not among 0 to {len(frames) - 1}"
             raise InputError(f"--frame {frame} of {frames.name} {fault}")
         numbers = [frame]
-    process = Processor(frames.info, voxels, device)
-    write_tensors(out, ahead(lambda n: process(frames.adc(n)).tensor, tracked(numbers, "Tensors")), len(numbers))
+    tensors = Processor(frames.info, voxels, device).tensors(frames.adc, tracked(numbers, "Tensors"))
+    write_tensors(out, tensors, len(numbers))
 
 
 def points(
@@ -63,6 +62,7 @@ def points(
     """Write CFAR points: frame, x, y, z, velocity, snr_db."""
     from rtpose_core.grid import Cfar
     from rtpose_core.outputs import check_file_output
+    from rtpose_core.parallel import ahead
     from rtpose_core.progress import tracked
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.cfar import PointFinder
@@ -74,7 +74,7 @@ def points(
     )
     frames = opened(spec)
     find = PointFinder(frames.info, Cfar())
-    write_points(out, ((n, find(frames.adc(n).samples)) for n in tracked(frames.complete_numbers, "Points")))
+    write_points(out, ahead(lambda n: (n, find(frames.adc(n).samples)), tracked(frames.complete_numbers, "Points")))
 
 
 def infer(
@@ -111,5 +111,5 @@ def infer(
 
     from rtpose_inference.pipeline import Pipeline
 
-    estimates = map(Pipeline(frames.info, model, device), frames.complete_frames())
+    estimates = Pipeline(frames.info, model, device).estimates(frames)
     write_estimates(out, frames, tracked(estimates, "Skeletons", len(frames.complete_numbers)))

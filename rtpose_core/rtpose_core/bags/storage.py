@@ -3,6 +3,7 @@
 import io
 import sqlite3
 import struct
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import lru_cache, partial
@@ -145,8 +146,11 @@ def sqlite_messages(path: Path) -> Iterator[Stored]:
 
 
 def ros1_messages(reader: rosbag1.Reader) -> Iterator[Stored]:
+    one_file_position = threading.Lock()
+
     def load(connection: object, log_ns: int, repeat: int) -> bytes:
-        return bytes(list(reader.messages([connection], log_ns, log_ns + 1))[repeat][2])  # type: ignore[list-item]
+        with one_file_position:
+            return bytes(list(reader.messages([connection], log_ns, log_ns + 1))[repeat][2])  # type: ignore[list-item]
 
     last: dict[int, tuple[int, int]] = {}
     for connection, log_ns, data in reader.messages():

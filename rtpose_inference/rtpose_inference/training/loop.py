@@ -55,15 +55,13 @@ class Training(lightning.LightningModule):
     def _losses(self, parts: list[Batch], *, learn: bool) -> list[float]:
         people = max(sum(int((part.centres == 1).sum()) for part in parts), 1)
         sites = max(sum(len(part.sites) for part in parts), 1)
-        total = torch.zeros(2, device=self.device)
+        total, schedule = torch.zeros(2, device=self.device), self.progress.config.schedule
         for part in parts:
             logits, maps = self.network(part.source)
-            offsets = self.network.offsets(maps, part.sites)
-            losses: Tensor = torch.stack(
-                [focal_loss(logits, part.centres) / people, offset_loss(offsets, part.offsets) / sites]
-            )
+            offset = offset_loss(self.network.offsets(maps, part.sites), part.offsets, schedule.pelvis_weight)
+            losses: Tensor = torch.stack([focal_loss(logits, part.centres) / people, offset / sites])
             if learn:
-                self.manual_backward(losses[0] + self.progress.config.schedule.offset_weight * losses[1])
+                self.manual_backward(losses[0] + schedule.offset_weight * losses[1])
             total += losses.detach()
         return total.tolist()
 

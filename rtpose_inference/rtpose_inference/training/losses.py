@@ -5,6 +5,8 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
+from rtpose_core.skeleton import Joint
+
 FOCAL_ALPHA, FOCAL_BETA = 2, 4
 
 
@@ -16,5 +18,8 @@ def focal_loss(logits: Float[Tensor, "batch *space"], centres: Float[Tensor, "ba
     return -torch.where(centres == 1, present, absent * (centres >= 0)).sum()
 
 
-def offset_loss(offsets: Float[Tensor, "site 15 3"], wanted: Float[Tensor, "site 15 3"]) -> Float[Tensor, ""]:
-    return (offsets - wanted).abs().sum()
+def offset_loss(
+    offsets: Float[Tensor, "site 15 3"], wanted: Float[Tensor, "site 15 3"], pelvis_weight: float
+) -> Float[Tensor, ""]:
+    errors = (offsets - wanted).abs()
+    return errors.sum() + (pelvis_weight - 1) * errors[:, Joint.PELVIS].sum()

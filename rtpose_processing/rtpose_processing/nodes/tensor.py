@@ -61,11 +61,12 @@ class TensorNode(Node):
     def _process(self, job: tuple[Processor, AdcFrame]) -> None:
         processor, frame = job
         products = processor(frame)
+        tensor = products.tensor
         for sink in self.sinks:
-            sink(products.tensor)
-        self._tensor.offer(lambda: tensor_message(products.tensor))
+            sink(tensor)
+        self._tensor.offer(lambda: tensor_message(tensor))
         self._points.offer(lambda: _points_message(frame.header, products.points))
-        self._heatmap.offer(lambda: image_message(frame.header, top_view(products.tensor), "bgr8"))
+        self._heatmap.offer(lambda: image_message(frame.header, top_view(tensor), "bgr8"))
 
     def close(self) -> None:
         self._worker.close()
