@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from bench import accuracy, data, live, speed
+from bench import accuracy, calibration, data, drivers, live, speed
 from bench.workspace import Workspace
 from rtpose_core.devices import has_bfloat16
 
@@ -17,8 +17,9 @@ SPEED_PARTS = {
     "infer": speed.skeletons,
     "live": live.graph,
     "data": data.datasets,
+    "drivers": drivers.live_sources,
 }
-PARTS = SPEED_PARTS | {"accuracy": accuracy.demo_model}
+PARTS = SPEED_PARTS | {"accuracy": accuracy.demo_model, "calibration": calibration.hidden_errors}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"error: {', '.join(unknown)} is not among the parts: {', '.join(PARTS)}")

@@ -11,7 +11,7 @@ import numpy as np
 from bench.graph import Graph, Process
 from bench.measuring import command, peak_mb, row
 from bench.workspace import Workspace
-from rtpose.live import why_no_ros
+from rtpose.live_needs import why_no_ros
 from rtpose_core import topics
 from rtpose_core.messages import read_header
 

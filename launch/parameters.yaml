@@ -3,9 +3,14 @@
 /**:
   ros__parameters:
     # What the rig node plays. An empty string means that none is given.
-    source: sim                   # or a bag, a TI capture folder, or a sequence of the RT-Pose download
-    rig: ""                       # rtpose, or a rig file
-    calibration: ""               # a TI calibration .mat file, or none
+    source: sim                   # or a bag, a TI capture, a sequence of the RT-Pose download, dca1000://ADDRESS
+    rig: ""                       # a built-in name, or a rig file
+    calibration: ""               # a TI calibration .mat file, or none; default: the rig file's
+
+    # A live radar. If the rig file names the topics of a LiDAR or cameras, the sync node joins them to it.
+    follow: false                 # read a cascade capture while the board is still writing it
+    profile: ""                   # for dca1000://, the board's .cfg or *.mmwave.json
+    serial_port: ""               # to send that .cfg to, and start the radar
 
     # The simulated scene.
     seconds: 10.0                 # then it loops
@@ -20,7 +25,7 @@
     start: 0.0                    # seconds to skip
     duration: 0.0                 # wall seconds from the first frame; 0 runs to the end
     publish_clock: false
-    wait_for_subscribers: 0       # on radar/adc and radar/tensor together, before the first frame
+    wait_for_subscribers: 0       # on radar/adc, radar/stamp and radar/tensor together, before the first frame
 
     # Processing.
     model: ""                     # a model file, or demo; simulated data gets demo by default
@@ -28,6 +33,7 @@
     device: auto                  # cpu, cuda or cuda:N
 
     # Outputs.
+    overlay: false                # draw the skeletons on both camera images
     record: ""                    # a bag folder
     report: ""                    # a JSON file; one-process graph only
     force: false                  # replace them if they exist

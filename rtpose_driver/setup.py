@@ -15,6 +15,7 @@ setup(
         "console_scripts": [
             "rig = rtpose_driver.nodes.rig:main",
             "rig_tf = rtpose_driver.nodes.rig_tf:main",
+            "sync = rtpose_driver.nodes.sync:main",
             "recorder = rtpose_driver.nodes.recorder:main",
         ]
     },

@@ -2,12 +2,19 @@
 <package format="3">
   <name>rtpose_viz</name>
   <version>0.1.0</version>
-  <description>Plots and animations of skeletons, scores and losses.</description>
+  <description>Plots and animations; the overlay node.</description>
   <maintainer email="maintainers@rtpose.example">rtpose maintainers</maintainer>
   <license>Apache-2.0</license>
 
   <exec_depend>rtpose_core</exec_depend>
+  <exec_depend>rtpose_dataset</exec_depend>
+  <exec_depend>rtpose_driver</exec_depend>
   <exec_depend>rtpose_inference</exec_depend>
+  <exec_depend>rtpose_msgs</exec_depend>
+  <exec_depend>rtpose_processing</exec_depend>
+  <exec_depend>cv_bridge</exec_depend>
+  <exec_depend>message_filters</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

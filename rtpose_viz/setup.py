@@ -11,4 +11,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/rtpose_viz"]),
         ("share/rtpose_viz", ["package.xml"]),
     ],
+    entry_points={"console_scripts": ["overlay = rtpose_viz.nodes.overlay:main"]},
 )

@@ -3,7 +3,8 @@
 import sys
 from pathlib import Path
 
-from rtpose.live import run_live, why_no_ros
+from rtpose.live import run_live
+from rtpose.live_needs import why_no_ros
 from rtpose.live_report import LiveReport
 from rtpose_core.errors import InputError, exit_on_input_error
 from rtpose_core.parameters import Parameters

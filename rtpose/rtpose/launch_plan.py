@@ -3,7 +3,6 @@
 With no argument it prints the launch arguments. With their values as JSON it checks them and prints the processes.
 """
 
-import importlib.util
 import json
 import os
 import sys
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rtpose.dds_setup import RANGE_VARIABLE, dds_environment
+from rtpose.live_needs import missing_for
 from rtpose.parameter_file import file_parameters
 from rtpose_core.errors import InputError, exit_on_input_error
 from rtpose_core.parameters import Parameters, own_parameters
@@ -34,14 +34,15 @@ def described_arguments() -> dict[str, str]:
 
 def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: bool) -> list[Process]:
     # Late, so that listing the arguments stays quick.
-    from rtpose.live_setup import model_and_grid, why_no_model
-    from rtpose_driver.player import source_spec
+    from rtpose.live_setup import extra_nodes, model_and_grid, why_no_model
+    from rtpose_driver.player import feed
 
     values = file_parameters(parameter_file) | given
     settings = own_parameters(values)
     values |= settings.model_dump()
     values["use_sim_time"] = validated(bool, values.get("use_sim_time", settings.publish_clock), "use_sim_time")
-    info = source_spec(settings).open().info
+    source = feed(settings)
+    info, extras = source.info, extra_nodes(settings, source)
     model, grid = model_and_grid(settings, info)
 
     nodes = [("rtpose", "graph")]
@@ -50,12 +51,14 @@ def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: b
             raise InputError("report needs composed:=true; with separate processes, read /diagnostics")
         nodes = [("rtpose_driver", "rig"), ("rtpose_processing", "tensor")]
         nodes += [("rtpose_inference", "pose")] * bool(model) + [("rtpose_driver", "recorder")] * bool(settings.record)
+        nodes += [("rtpose_driver", "sync")] * ("sync" in extras)
         waited_for = max(settings.wait_for_subscribers, len(nodes) - 1)
+        nodes += [("rtpose_viz", "overlay")] * ("overlay" in extras)
         values |= {"grid": grid.model_dump_json(), "wait_for_subscribers": waited_for}
         if not model:
             note(why_no_model(info))
     if settings.publish_tf:
-        if missing := [name for name in ("tf2_ros", "tf_transformations") if not importlib.util.find_spec(name)]:
+        if missing := missing_for("rig_tf"):
             note(f"The rig's frames are not published on /tf_static: install {' and '.join(missing)}.")
         else:
             nodes.append(("rtpose_driver", "rig_tf"))

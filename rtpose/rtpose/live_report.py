@@ -17,7 +17,9 @@ class LiveReport:
     """Latency runs from the moment an ADC frame is available to the moment its last output is published."""
 
     def __init__(self, kept_frames: int = 0) -> None:
-        self.frames_in = 0
+        self.frames_in = self.incomplete = 0
+        self.lost = 0
+        """Frames of a live radar that never came in."""
         self.results: list[tuple[Estimate, Labels | None]] = []
         """The first `kept_frames` estimates, with their truth."""
         self._kept_frames = kept_frames
@@ -26,6 +28,7 @@ class LiveReport:
 
     def frame_in(self, frame: RigFrame) -> None:
         self.frames_in += 1
+        self.incomplete += not frame.adc.complete
         self._under_way.append((frame.adc.number, time.monotonic(), frame.labels))
 
     def frame_out(self, output: Estimate | RadarTensor) -> None:
@@ -44,6 +47,8 @@ class LiveReport:
             "frames_in": self.frames_in,
             "frames_out": frames_out,
             "dropped": self.frames_in - frames_out,
+            "incomplete": self.incomplete,
+            "lost": self.lost,
             "rate_hz": round((frames_out - 1) / (self._span_s[1] - self._span_s[0]), 3) if frames_out > 1 else 0.0,
             "latency_ms": {
                 f"p{p}": round(1e3 * float(np.percentile(self._latencies_s, p)), 1) if frames_out else None

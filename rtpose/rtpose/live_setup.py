@@ -1,10 +1,24 @@
-"""Which model and grid a live run uses."""
+"""Which model, grid and further nodes a live run uses."""
 
+from rtpose.live_needs import missing_for
 from rtpose_core.errors import InputError
 from rtpose_core.grid import CROP, Grid, load_grid
 from rtpose_core.parameters import Parameters
 from rtpose_core.radar import RadarInfo
+from rtpose_driver.sources.live import LiveSource
+from rtpose_driver.sources.source import Feed
 from rtpose_inference.card import HOW_TO_TRAIN, default_model, read_card
+
+
+def extra_nodes(settings: Parameters, source: Feed) -> list[str]:
+    wanted = {"sync": isinstance(source, LiveSource) and bool(source.rig.driven_sensors()), "overlay": settings.overlay}
+    causes = {"sync": "the rig file names sensors' topics", "overlay": "the overlay was asked for"}
+    for node in filter(wanted.get, wanted):
+        if missing := missing_for(node):
+            raise InputError(
+                f"{causes[node]}, and the {node} node needs {' and '.join(missing)}: run it in a full ROS 2 install"
+            )
+    return list(filter(wanted.get, wanted))
 
 
 def model_and_grid(settings: Parameters, info: RadarInfo) -> tuple[str | None, Grid]:

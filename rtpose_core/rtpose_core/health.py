@@ -33,14 +33,15 @@ class Health:
         elif now_s - self._active_s > (SILENCE_S if frames else START_UP_S):
             problem = f"no data from {self._awaited}"
         self._checked_s, self._frames, self._dropped = now_s, frames, dropped
-        return make(
-            "diagnostic_msgs/msg/DiagnosticStatus",
-            level=WARN if problem else OK,
-            name=self._name,
-            message=problem or ("ok" if frames else f"waiting for {self._awaited}"),
-            hardware_id="rtpose",
-            values=[
-                make("diagnostic_msgs/msg/KeyValue", key=key, value=str(round(value, 2)))
-                for key, value in {**values, **extra}.items()
-            ],
-        )
+        return diagnostic(self._name, problem, {**values, **extra}, "ok" if frames else f"waiting for {self._awaited}")
+
+
+def diagnostic(name: str, problem: str, values: Mapping[str, float], otherwise: str = "ok") -> Any:
+    return make(
+        "diagnostic_msgs/msg/DiagnosticStatus",
+        level=WARN if problem else OK,
+        name=name,
+        message=problem or otherwise,
+        hardware_id="rtpose",
+        values=[make("diagnostic_msgs/msg/KeyValue", key=k, value=str(round(v, 2))) for k, v in values.items()],
+    )

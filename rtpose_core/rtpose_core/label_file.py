@@ -37,7 +37,9 @@ def estimate_line(estimate: Estimate) -> str:
 def label_file_beside(recording: Path) -> Path | None:
     """`walk.labels.jsonl` for the folder `walk`, for `walk.mcap`, and for `walk/walk.mcap`."""
     recording = recording.resolve()
-    stems = [recording, recording.with_suffix("")] if recording.suffix in (".mcap", ".db3", ".bag") else [recording]
+    stems = (
+        [recording, recording.with_suffix("")] if recording.suffix in (".mcap", ".db3", ".bag", ".bin") else [recording]
+    )
     if len(stems) > 1 and recording.stem == recording.parent.name:
         stems.append(recording.parent)
     return next((file for stem in stems if (file := stem.with_name(stem.name + SUFFIX)).is_file()), None)

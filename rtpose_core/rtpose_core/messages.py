@@ -1,6 +1,7 @@
 """Our own messages, to and from the objects that the pipeline uses."""
 
 import math
+import struct
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from rtpose_core.grid import Grid
 from rtpose_core.radar import Chirp, RadarInfo
 from rtpose_core.schema import parse_json, validated
 from rtpose_core.skeleton import Labels, Person, Status, checked_joints
-from rtpose_core.typestore import make
+from rtpose_core.typestore import Buffer, make
 
 FORMAT_VERSION = 1
 
@@ -26,8 +27,18 @@ def header_message(header: Header) -> Any:
     return make("std_msgs/msg/Header", stamp=time_message(header.stamp_ns), frame_id=header.frame_id)
 
 
+def read_time(message: Any) -> int:
+    return message.sec * 10**9 + message.nanosec
+
+
 def read_header(message: Any) -> Header:
-    return Header(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec, message.header.frame_id)
+    return Header(read_time(message.header.stamp), message.header.frame_id)
+
+
+def serialized_stamp_ns(data: Buffer) -> int:
+    """Of a message that starts with a header, without reading the rest. ROS 1 has it in the same place."""
+    sec, nanosec = struct.unpack_from("<iI", data, 4)
+    return sec * 10**9 + nanosec
 
 
 def point_messages(points: np.ndarray) -> list[Any]:

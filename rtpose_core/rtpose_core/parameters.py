@@ -14,9 +14,16 @@ class Parameters(Frozen):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    source: str = Field(default="sim", description="sim, a bag, a TI capture folder or a sequence of the download")
+    source: str = Field(
+        default="sim", description="sim, a bag, a TI capture, a sequence of the download, dca1000://ADDRESS"
+    )
     rig: str = Field(default="", description="A built-in rig's name, or a rig file")
-    calibration: str = Field(default="", description="A TI calibration .mat file, or none")
+    calibration: str = Field(default="", description="A TI calibration .mat file, or none; default: the rig file's")
+    follow: bool = Field(default=False, description="Read a cascade capture while the board is still writing it")
+    profile: str = Field(default="", description="For dca1000://, the board's .cfg or *.mmwave.json")
+    serial_port: str = Field(
+        default="", description="For dca1000://, the port to send that .cfg to and start the radar"
+    )
     seconds: float = Field(default=10.0, description="The length of the simulated scene, which then loops")
     people: int = Field(default=1, description="Simulated people")
     action: str = Field(default="", description="What simulated people do; several are separated by commas")
@@ -29,13 +36,14 @@ class Parameters(Frozen):
     duration: float = Field(default=0.0, ge=0, description="Wall seconds from the first frame to the end of the run")
     publish_clock: bool = Field(default=False, description="Publish the frames' time on /clock")
     wait_for_subscribers: int = Field(
-        default=0, ge=0, description="Start once radar/adc and radar/tensor have this many"
+        default=0, ge=0, description="Start once radar/adc, /stamp and /tensor have this many"
     )
 
     grid: str = Field(default="", description="full, crop, upstream, realtime or a grid file; default: the model's")
     model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
     device: str = Field(default="auto", description="For networks and dense tensors: auto, cpu, cuda or cuda:N")
 
+    overlay: bool = Field(default=False, description="Draw the skeletons on both camera images")
     record: str = Field(default="", description="A bag to record sensors, info, TF and labels into")
     report: str = Field(default="", description="A JSON file for the run's rate, drops and latency")
     force: bool = Field(default=False, description="Replace the recording and the report if they exist")
@@ -61,6 +69,18 @@ def own_parameters(values: Mapping[str, Any]) -> Parameters:
 
 
 ROS_PARAMETERS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
-SOURCE = ("source", "rig", "calibration", "seconds", "people", "action", "motion", "seed")
+SOURCE = (
+    "source",
+    "rig",
+    "calibration",
+    "follow",
+    "profile",
+    "serial_port",
+    "seconds",
+    "people",
+    "action",
+    "motion",
+    "seed",
+)
 PLAYBACK = ("rate", "loop", "start", "duration", "publish_clock", "wait_for_subscribers")
 FRAME_IDS = ("base_frame", "radar_frame", "lidar_frame", "left_camera_frame", "right_camera_frame")

@@ -184,6 +184,12 @@ class Calibration(Frozen):
     reflector_range_m: PositiveFloat | None = None
     """The phases include the wavefront's curvature at this range. None is the far field."""
 
+    def check_suits(self, antennas: Antennas) -> None:
+        tx, rx = len(antennas.tx), len(antennas.rx)
+        for table in (self.phase_rad, self.delay_s):
+            if len(table) != tx or any(len(row) != rx for row in table):
+                raise ValueError(f"the calibration does not have the rig's {tx} x {rx} channels")
+
 
 class RadarInfo(Frozen):
     """Everything needed to turn a source's ADC frames into geometry."""
@@ -194,10 +200,8 @@ class RadarInfo(Frozen):
 
     @model_validator(mode="after")
     def _calibration_suits_antennas(self) -> Self:
-        tx, rx = len(self.radar.antennas.tx), len(self.radar.antennas.rx)
-        for table in (self.calibration.phase_rad, self.calibration.delay_s) if self.calibration else ():
-            if len(table) != tx or any(len(row) != rx for row in table):
-                raise ValueError(f"the calibration does not have the rig's {tx} x {rx} channels")
+        if self.calibration:
+            self.calibration.check_suits(self.radar.antennas)
         return self
 
     def channel_errors(self) -> Float64[np.ndarray, "slot rx sample"]:

@@ -2,46 +2,46 @@
 
 import math
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from jaxtyping import Float64
-from pydantic import Field, PositiveFloat
+from jaxtyping import Float64, Int64
+from pydantic import Field, model_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.radar import Radar
+from rtpose_core.lens import Lens
+from rtpose_core.radar import Calibration, Radar
 from rtpose_core.schema import Frozen, read_yaml, validated
-from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Mount, Transform
+from rtpose_core.transforms import BASE_FRAME, LIDAR, OPTICAL_AXES, RADAR_FRAME, SENSOR_FRAMES, Mount, Transform
 
 PAPER_RIG = "rtpose"
 BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "rigs").glob("*.yaml"))}
 
 
-class Lidar(Frozen):
+class Sensor(Frozen):
     mount: Mount
-    points_per_s: int = Field(gt=0, le=5_000_000)
-    horizontal_fov_rad: float = Field(gt=0, le=2 * math.pi)
-    vertical_fov_rad: float = Field(gt=0, le=math.pi)
-
-
-class Lens(Frozen):
-    width_px: int = Field(ge=16, le=8192)
-    height_px: int = Field(ge=16, le=8192)
-    focal_px: tuple[PositiveFloat, PositiveFloat]
-    centre_px: tuple[float, float]
-    distortion: tuple[float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 0.0)
+    topic: str | None = Field(default=None, pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")
+    """Where its own driver publishes."""
+    offset_s: float = Field(default=0.0, ge=-(2**31), le=2**31)
+    """Added to its stamps, so that it and the radar give one moment the same stamp."""
 
     @property
-    def matrix(self) -> Float64[np.ndarray, "3 3"]:
-        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
-        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+    def pose(self) -> Float64[np.ndarray, "4 4"]:
+        """Takes points from the frame of its messages to the base frame."""
+        return self.mount.matrix
 
 
-class Camera(Lens):
-    mount: Mount
+class Lidar(Sensor):
+    """Only the simulator reads its rate and field of view."""
 
+    points_per_s: int = Field(default=240_000, gt=0, le=5_000_000)
+    horizontal_fov_rad: float = Field(default=1.426, gt=0, le=2 * math.pi)
+    vertical_fov_rad: float = Field(default=0.438, gt=0, le=math.pi)
+
+
+class Camera(Sensor, Lens):
     @property
-    def optical_pose(self) -> Float64[np.ndarray, "4 4"]:
+    def pose(self) -> Float64[np.ndarray, "4 4"]:
         return self.mount.matrix @ OPTICAL_AXES
 
 
@@ -53,22 +53,69 @@ class Cameras(Frozen):
         return {side: camera for side, camera in self if camera}
 
 
+class Dca1000(Frozen):
+    """How a single-chip board's samples reach its capture card."""
+
+    lanes: Literal[2, 4]
+    sample_order: Literal["iq", "qi"] | None = None
+
+
+class ClockFit(Frozen):
+    """Ties the timer of one capture to the clock of the bag that was recorded beside it."""
+
+    capture: str
+    """Its fingerprint. The board's timer starts anew at each boot, so the fit suits no other."""
+    radar_s: float = Field(ge=0, lt=2**31)
+    other_s: float = Field(ge=-(2**31), lt=2**31)
+    """The same moment on both clocks."""
+    drift_ppm: float = Field(ge=-1e4, le=1e4)
+    """How much faster the other clock runs."""
+
+    def on_other_clock(self, stamps_ns: Int64[np.ndarray, " frame"]) -> Int64[np.ndarray, " frame"]:
+        since_ns = stamps_ns - round(self.radar_s * 1e9)
+        return round(self.other_s * 1e9) + np.rint(since_ns * (1 + self.drift_ppm / 1e6)).astype(np.int64)
+
+
 class Rig(Frozen):
     version: Literal[1]
     radar: Radar
+    dca1000: Dca1000 | None = None
     lidar: Lidar | None = None
     cameras: Cameras = Cameras()
+    calibration: Calibration | None = None
+    clock: ClockFit | None = None
+
+    @model_validator(mode="after")
+    def _calibration_suits_antennas(self) -> Self:
+        if self.calibration:
+            self.calibration.check_suits(self.radar.antennas)
+        return self
+
+    def sensors(self) -> dict[str, Sensor]:
+        """Those beside the radar: lidar, left and right."""
+        return {name: sensor for name, sensor in ((LIDAR, self.lidar), *self.cameras) if sensor}
+
+    def driven_sensors(self) -> dict[str, Sensor]:
+        return {name: sensor for name, sensor in self.sensors().items() if sensor.topic}
 
     def transforms(self) -> tuple[Transform, ...]:
         poses = {RADAR_FRAME: self.radar.mount.matrix}
-        if self.lidar:
-            poses[LIDAR_FRAME] = self.lidar.mount.matrix
-        poses |= {CAMERA_FRAMES[side]: camera.optical_pose for side, camera in self.cameras.by_side().items()}
+        poses |= {SENSOR_FRAMES[name]: sensor.pose for name, sensor in self.sensors().items()}
         return tuple(Transform(BASE_FRAME, child, pose) for child, pose in poses.items())
 
 
-def load_rig(name_or_file: str | Path) -> Rig:
+def rig_path(name_or_file: str | Path) -> Path:
     path = BUILT_IN_RIGS.get(str(name_or_file), Path(name_or_file))
+    if path.suffix.lower() == ".cfg":
+        raise InputError(
+            f"--rig {path} holds only a chirp; add a board's antennas with `rtpose rig NAME --profile {path}`, "
+            f"NAME being one of: {', '.join(BUILT_IN_RIGS)}"
+        )
     if not path.is_file():
         raise InputError(f"--rig {name_or_file} is neither a file nor one of: {', '.join(BUILT_IN_RIGS)}")
+    return path
+
+
+def load_rig(name_or_file: str | Path) -> Rig:
+    path = rig_path(name_or_file)
     return validated(Rig, read_yaml(path), path)

@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, Reading
+from rtpose_core.lens import Lens
 from rtpose_core.messages import flat_bytes, header_message
-from rtpose_core.rig import Lens
 from rtpose_core.transforms import CAMERA_FRAMES, LIDAR_FRAME, Transform
 from rtpose_core.typestore import make
 
@@ -72,7 +72,7 @@ def lens_reading(side: str, stamp_ns: int, lens: Lens) -> Reading:
             header=header_message(header),
             height=lens.height_px,
             width=lens.width_px,
-            distortion_model="plumb_bob",
+            distortion_model=lens.distortion_model,
             d=np.array(lens.distortion, float),
             k=lens.matrix.ravel(),
             r=np.eye(3).ravel(),

@@ -13,6 +13,7 @@ class Topic(NamedTuple):
 
 INFO = Topic("radar/info", "rtpose_msgs/msg/RadarInfo", latched=True)
 ADC = Topic("radar/adc", "rtpose_msgs/msg/RadarAdc")
+STAMP = Topic("radar/stamp", "std_msgs/msg/Header")
 TENSOR = Topic("radar/tensor", "rtpose_msgs/msg/RadarTensor")
 POINTS = Topic("radar/points", "sensor_msgs/msg/PointCloud2")
 HEATMAP = Topic("radar/heatmap", "sensor_msgs/msg/Image")
@@ -38,6 +39,11 @@ def camera_info(side: str) -> Topic:
     return Topic(f"camera/{side}/camera_info", "sensor_msgs/msg/CameraInfo")
 
 
+def overlay(side: str) -> Topic:
+    return Topic(f"camera/{side}/image_overlay", "sensor_msgs/msg/Image")
+
+
 SIDES = ("left", "right")
-SENSORS = (LIDAR, *(topic(side) for side in SIDES for topic in (image, compressed_image, camera_info)))
+OF_SENSOR = {"lidar": (LIDAR,)} | {side: (image(side), compressed_image(side), camera_info(side)) for side in SIDES}
+SENSORS = tuple(topic for group in OF_SENSOR.values() for topic in group)
 """Everything that a rig publishes beside the radar."""

@@ -1,5 +1,6 @@
 """Where sensors sit, and the names of their coordinate frames."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ BASE_FRAME = "base_link"
 RADAR_FRAME = "radar"
 LIDAR_FRAME = "lidar"
 CAMERA_FRAMES = {"left": "camera_left_optical", "right": "camera_right_optical"}
+LIDAR = "lidar"
+SENSOR_FRAMES = {LIDAR: LIDAR_FRAME, **CAMERA_FRAMES}
+"""By the names that the sensors beside the radar go by."""
 
 OPTICAL_AXES = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], dtype=float)
 """Takes points from a camera's optical axes (x right, y down, z forward) to its body axes."""
@@ -32,6 +36,14 @@ class Mount(Frozen):
         matrix[:3, 3] = self.xyz_m
         return matrix
 
+    @classmethod
+    def of(cls, matrix: Float64[np.ndarray, "4 4"]) -> "Mount":
+        """Rounded far below what can be measured, for a file that people read."""
+        from scipy.spatial.transform import Rotation
+
+        rpy_rad = Rotation.from_matrix(matrix[:3, :3]).as_euler("xyz")
+        return cls(xyz_m=(matrix[:3, 3].round(5) + 0).tolist(), rpy_rad=(rpy_rad.round(6) + 0).tolist())
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -40,6 +52,21 @@ class Transform:
     parent: str
     child: str
     matrix: Float64[np.ndarray, "4 4"]
+
+
+def pose_between(transforms: Iterable[Transform], source: str, target: str) -> Float64[np.ndarray, "4 4"] | None:
+    """Takes points from one frame to another. None if no chain of joints links them."""
+    joints = {transform.child: transform for transform in transforms}
+
+    def from_root(frame: str) -> tuple[str, np.ndarray]:
+        matrix = np.eye(4)
+        for _ in joints:  # a chain that is longer runs in a circle
+            if frame in joints:
+                frame, matrix = joints[frame].parent, joints[frame].matrix @ matrix
+        return frame, matrix
+
+    (root, up), (other_root, down) = from_root(source), from_root(target)
+    return np.linalg.inv(down) @ up if root == other_root else None
 
 
 def transformed(

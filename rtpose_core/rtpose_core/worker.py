@@ -32,6 +32,10 @@ class Worker(Generic[T]):
             self._waiting.append((time.monotonic(), item))
             self._changed.notify()
 
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
+
     def close(self) -> None:
         """Finish what is waiting, and stop."""
         with self._changed:

@@ -1,1 +1,1 @@
-"""Training datasets, made from labelled sources."""
+"""Training datasets, and calibration between sensors."""

@@ -1,11 +1,8 @@
 """Writes a bag on a thread of its own, so that a slow moment of the disk does not hold up the radar."""
 
-import os
 import queue
 import shutil
-import tempfile
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,10 +10,10 @@ from rtpose_core.bags.writer import BagWriter, check_bag_output
 from rtpose_core.errors import InputError
 from rtpose_core.outputs import check_space
 from rtpose_core.progress import note
-from rtpose_driver.sources.source import Source
+from rtpose_driver.disk import write_speed
+from rtpose_driver.sources.source import Feed, Source
 
 BACKLOG_BYTES = 2**29
-PROBE_BYTES = 2**26
 
 Job = Callable[[BagWriter], None]
 
@@ -24,11 +21,11 @@ Job = Callable[[BagWriter], None]
 class Recorder:
     """It never drops anything: when the backlog is full, `put` waits."""
 
-    def __init__(self, path: Path, source: Source, namespace: str, *, force: bool) -> None:
+    def __init__(self, path: Path, source: Feed, namespace: str, jobs_per_frame: int, *, force: bool) -> None:
         check_bag_output(path, force=force, inputs=[source.name])
         self._path, self._source, self._namespace = path, source, namespace
         self._frame_bytes = source.stored_frame_bytes()
-        self._jobs: queue.Queue[Job | None] = queue.Queue(max(BACKLOG_BYTES // self._frame_bytes, 2))
+        self._jobs: queue.Queue[Job | None] = queue.Queue(max(BACKLOG_BYTES // self._frame_bytes, 2) * jobs_per_frame)
         self._thread: threading.Thread | None = None
         self.stalls = 0
 
@@ -44,21 +41,15 @@ class Recorder:
         folder = self._path.resolve().parent
         needed_per_s = self._frame_bytes * rate / self._source.info.radar.chirp.frame_period_s
         check_space(folder, (frames or 1) * self._frame_bytes)
-        free = shutil.disk_usage(folder).free
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
-            data, started_s = os.urandom(2**20), time.monotonic()
-            written = sum(probe.write(data) for _ in range(min(PROBE_BYTES, free // 2) // len(data)))
-            os.fsync(probe.fileno())
-            speed = written / (time.monotonic() - started_s)
+        free, speed = shutil.disk_usage(folder).free, write_speed(folder)
         note(
             f"Recording {needed_per_s / 1e6:.0f} MB/s to {self._path}; "
             f"there is room for {free / needed_per_s / 60:.1f} minutes."
         )
         if speed < needed_per_s:
-            note(
-                f"This disk wrote only {speed / 1e6:.0f} MB/s. "
-                "No frame will be lost, but playback may have to wait for it."
-            )
+            stored = isinstance(self._source, Source)
+            outcome = "No frame will be lost, but playback may wait" if stored else "Frames may be lost, and counted"
+            note(f"This disk wrote only {speed / 1e6:.0f} MB/s. {outcome}.")
 
     def start(self, on_error: Callable[[Exception], None]) -> None:
         if self._path.is_dir():

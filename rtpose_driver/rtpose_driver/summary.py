@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from rtpose_core.bags.reader import Bag, storage_files
+from rtpose_core.rig import load_rig
 from rtpose_core.skeleton import Status
 from rtpose_driver.sources.bag import BagSource, radar_topics
-from rtpose_driver.sources.cascade import NO_CALIBRATION, file_numbers
+from rtpose_driver.sources.cascade import file_numbers
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec
 from rtpose_driver.sources.source import Source
+from rtpose_driver.ti.calibration import NO_CALIBRATION
 
 GAPS_LISTED = 100
 
@@ -22,9 +24,9 @@ def summary(spec: SourceSpec) -> dict[str, Any]:
     is_capture = spec.location != SIMULATOR and (bool(file_numbers(path)) or not storage_files(path))
     if spec.location != SIMULATOR and not is_capture and not radar_topics(bag := Bag(path)):
         return {"source": str(path), "radar_frames": 0, "radar_dropped": 0, **_contents(bag), "damage": bag.damage}
-    source = (
-        spec.model_copy(update={"calibration": spec.calibration or NO_CALIBRATION}) if is_capture else spec
-    ).open()
+    if is_capture and not (spec.calibration or (spec.rig and load_rig(spec.rig).calibration)):
+        spec = spec.model_copy(update={"calibration": NO_CALIBRATION})
+    source = spec.open()
     chirp, lost = source.info.radar.chirp, source.lost_after()
     labels = [source.labels(number) for number in range(len(source))]
     return {

@@ -21,6 +21,8 @@ AZIMUTH_RANGE = 0.01
 NEIGHBOUR_LEAK = np.array([0.3, 0.04, 2e-3, 4e-4, 1e-4, 4e-5, 2e-5, 1e-5])
 """A peak under this share of the same beam 1, 2, ... bins away in range or Doppler is that echo's skirt."""
 ELEVATIONS = 129
+LEAST_ROW_FOR_FLOOR = 16
+"""In a shorter row, one or two echoes fill most beams, so the median beam says nothing about the floor."""
 
 
 class Peaks(NamedTuple):
@@ -49,6 +51,7 @@ class AngleFinder:
         longest = int(lengths.argmax())
         self._row = slice(*array.row_start[longest : longest + 2])
         self._places = array.azimuth[self._row]
+        self._threshold *= len(self._places) >= LEAST_ROW_FOR_FLOOR
         self._beams = max(64, 2 ** int(np.ceil(np.log2(2.5 * (self._places[-1] + 1)))))
 
         taper = np.repeat(1 / lengths, lengths)
@@ -87,6 +90,8 @@ class AngleFinder:
             row[:, self._places] = signals[part, self._row] * self._taper.T
             beams = scipy.fft.fft(row, overwrite_x=True)
             power[part] = beams.real**2 + beams.imag**2
+            if len(self._places) == 1:  # every beam is the same, so the echo is put straight ahead
+                power[part, 1:] = 0
 
         def find(part: slice) -> np.ndarray:
             floor = self._threshold * np.sort(power[part, ::4], axis=1)[:, self._beams // 8]

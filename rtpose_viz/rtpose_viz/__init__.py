@@ -1,1 +1,1 @@
-"""Animations and plots."""
+"""Animations, plots and overlays."""

@@ -32,11 +32,11 @@ class Painter:
         floor = [[(x, FLOOR_Y_M[0], 0), (x, FLOOR_Y_M[-1], 0)] for x in FLOOR_X_M]
         floor += [[(FLOOR_X_M[0], y, 0), (FLOOR_X_M[-1], y, 0)] for y in FLOOR_Y_M]
         for panel, project in ((main, self._perspective), (plan, _plan)):
-            _lines(panel, project(np.array(floor, float)), GRID, 1)
-            _lines(panel, project(np.array([[(0, 0, 0), (0, 0, radar.xyz_m[2])]], float)), RADAR, 5)
+            draw_lines(panel, project(np.array(floor, float)), GRID, 1)
+            draw_lines(panel, project(np.array([[(0, 0, 0), (0, 0, radar.xyz_m[2])]], float)), RADAR, 5)
         cv2.line(self._empty, (WIDTH - SIDE, 0), (WIDTH - SIDE, HEIGHT), GRID)
-        _text(self._empty, "close-up, from the radar", (WIDTH - SIDE + 8, 18))
-        _text(self._empty, "estimate in colour, truth in white; 1 m grid", (10, HEIGHT - 12))
+        draw_text(self._empty, "close-up, from the radar", (WIDTH - SIDE + 8, 18))
+        draw_text(self._empty, "estimate in colour, truth in white; 1 m grid", (10, HEIGHT - 12))
 
     def picture(self, estimates: Sequence[Person], truth: Sequence[Person], caption: str) -> Picture:
         picture = self._empty.copy()
@@ -47,13 +47,13 @@ class Painter:
         for person, shade, label in figures:
             joints = transformed(self._level, person.joints)
             colour = tuple(round(255 * part) for part in shade)
-            _lines(main, self._perspective(joints[BONES]), colour, 2)
-            _lines(plan, _plan(joints[BONES]), colour, 2)
+            draw_lines(main, self._perspective(joints[BONES]), colour, 2)
+            draw_lines(plan, _plan(joints[BONES]), colour, 2)
             if np.hypot(*(joints[Joint.PELVIS] - focus)[:2]) < 0.6:
-                _lines(close, _close_up(joints[BONES], focus), colour, 3)
+                draw_lines(close, _close_up(joints[BONES], focus), colour, 3)
             x, y = self._perspective(joints[Joint.HEAD] + [0, 0, 0.2]).clip(-1e4, 1e4).astype(int).tolist()
-            _text(main, label, (x - 5, y), colour)
-        _text(picture, caption, (10, 20))
+            draw_text(main, label, (x - 5, y), colour)
+        draw_text(picture, caption, (10, 20))
         return picture
 
     def _perspective(self, points: np.ndarray) -> np.ndarray:
@@ -73,10 +73,10 @@ def _close_up(points: np.ndarray, focus: np.ndarray) -> np.ndarray:
     return np.array([SIDE / 2, SIDE - 10]) - CLOSE_PX_PER_M * (points[..., 1:] - [focus[1], 0])
 
 
-def _lines(panel: Picture, segments: np.ndarray, colour: Sequence[int], thickness: int) -> None:
+def draw_lines(panel: Picture, segments: np.ndarray, colour: Sequence[int], thickness: int) -> None:
     fixed = (segments.clip(-1e4, 1e4) * 2**SUBPIXEL_BITS).astype(np.int32)
     cv2.polylines(panel, list(fixed), False, colour, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
 
 
-def _text(panel: Picture, text: str, place: tuple[int, int], colour: Sequence[int] = TEXT) -> None:
+def draw_text(panel: Picture, text: str, place: tuple[int, int], colour: Sequence[int] = TEXT) -> None:
     cv2.putText(panel, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.45, colour, 1, cv2.LINE_AA)

@@ -14,7 +14,7 @@ from rtpose_core.rig import load_rig
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.ti.calibration import read_calibration
 from rtpose_driver.ti.index import read_index
-from rtpose_driver.ti.studio import read_chirp
+from rtpose_driver.ti.studio import read_studio
 
 RADAR = load_rig("rtpose").radar
 
@@ -84,7 +84,7 @@ def test_the_built_in_antennas_are_those_of_a_published_table(data):
 
 
 def test_a_studio_file_gives_its_chirp(data):
-    chirp = read_chirp(data / "cascade" / "cascade_TRANSCRIBED.mmwave.json", 4)
+    chirp = read_studio(data / "cascade" / "cascade_TRANSCRIBED.mmwave.json", 4).chirp
     assert (chirp.samples, chirp.loops, chirp.tx_order) == (256, 64, tuple(range(12, 0, -1)))
     assert (chirp.slope_hz_per_s, chirp.sample_rate_hz, chirp.frame_period_s) == pytest.approx((78.986e12, 8e6, 0.06))
 

@@ -79,7 +79,7 @@ def test_radar_lidar_and_cameras_all_see_the_labelled_person():
 
     for side, camera in RIG.cameras.by_side().items():
         now, later = (built(person, topics.image(side), n).data.reshape(1080, 1440, 3) for n in (0, 30))
-        u, v, depth = camera.matrix @ transformed(np.linalg.inv(camera.optical_pose), chest)
+        u, v, depth = camera.matrix @ transformed(np.linalg.inv(camera.pose), chest)
         assert (now != later)[round(v / depth), round(u / depth)].any()
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from bench.graph import Graph
-from rtpose.live import why_no_ros
+from rtpose.live_needs import why_no_ros
 
 
 @pytest.fixture

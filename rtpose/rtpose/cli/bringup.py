@@ -9,7 +9,11 @@ from rtpose.cli import options
 
 
 def bringup(
-    source: Annotated[str | None, Option(help=f"{options.SOURCE_HELP} Default: sim.")] = None,
+    source: Annotated[str | None, Option(help=f"{options.SOURCE_HELP} Or dca1000://ADDRESS. Default: sim.")] = None,
+    follow: Annotated[bool, Option("--follow", help="Read a cascade capture while it is being written.")] = False,
+    profile: Annotated[str | None, Option(metavar="FILE", help="For dca1000://: the board's .cfg.")] = None,
+    serial_port: Annotated[str | None, Option(help="For dca1000://: send the profile there, and start.")] = None,
+    overlay: Annotated[bool, Option("--overlay", help="Publish the camera images with skeletons drawn on.")] = False,
     rig: options.Rig = None,
     calibration: options.Calibration = None,
     model: options.Model = None,
@@ -35,10 +39,18 @@ def bringup(
     from rtpose.live import run_live
     from rtpose.live_report import LiveReport
 
-    switches = {"loop": loop, "force": force, "publish_clock": clock, "use_sim_time": clock}
+    switches = {
+        "follow": follow,
+        "overlay": overlay,
+        "loop": loop,
+        "force": force,
+        "publish_clock": clock,
+        "use_sim_time": clock,
+    }
     overrides = options.given(
         source=source, rig=rig, calibration=calibration, model=model, grid=grid, device=device, duration=duration,
         rate=rate, start=start, record=record, report=report, seconds=seconds, people=people, motion=motion,
-        seed=seed, action=",".join(action) if action else None, **{name: on or None for name, on in switches.items()},
+        profile=profile, serial_port=serial_port, seed=seed,
+        action=",".join(action) if action else None, **{name: on or None for name, on in switches.items()},
     )  # fmt: skip
     run_live(overrides, LiveReport(), params, network=network)

@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from rtpose.cli import bringup, learning, processing, recordings
+from rtpose.cli import bringup, calibrate, doctor, learning, processing, recordings
 from rtpose_core.errors import exit_on_input_error
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app.command()(learning.convert)
 app.command()(learning.train)
 app.command()(learning.evaluate)
 app.command("rig")(recordings.print_rig)
+app.command()(doctor.doctor)
+app.add_typer(calibrate.app, name="calibrate")
 
 
 def main() -> None:

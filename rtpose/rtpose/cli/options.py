@@ -8,14 +8,20 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from rtpose_driver.sources.opening import SourceSpec
 
-SOURCE_HELP = "sim, a bag, a TI capture folder or a sequence folder of the RT-Pose download."
+SOURCE_HELP = "sim, a bag, a TI capture folder, a DCA1000 .bin file or a sequence of the RT-Pose download."
 DEVICE_HELP = "For networks and dense tensors: auto, cpu, cuda or cuda:N."
 SCENE = "The scene, when the source is sim"
 
 Source = Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)]
 Inputs = Annotated[list[str], Argument(metavar="INPUT...", help="Labelled sources, datasets or the RT-Pose download.")]
-Rig = Annotated[str | None, Option(metavar="NAME|FILE", help="The rig: rtpose is the paper's.")]
-Calibration = Annotated[str | None, Option(metavar="FILE|none", help="The board's calibration, as TI's .mat file.")]
+Rig = Annotated[str | None, Option(metavar="NAME|FILE", help="A rig file, or a built-in rig: rtpose is the paper's.")]
+Calibration = Annotated[
+    str | None, Option(metavar="FILE|none", help="The board's calibration, as TI's .mat file. Default: the rig file's.")
+]
+OtherBag = Annotated[
+    Path | None,
+    Option("--with", metavar="OTHER_BAG", help="The LiDAR and cameras, recorded beside it on another clock."),
+]
 Model = Annotated[str | None, Option(help="A model file, or demo. Simulated data gets demo by default.")]
 Device = Annotated[str, Option(help=DEVICE_HELP)]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from rtpose.cli import options
 from rtpose_core.errors import InputError
@@ -33,15 +33,26 @@ def simulate(
 def import_source(
     source: options.Source,
     bag: Bag,
+    other: options.OtherBag = None,
     rig: options.Rig = None,
     calibration: options.Calibration = None,
     force: options.Force = False,
 ) -> None:
     """Write a source as a standard rosbag2 MCAP bag that describes itself."""
+    from rtpose_core.bags.writer import check_bag_output
+    from rtpose_core.rig import load_rig
     from rtpose_driver.sources.opening import opened
     from rtpose_driver.to_bag import write_bag
 
-    write_bag(opened(options.spec(source, rig, calibration)), bag, force=force)
+    check_bag_output(bag, force=force, inputs=[source, other, rig, calibration])
+    if other and not rig:
+        raise InputError("--with needs --rig, which says where the other sensors sit")
+    frames = opened(options.spec(source, rig, calibration))
+    if other and rig:
+        from rtpose.joining import joined
+
+        frames = joined(frames, other, load_rig(rig))
+    write_bag(frames, bag, force=force)
 
 
 def info(
@@ -76,10 +87,20 @@ def _in_a_line(value: Any) -> str:
     return str(value) if str(value).isprintable() else repr(value)  # names from a bag must not steer the terminal
 
 
-def print_rig(name: Annotated[str, Argument(metavar="NAME", help="rtpose is the paper's.")]) -> None:
+def print_rig(
+    name: Annotated[str, Argument(metavar="NAME", help="rtpose is the paper's; the others are TI's boards.")],
+    profile: Annotated[Path | None, Option(help="A .cfg or *.mmwave.json, for a single-chip board's chirp.")] = None,
+) -> None:
     """Print a built-in rig as a commented file to edit."""
-    from rtpose_core.rig import BUILT_IN_RIGS
+    from rtpose_core.rig import BUILT_IN_RIGS, load_rig
 
     if name not in BUILT_IN_RIGS:
         raise InputError(f"{name} is not one of the built-in rigs: {', '.join(BUILT_IN_RIGS)}")
-    print(BUILT_IN_RIGS[name].read_text(encoding="utf-8"), end="")
+    if profile is None:
+        print(BUILT_IN_RIGS[name].read_text(encoding="utf-8"), end="")
+        return
+    from rtpose_core.rig_text import rig_text
+    from rtpose_driver.dca1000.board import read_profile
+    from rtpose_driver.ti.profile import with_profile
+
+    print(rig_text(name, with_profile(load_rig(name), read_profile(profile))), end="")

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from rtpose.live_report import LiveReport
-from rtpose.live_setup import model_and_grid, why_no_model
+from rtpose.live_setup import extra_nodes, model_and_grid, why_no_model
 from rtpose_core.errors import exit_on_input_error
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import spin
 from rtpose_core.outputs import check_file_output, whole
 from rtpose_core.progress import note
+from rtpose_driver.live_player import LivePlayer
 from rtpose_driver.nodes.recorder import RecorderNode
 from rtpose_driver.nodes.rig import RigNode
 from rtpose_processing.nodes.tensor import TensorNode
@@ -22,12 +23,14 @@ class _Graph:
     def __init__(self, overrides: Mapping[str, Any], report: LiveReport) -> None:
         self._overrides, self._report = overrides, report
         self.report_file: Path | None = None
+        self.rig: RigNode | None = None
 
     def nodes(self) -> Iterator[Node]:
         """In the order in which data flows."""
         yield (rig := RigNode(self._overrides))
         settings, info = rig.settings, rig.source.info
         model, grid = model_and_grid(settings, info)
+        extras, self.rig = extra_nodes(settings, rig.source), rig
         if settings.report:
             self.report_file = Path(settings.report)
             check_file_output(self.report_file, force=settings.force, inputs=[settings.source, settings.rig])
@@ -35,6 +38,8 @@ class _Graph:
 
         yield (tensor := TensorNode(self._overrides, info, grid))
         rig.sinks += [self._report.frame_in, lambda frame: tensor.submit(frame.adc)]
+        if isinstance(rig.player, LivePlayer):
+            rig.player.busy = tensor.busy
         if model:
             from rtpose_inference.nodes.pose import PoseNode  # torch takes seconds to import
 
@@ -45,8 +50,19 @@ class _Graph:
             note(why_no_model(info))
             tensor.sinks.append(self._report.frame_out)
         if recorder:
-            yield recorder
             rig.sinks.append(recorder.submit)
+        if "sync" in extras:
+            from rtpose_driver.nodes.sync import SyncNode
+
+            yield (sync := SyncNode(self._overrides, alone=False))
+            rig.sinks.append(lambda frame: sync.submit(frame.adc.header.stamp_ns))
+            sync.sinks += [recorder.submit_bytes] if recorder else []
+        if "overlay" in extras:
+            from rtpose_viz.nodes.overlay import OverlayNode
+
+            yield OverlayNode(self._overrides)
+        if recorder:
+            yield recorder
 
 
 def run_graph(arguments: Sequence[str], overrides: Mapping[str, Any], report: LiveReport) -> None:
@@ -54,7 +70,8 @@ def run_graph(arguments: Sequence[str], overrides: Mapping[str, Any], report: Li
     try:
         spin(graph.nodes, arguments)
     finally:
-        if report.frames_in:
+        if report.frames_in and graph.rig:
+            report.lost = graph.rig.lost
             note(report.summary())
             if graph.report_file:
                 with whole(graph.report_file) as scratch:

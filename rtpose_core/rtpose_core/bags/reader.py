@@ -22,6 +22,7 @@ from rtpose_core.bags import storage
 from rtpose_core.bags.storage import DAMAGE, HEAD_BYTES, ZSTD_MAGIC, Stored, unzstd
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header
+from rtpose_core.messages import serialized_stamp_ns
 from rtpose_core.schema import read_yaml
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import deserialized, from_ros1
@@ -105,13 +106,13 @@ class Bag:
     def header(self, stored: Stored) -> tuple[Header, int, bool]:
         """The header that a message starts with, without loading the rest; then a RadarAdc's `frame` and `complete`."""
         try:
-            sec, nanosec, length = struct.unpack_from("<iII", stored.head, 4)
+            (length,) = struct.unpack_from("<I", stored.head, 12)
             frame_id = stored.head[16 : 16 + length].rstrip(b"\0").decode()
         except (struct.error, ValueError):
             raise InputError(f"{self.path}: a message on {stored.topic} has no readable header") from None
         end = 16 + length if stored.ros1_definition else 4 + (12 + length + 7) // 8 * 8
         frame = int.from_bytes(stored.head[end : end + 8], "little")
-        return Header(sec * 10**9 + nanosec, frame_id), frame, stored.head[end + 8 : end + 9] != b"\0"
+        return Header(serialized_stamp_ns(stored.head), frame_id), frame, stored.head[end + 8 : end + 9] != b"\0"
 
 
 def _uncompressed(stored: Stored) -> Stored:

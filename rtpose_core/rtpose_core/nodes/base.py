@@ -2,6 +2,7 @@
 
 import importlib
 import threading
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from rtpose_core.parameters import Parameters, own_parameters
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import deserialized, make, serialized
 
+LOG_EVERY_S = 10.0
 DEPTH = 5
 """Topics are reliable: at best effort, nearly every 12 MB frame loses a fragment and vanishes."""
 
@@ -64,13 +66,20 @@ class Node(rclpy.node.Node):
     def outlet(self, topic: Topic) -> Outlet:
         options = QoSOverridingOptions.with_default_policies()
         return Outlet(
-            self.create_publisher(_ros_class(topic), topic.name, _qos(topic, DEPTH), qos_overriding_options=options)
+            self.create_publisher(
+                ros_class(topic.typename), topic.name, _qos(topic, DEPTH), qos_overriding_options=options
+            )
         )
 
     def listen_to_bytes(self, topic: Topic, callback: Callable[[bytes], None], depth: int = DEPTH) -> None:
         options = QoSOverridingOptions.with_default_policies()
         self.create_subscription(
-            _ros_class(topic), topic.name, callback, _qos(topic, depth), qos_overriding_options=options, raw=True
+            ros_class(topic.typename),
+            topic.name,
+            callback,
+            _qos(topic, depth),
+            qos_overriding_options=options,
+            raw=True,
         )
 
     def listen(self, topic: Topic, callback: Callable[[Any], None]) -> None:
@@ -81,16 +90,22 @@ class Node(rclpy.node.Node):
         self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def report_health(self, awaited: str, counts: Callable[[], Counts]) -> None:
-        health, outlet = Health(self.get_fully_qualified_name(), awaited), self.outlet(topics.DIAGNOSTICS)
+        health = Health(self.get_fully_qualified_name(), awaited)
+        self.report(lambda: [health.status(*counts())])
 
-        def report() -> None:
-            status = health.status(*counts())
-            if status.level:
-                self.get_logger().warning(status.message, throttle_duration_sec=10)
-            header = header_message(Header(self.now_ns(), ""))
-            outlet.send(make(topics.DIAGNOSTICS.typename, header=header, status=[status]))
+    def report(self, statuses: Callable[[], list[Any]]) -> None:
+        """On /diagnostics each second. Problems also go to the log, less often."""
+        outlet, logged_s = self.outlet(topics.DIAGNOSTICS), dict[str, float]()
 
-        self.every(1.0, report)
+        def send() -> None:
+            header, found = header_message(Header(self.now_ns(), "")), statuses()
+            for status in found:
+                if status.level and time.monotonic() > logged_s.get(status.name, -LOG_EVERY_S) + LOG_EVERY_S:
+                    logged_s[status.name] = time.monotonic()
+                    self.get_logger().warning(status.message)
+            outlet.send(make(topics.DIAGNOSTICS.typename, header=header, status=found))
+
+        self.every(1.0, send)
 
     def now_ns(self) -> int:
         return self.get_clock().now().nanoseconds
@@ -117,6 +132,6 @@ def _qos(topic: Topic, depth: int) -> QoSProfile:
     return QoSProfile(depth=depth)
 
 
-def _ros_class(topic: Topic) -> Any:
-    module, _, name = topic.typename.replace("/", ".").rpartition(".")
+def ros_class(typename: str) -> Any:
+    module, _, name = typename.replace("/", ".").rpartition(".")
     return getattr(importlib.import_module(module), name)

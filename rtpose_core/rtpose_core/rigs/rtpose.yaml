@@ -1,7 +1,7 @@
 # The rig of the RT-Pose paper: TI's four-chip cascade board, a Livox and two cameras.
 # Edit a copy and pass it as --rig FILE. Units are SI. Every resolution and limit is derived from these values.
 # A mount is a pose in the base frame: origin on the floor under the radar, x forward, y left, z up.
-# Channel calibration suits one board only, so it is not here: pass it as --calibration FILE.
+# Channel calibration suits one board only, so it is not here. `rtpose calibrate channels` adds yours to a copy.
 version: 1
 
 radar:
@@ -36,7 +36,9 @@ lidar:
   mount:
     xyz_m: [0.0, 0.0, 0.94]
     rpy_rad: [0.0, 0.0, 0.0]
-  points_per_s: 240000
+  topic: null                     # where its own driver publishes, such as /livox/lidar; cameras take one too
+  offset_s: 0.0                   # added to that driver's stamps; `rtpose calibrate clock` measures it
+  points_per_s: 240000            # these three are for the simulator
   horizontal_fov_rad: 1.426
   vertical_fov_rad: 0.438
 

@@ -1,1 +1,1 @@
-"""The rig, recorder and rig_tf nodes."""
+"""The rig, sync, recorder and rig_tf nodes."""

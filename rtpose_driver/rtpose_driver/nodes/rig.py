@@ -7,16 +7,17 @@ from functools import partial
 from typing import Any
 
 from rtpose_core import topics
-from rtpose_core.frames import Header, RigFrame
+from rtpose_core.frames import Header, Reading, RigFrame
 from rtpose_core.markers import Markers
-from rtpose_core.messages import adc_message, info_message, skeletons_message, time_message
+from rtpose_core.messages import adc_message, header_message, info_message, skeletons_message, time_message
 from rtpose_core.nodes.base import Counts, Node
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.parameters import FRAME_IDS, PLAYBACK, SOURCE
 from rtpose_core.typestore import make
 from rtpose_core.worker import Worker
-from rtpose_driver.images import decompressed_message
-from rtpose_driver.player import Player, source_spec
+from rtpose_driver.player import feed, player
+from rtpose_driver.sensors.images import decompressed_message
+from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import opened
 
 DISCOVERY_S = 1.0
@@ -28,14 +29,16 @@ RAW_IMAGE_OF = {topics.compressed_image(side): topics.image(side) for side in to
 class RigNode(Node):
     def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
         super().__init__("rig", SOURCE + PLAYBACK + FRAME_IDS, overrides)
-        self.source = opened(source_spec(self.settings))
-        self.player = Player(self.source, self.settings)
+        self.source = feed(self.settings, opened)
+        self.player = player(self.source, self.settings)
+        self._live = self.source if isinstance(self.source, LiveSource) else None
         self.sinks: list[Callable[[RigFrame], None]] = []
         """Nodes of the same process, which get each frame in memory."""
         self._created_s = time.monotonic()
         self._adc, self._labels = self.outlet(topics.ADC), self.outlet(topics.LABELS)
+        self._stamps = self.outlet(topics.STAMP)
         self._label_markers, self._markers = self.outlet(topics.LABEL_MARKERS), Markers(truth=True)
-        self._sensors = {topic: self.outlet(topic) for topic in topics.SENSORS}
+        self._sensors = {topic: self.outlet(topic) for topic in topics.SENSORS if not self._live}
         self._clock_outlet = self.outlet(topics.CLOCK) if self.settings.publish_clock else None
         header = Header(self.now_ns(), self.settings.radar_frame)
         self.outlet(topics.INFO).send(info_message(header, self.source.info))
@@ -59,6 +62,10 @@ class RigNode(Node):
         if self._thread.is_alive():
             self._thread.join()
         self._others.close()
+        if self._live and (self._incomplete or self.lost):
+            self.get_logger().warning(
+                f"{self._incomplete} radar frames came damaged, and {self.lost} were lost or zeros"
+            )
         if self._others.dropped:
             self.get_logger().warning(f"LiDAR and cameras fell behind, and skipped {self._others.dropped} frames")
 
@@ -75,7 +82,7 @@ class RigNode(Node):
 
     def _has_audience(self) -> bool:
         discovered = time.monotonic() - self._created_s > DISCOVERY_S
-        listening = self._adc.subscribers + self.count_subscribers(topics.TENSOR.name)
+        listening = self._adc.subscribers + self._stamps.subscribers + self.count_subscribers(topics.TENSOR.name)
         return discovered and listening >= self.settings.wait_for_subscribers
 
     def _publish(self, frame: RigFrame) -> None:
@@ -83,6 +90,7 @@ class RigNode(Node):
         self._publish_clock()
         for sink in self.sinks:
             sink(frame)
+        self._stamps.offer(partial(header_message, frame.adc.header))
         self._adc.offer(partial(adc_message, frame.adc))
         if frame.labels is not None:
             self._labels.send(skeletons_message(frame.adc.header, frame.labels))
@@ -96,7 +104,7 @@ class RigNode(Node):
         for reading in frame.readings:
             self._sensors[reading.topic].offer(partial(reading.build, reading.header))
             if raw := RAW_IMAGE_OF.get(reading.topic):
-                self._sensors[raw].offer(partial(decompressed_message, reading))
+                self._sensors[raw].offer(partial(_decompressed, reading))
         self._skew_ns = max((abs(reading.header.stamp_ns - header.stamp_ns) for reading in frame.readings), default=0)
 
     def _publish_clock(self) -> None:
@@ -107,9 +115,18 @@ class RigNode(Node):
                 ahead_ns = min((time.monotonic() - at_s) * self.settings.rate * 1e9, 0.8 * self.player.period_ns)
                 self._clock_outlet.send(make(topics.CLOCK.typename, clock=time_message(stamp_ns + int(ahead_ns))))
 
+    @property
+    def lost(self) -> int:
+        return self._live.lost if self._live else 0
+
     def _counts(self) -> Counts:
         extra = {"skew_ms": self._skew_ns / 1e6, "other_sensors_dropped": self._others.dropped}
-        return Counts(self._frames, self._incomplete, [], extra)
+        extra |= {"incomplete": self._incomplete, "lost": self.lost}
+        return Counts(self._frames, self._incomplete + self.lost, [], extra)
+
+
+def _decompressed(reading: Reading) -> Any:
+    return decompressed_message(reading.header, reading.build(reading.header), reading.topic.name)
 
 
 def main() -> None:

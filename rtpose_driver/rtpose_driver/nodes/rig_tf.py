@@ -8,14 +8,14 @@ from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.parameters import FRAME_IDS, SOURCE
 from rtpose_core.transforms import Transform
-from rtpose_driver.player import named_transforms, source_spec
+from rtpose_driver.player import feed, named_transforms
 
 
 class RigTfNode(Node):
     def __init__(self) -> None:
         super().__init__("rig_tf", ("publish_tf", *SOURCE, *FRAME_IDS))
         if self.settings.publish_tf:
-            transforms = named_transforms(source_spec(self.settings).open(), self.settings)
+            transforms = named_transforms(feed(self.settings), self.settings)
             self._broadcaster = StaticTransformBroadcaster(self)
             self._broadcaster.sendTransform([self._message(transform) for transform in transforms])
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,19 +20,24 @@ from rtpose_core.schema import parse_json, validated
 from rtpose_core.sensor_messages import read_transform
 from rtpose_core.skeleton import Labels
 from rtpose_core.topics import Topic
-from rtpose_driver.sources.cascade import NO_CALIBRATION
 from rtpose_driver.sources.source import BAG_METADATA_KEY, Metadata, Source
-from rtpose_driver.ti.calibration import read_calibration
+from rtpose_driver.ti.calibration import named_calibration
 
 
 def radar_topics(bag: Bag) -> list[str]:
     return [name for name, messages in bag.topics.items() if messages[0].typename == topics.ADC.typename]
 
 
+def bag_metadata(bag: Bag) -> Metadata:
+    origin = f"{bag.path}, {BAG_METADATA_KEY}"
+    return validated(Metadata, parse_json(str(bag.custom_data.get(BAG_METADATA_KEY, "{}")), origin), origin)
+
+
 class BagSource(Source):
     has_ros_stamps = True
 
-    def __init__(self, bag: Bag, rig: Rig | None, calibration: str | None) -> None:
+    def __init__(self, bag: Bag, rig: Rig | None, calibration: str | None, *, corrects: bool = False) -> None:
+        """`rig` supplies what the bag does not say. If it `corrects`, it also replaces all that was measured."""
         self.bag, self.name, self.damage = bag, str(bag.path), tuple(bag.damage)
         names = radar_topics(bag)
         if len(names) != 1:
@@ -48,15 +52,13 @@ class BagSource(Source):
         if len(self.incomplete) == len(self):
             raise InputError(f"{bag.path}: every frame on {names[0]} is marked incomplete")
 
-        self.info = self._info(rig, calibration)
+        self.info = self._info(rig, calibration, corrects)
         joints = [part for stored in self._messages(topics.TF_STATIC) for part in bag.decoded(stored).transforms]
-        self.transforms = tuple({joint.child_frame_id: read_transform(joint) for joint in joints}.values())
-        if not self.transforms:
-            self.transforms = (rig or Rig(version=1, radar=self.info.radar)).transforms()
-        origin = f"{bag.path}, {BAG_METADATA_KEY}"
-        self.metadata = validated(
-            Metadata, parse_json(str(bag.custom_data.get(BAG_METADATA_KEY, "{}")), origin), origin
-        )
+        transforms = [read_transform(joint) for joint in joints]
+        if corrects or not transforms:
+            transforms += (rig or Rig(version=1, radar=self.info.radar)).transforms()
+        self.transforms = tuple({transform.child: transform for transform in transforms}.values())
+        self.metadata = bag_metadata(bag)
 
         self._labels: dict[int, list[Stored]] = defaultdict(list)
         for stored in self._messages(topics.LABELS):
@@ -76,23 +78,23 @@ class BagSource(Source):
                 return found
         return []
 
-    def _info(self, rig: Rig | None, calibration: str | None) -> RadarInfo:
-        """The bag's own description. Options supply it when it is absent, and correct it when they are given."""
+    def _info(self, rig: Rig | None, calibration: str | None, corrects: bool) -> RadarInfo:
         infos = {read_info(self.bag.decoded(stored)) for stored in self._messages(topics.INFO)}
         if len(infos) > 1:
             raise InputError(f"{self.name}: {topics.INFO.name} changes within the bag; record each set-up apart")
-        if infos:
-            info = infos.pop()
-            if rig and (difference := rig.radar.difference(info.radar)):
-                raise InputError(f"--rig contradicts {self.name}, which describes itself: {difference}")
-        elif rig and calibration:
-            info = RadarInfo(radar=rig.radar, calibration=None, simulated=False)
-        else:
-            raise InputError(f"{self.name} has no {topics.INFO.name}: pass --rig, and --calibration FILE or none")
-        if calibration is None:
-            return info
-        errors = None if calibration == NO_CALIBRATION else read_calibration(Path(calibration), info.radar)
-        return info.model_copy(update={"calibration": errors})
+        if not infos:
+            if not (rig and (calibration or rig.calibration or rig.dca1000)):
+                raise InputError(f"{self.name} has no {topics.INFO.name}: pass --rig, and --calibration FILE or none")
+            return RadarInfo(radar=rig.radar, calibration=named_calibration(calibration, rig), simulated=False)
+        info = infos.pop()
+        own = Rig(version=1, radar=info.radar, calibration=info.calibration)
+        if rig and corrects and rig.radar.frame_shape[2] == info.radar.frame_shape[2]:
+            radar = dict(rig.radar) | {"chirp": info.radar.chirp}
+            fields = {"version": 1, "radar": radar, "calibration": rig.calibration or info.calibration}
+            own = validated(Rig, fields, f"--rig contradicts {self.name}")
+        elif rig and (difference := rig.radar.model_copy(update={"mount": info.radar.mount}).difference(info.radar)):
+            raise InputError(f"--rig contradicts {self.name}, which describes itself: {difference}")
+        return RadarInfo(radar=own.radar, calibration=named_calibration(calibration, own), simulated=info.simulated)
 
     def adc(self, number: int) -> AdcFrame:
         return replace(read_adc(self.bag.decoded(self._adc[number])), number=number)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Int16
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames import AdcFrame, Header
@@ -14,14 +15,13 @@ from rtpose_core.radar import Radar, RadarInfo
 from rtpose_core.rig import PAPER_RIG, Rig, load_rig
 from rtpose_core.schema import validated
 from rtpose_driver.sources.source import Source
-from rtpose_driver.ti.calibration import read_calibration
+from rtpose_driver.ti.calibration import NO_CALIBRATION, named_calibration
 from rtpose_driver.ti.index import read_index
-from rtpose_driver.ti.studio import read_chirp
+from rtpose_driver.ti.studio import read_studio
 
 CHIPS = ("master", "slave1", "slave2", "slave3")
 RX_PER_CHIP = 4
 CHIP_FILE = re.compile(rf"({'|'.join(CHIPS)})_(\d{{4}})_(data|idx)\.bin")
-NO_CALIBRATION = "none"
 EDGE_BYTES = 4096
 """A frame that starts or ends with this many zeros was never fully written: real samples always carry noise."""
 
@@ -41,7 +41,8 @@ def file_numbers(folder: Path) -> list[int]:
 
 class CascadeCapture(Source):
     def __init__(self, folder: Path, rig: Rig | None, calibration: str | None) -> None:
-        radar = _radar(folder, rig)
+        rig = capture_rig(folder, rig)
+        radar = rig.radar
         self._radar, self._block_bytes = radar, radar.frame_bytes // len(CHIPS)
         self._frames: list[list[_Block | None]] = []
         stamps_us: list[int] = []
@@ -59,14 +60,7 @@ class CascadeCapture(Source):
                 "times. The board sometimes records nothing after a boot: restart it and capture again"
             )
 
-        if calibration is None:
-            raise InputError(
-                f"{folder} is a real cascade capture, and its angles mean nothing without the board's "
-                f"calibration: pass --calibration FILE.mat, or --calibration {NO_CALIBRATION} for ideal channels"
-            )
-        errors = None if calibration == NO_CALIBRATION else read_calibration(Path(calibration), radar)
-        self.name, self.info = str(folder), RadarInfo(radar=radar, calibration=errors, simulated=False)
-        self.transforms = (rig or Rig(version=1, radar=radar)).transforms()
+        self.name, self.info, self.transforms = str(folder), capture_info(folder, rig, calibration), rig.transforms()
 
     def _add_files(self, folder: Path, number: int) -> list[int]:
         """Add the frames of one NNNN, in the master's order, and return their stamps."""
@@ -90,17 +84,11 @@ class CascadeCapture(Source):
         data, index = folder / f"{stem}_data.bin", folder / f"{stem}_idx.bin"
         for path in (data, index):
             if not path.is_file():
-                raise InputError(f"{path} is missing; a capture needs the data and idx files of all four chips")
-        entries, size = read_index(index), data.stat().st_size
-        loops, slots, _, samples = self._radar.frame_shape
-        expected = (self._block_bytes, samples * RX_PER_CHIP * 2 % 2**16, loops * slots % 2**16)
-        for found in np.unique(entries[["bytes", "width", "height"]]).tolist():
-            if found != expected:
                 raise InputError(
-                    f"{index} describes frames of {found[2]} chirps x {found[1] // 8} samples ({found[0]:,} bytes), "
-                    f"but the chirp gives {loops * slots} x {samples} ({expected[0]:,}); "
-                    "check --rig or the *.mmwave.json"
+                    f"{path} is missing; a capture needs the data and idx files of all four chips. "
+                    "While the board is still recording there is no idx, and only `bringup --follow` can read it"
                 )
+        entries, size = checked_index(index, self._radar), data.stat().st_size
         whole = entries[entries["offset"] + self._block_bytes <= size]
         if len(whole) < len(entries):
             if first and not len(whole):
@@ -117,39 +105,67 @@ class CascadeCapture(Source):
         return all(any(os.pread(descriptor, edge, at)) for at in (offset, offset + self._block_bytes - edge))
 
     def adc(self, number: int) -> AdcFrame:
-        loops, slots, receivers, samples = self._radar.frame_shape
-        # An I/Q pair moves as one 32-bit word.
-        words = np.empty((loops, slots, receivers, samples), np.int32)
-        for chip, block in enumerate(self._frames[number]):
-            share = words[:, :, chip * RX_PER_CHIP : (chip + 1) * RX_PER_CHIP]
-            stored = np.fromfile(block.path, "<i4", share.size, offset=block.offset) if block else None
-            if stored is not None and stored.size < share.size:
-                raise InputError(f"{self.name}: a file of {CHIPS[chip]} shrank while it was being read")
-            share[...] = 0 if stored is None else stored.reshape(loops, slots, samples, RX_PER_CHIP).swapaxes(2, 3)
+        size = self._block_bytes
+        blocks = [
+            np.fromfile(block.path, np.uint8, size, offset=block.offset) if block else np.zeros(size, np.uint8)
+            for block in self._frames[number]
+        ]
+        if any(len(block) < size for block in blocks):
+            raise InputError(f"{self.name}: a data file shrank while it was being read")
         header = Header(int(self.stamps_ns[number]))
-        return AdcFrame(header, number, words[..., None].view(np.int16), number not in self.incomplete)
+        return AdcFrame(header, number, joined(blocks, self._radar), number not in self.incomplete)
 
 
-def _radar(folder: Path, rig: Rig | None) -> Radar:
-    """The rig's radar, with the chirp that the capture itself records if it does."""
+def joined(blocks: list[np.ndarray], radar: Radar) -> Int16[np.ndarray, "loop slot rx sample 2"]:
+    """One frame, from the bytes of each chip."""
+    loops, slots, _, samples = radar.frame_shape
+    # An I/Q pair moves as one 32-bit word.
+    words = np.empty((loops, slots, len(CHIPS), RX_PER_CHIP, samples), np.int32)
+    for chip, block in enumerate(blocks):
+        words[:, :, chip] = block.view("<i4").reshape(loops, slots, samples, RX_PER_CHIP).swapaxes(2, 3)
+    return words.view(np.int16).reshape(*radar.frame_shape, 2)
+
+
+def checked_index(path: Path, radar: Radar) -> np.ndarray:
+    entries, (loops, slots, _, samples) = read_index(path), radar.frame_shape
+    expected = (radar.frame_bytes // len(CHIPS), samples * RX_PER_CHIP * 2 % 2**16, loops * slots % 2**16)
+    for found in np.unique(entries[["bytes", "width", "height"]]).tolist():
+        if found != expected:
+            raise InputError(
+                f"{path} describes frames of {found[2]} chirps x {found[1] // 8} samples ({found[0]:,} bytes), "
+                f"but the chirp gives {loops * slots} x {samples} ({expected[0]:,}); check --rig or the *.mmwave.json"
+            )
+    return entries
+
+
+def capture_info(folder: Path, rig: Rig, calibration: str | None) -> RadarInfo:
+    if calibration is None and rig.calibration is None:
+        raise InputError(
+            f"{folder} is a real cascade capture, and its angles mean nothing without the board's calibration: pass "
+            "--calibration FILE.mat, a --rig file from `rtpose calibrate channels`, "
+            f"or --calibration {NO_CALIBRATION} for ideal channels"
+        )
+    return RadarInfo(radar=rig.radar, calibration=named_calibration(calibration, rig), simulated=False)
+
+
+def capture_rig(folder: Path, given: Rig | None) -> Rig:
+    """The rig, with the chirp that the capture itself records if it does."""
     # macOS leaves a `._name` beside each file that it copies to another file system.
     files = sorted(file for file in folder.glob("*.mmwave.json") if not file.name.startswith("."))
-    chirps = {read_chirp(file, len(CHIPS)) for file in files}
+    chirps = {read_studio(file, len(CHIPS)).chirp for file in files}
     if len(chirps) > 1:
         raise InputError(f"{folder} has different chirps in {', '.join(f.name for f in files)}; keep only its own")
-    if rig is None and not chirps:
+    if given is None and not chirps:
         raise InputError(
             f"the chirp of {folder} is unknown: put its *.mmwave.json beside the data, "
             f"or pass --rig FILE (--rig {PAPER_RIG} for the paper's)"
         )
-    radar = (rig or load_rig(PAPER_RIG)).radar
-    if len(radar.antennas.rx) != len(CHIPS) * RX_PER_CHIP:
-        raise InputError(
-            f"--rig has {len(radar.antennas.rx)} receivers; a cascade capture has {len(CHIPS) * RX_PER_CHIP}"
-        )
+    rig = given or Rig(version=1, radar=load_rig(PAPER_RIG).radar)
+    if (receivers := len(rig.radar.antennas.rx)) != len(CHIPS) * RX_PER_CHIP:
+        raise InputError(f"--rig has {receivers} receivers; a cascade capture has {len(CHIPS) * RX_PER_CHIP}")
     if not chirps:
-        return radar
-    own = validated(Radar, dict(radar) | {"chirp": chirps.pop()}, files[0])
-    if rig and (difference := own.difference(radar)):
+        return rig
+    own = validated(Radar, dict(rig.radar) | {"chirp": chirps.pop()}, files[0])
+    if given and (difference := own.difference(rig.radar)):
         note(f"Using the chirp of {files[0].name} instead of the rig's: {difference}.")
-    return own
+    return rig.model_copy(update={"radar": own})

@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field
 from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, Reading
+from rtpose_core.lens import Lens
 from rtpose_core.messages import header_message
-from rtpose_core.rig import PAPER_RIG, Lens, Rig, load_rig
+from rtpose_core.rig import PAPER_RIG, Rig, load_rig
 from rtpose_core.schema import read_json, validated
 from rtpose_core.sensor_messages import cloud_reading, lens_reading
 from rtpose_core.skeleton import Labels, Person, Status, checked_joints

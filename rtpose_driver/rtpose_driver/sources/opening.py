@@ -6,13 +6,18 @@ from rtpose_core.bags.reader import Bag, storage_files
 from rtpose_core.errors import InputError
 from rtpose_core.label_file import label_file_beside, read_label_file
 from rtpose_core.progress import note
-from rtpose_core.rig import PAPER_RIG, load_rig
+from rtpose_core.rig import BUILT_IN_RIGS, PAPER_RIG, Rig, load_rig
 from rtpose_core.schema import Frozen
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.bag import BagSource
-from rtpose_driver.sources.cascade import NO_CALIBRATION, CascadeCapture, file_numbers
+from rtpose_driver.sources.cascade import CHIP_FILE, CascadeCapture, file_numbers
+from rtpose_driver.sources.dca1000_file import SUFFIX, Dca1000File
+from rtpose_driver.sources.dca1000_live import SCHEME, Dca1000Stream
 from rtpose_driver.sources.download import DownloadSequence, is_sequence, sequence_folders
+from rtpose_driver.sources.follow import GrowingCapture
+from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.source import Source
+from rtpose_driver.ti.calibration import NO_CALIBRATION
 
 SIMULATOR = "sim"
 
@@ -25,10 +30,30 @@ class SourceSpec(Frozen):
     calibration: str | None = None
     scene: SceneOptions = SceneOptions()
 
-    def open(self) -> Source:
-        rig, path = load_rig(self.rig) if self.rig else None, Path(self.location)
+    def _checked_rig(self) -> Rig | None:
         if self.calibration not in (None, NO_CALIBRATION) and not Path(str(self.calibration)).is_file():
             raise InputError(f"--calibration {self.calibration} does not exist")
+        return load_rig(self.rig) if self.rig else None
+
+    def live(self, *, follow: bool, profile: Path | None, serial_port: str | None) -> LiveSource | None:
+        """None if this is a recording."""
+        if self.location.startswith(SCHEME):
+            return Dca1000Stream(self.location, self._checked_rig(), self.calibration, profile, serial_port)
+        if profile or serial_port:
+            raise InputError(f"--profile and --serial-port are for {SCHEME}ADDRESS; a capture's profile lies beside it")
+        if follow and (
+            self.location == SIMULATOR or (Path(self.location).exists() and storage_files(Path(self.location)))
+        ):
+            raise InputError(f"--follow needs the folder that a cascade board writes to, and {self.location} is none")
+        return GrowingCapture(Path(self.location), self._checked_rig(), self.calibration) if follow else None
+
+    def open(self) -> Source:
+        rig, path = self._checked_rig(), Path(self.location)
+        if self.location.startswith(SCHEME):
+            raise InputError(
+                f"{self.location} is live and has no end; record it first, "
+                f"with `rtpose bringup --source {self.location} --record BAG --duration SECONDS`"
+            )
         if self.location == SIMULATOR:
             from rtpose_driver.sources.simulation import Simulation  # its imports would slow every other source
 
@@ -44,13 +69,17 @@ class SourceSpec(Frozen):
         elif is_sequence(path):
             source = DownloadSequence(path, rig, self.calibration)
         elif storage_files(path):
-            source = BagSource(Bag(path), rig, self.calibration)
+            source = BagSource(Bag(path), rig, self.calibration, corrects=self.rig not in (None, *BUILT_IN_RIGS))
+        elif CHIP_FILE.fullmatch(path.name):
+            raise InputError(f"{path} is one chip's part of a cascade capture; name its folder")
+        elif path.is_file() and path.suffix.lower() == SUFFIX:
+            source = Dca1000File(path, rig, self.calibration)
         elif sequences := sequence_folders(path):
             raise InputError(f"{path} is a whole download; name one sequence, such as {sequences[0]}")
         else:
             raise InputError(
                 f"{path} is not a source: expected {SIMULATOR}, a bag, a TI capture folder "
-                "(master_0000_data.bin and the rest) or a sequence folder of the RT-Pose download"
+                "(master_0000_data.bin and the rest), a DCA1000 .bin file or a sequence folder of the RT-Pose download"
             )
         if label_file := label_file_beside(path):
             source.label_file = read_label_file(label_file, len(source))

@@ -16,11 +16,9 @@ from rtpose_driver.simulator.lidar import scan
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.radar import SimulatedRadar
 from rtpose_driver.simulator.scene import Scene
-from rtpose_driver.sources.source import Metadata, Source
+from rtpose_driver.sources.source import FIRST_STAMP_NS, Metadata, Source
 
 MAX_RENDERED_BYTES = 2**31
-FIRST_STAMP_NS = 10**9
-"""ROS takes a time of zero to mean that no clock is running."""
 
 
 class Simulation(Source):

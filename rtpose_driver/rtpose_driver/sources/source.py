@@ -17,6 +17,8 @@ from rtpose_core.transforms import Transform
 from rtpose_core.typestore import serialized
 
 BAG_METADATA_KEY = "rtpose_sequence"
+FIRST_STAMP_NS = 10**9
+"""For sources with no time of their own. ROS takes a time of zero to mean that no clock is running."""
 
 
 class Metadata(Frozen):
@@ -29,19 +31,36 @@ class Metadata(Frozen):
     occlusion: str | None = None
     test_only: bool = False
     """Its publisher set it aside for testing."""
+    offsets_s: tuple[tuple[str, float], ...] = ()
+    """What has been added to each sensor's stamps already."""
 
     def as_bag_data(self) -> dict[str, str]:
         return {BAG_METADATA_KEY: self.model_dump_json()}
 
 
-class Source(ABC):
-    """Radar frames, numbered from 0 in file order. Opening a source checks it; a frame is read when asked for."""
+class Feed(ABC):
+    """What is known of a rig before any frame is read, whether it is stored or live."""
 
     name: str
     info: RadarInfo
     transforms: tuple[Transform, ...]
-    stamps_ns: Int64[np.ndarray, " frame"]
     metadata = Metadata()
+
+    @abstractmethod
+    def sensor_topics(self) -> set[Topic]: ...
+
+    @abstractmethod
+    def stored_frame_bytes(self) -> int:
+        """About what a frame of all sensors takes in a bag."""
+
+    def prepare_to_play(self) -> None:  # noqa: B027
+        """Do now whatever would keep frames from coming at the radar's rate, or say why they cannot."""
+
+
+class Source(Feed):
+    """Radar frames, numbered from 0 in file order. Opening a source checks it; a frame is read when asked for."""
+
+    stamps_ns: Int64[np.ndarray, " frame"]
     incomplete: frozenset[int] = frozenset()
     """Frames with samples missing. They keep their numbers, and nothing is computed from them."""
     damage: tuple[str, ...] = ()
@@ -62,9 +81,6 @@ class Source(ABC):
 
     def readings(self, number: int) -> tuple[Reading, ...]:  # noqa: ARG002
         return ()
-
-    def prepare_to_play(self) -> None:  # noqa: B027
-        """Do now whatever would keep frames from coming at the radar's rate."""
 
     def labels(self, number: int) -> Labels | None:
         return self.own_labels(number) if self.label_file is None else self.label_file.get(number)
@@ -87,7 +103,6 @@ class Source(ABC):
         return {reading.topic for number in range(len(self)) for reading in self.readings(number)}
 
     def stored_frame_bytes(self) -> int:
-        """About what a frame of all sensors takes in a bag."""
         others = sum(len(serialized(reading.build(reading.header))) for reading in self._sample_readings())
         return self.info.radar.frame_bytes + others
 

@@ -9,7 +9,10 @@ import scipy.io
 
 from rtpose_core.errors import InputError
 from rtpose_core.radar import LIGHT_SPEED_MPS, Calibration, Radar
+from rtpose_core.rig import Rig, load_rig
+from rtpose_core.schema import validated
 
+NO_CALIBRATION = "none"
 MAX_BYTES = 2**26
 USUAL_PADDING = 5
 """TI pads the range FFT by this factor. It matters only if the spectrum, whose length tells, was not saved."""
@@ -19,6 +22,19 @@ FIELDS = (
     ("params", "Slope_MHzperus"),
     ("params", "Sampling_Rate_sps"),
 )
+
+
+def named_calibration(option: str | None, rig: Rig) -> Calibration | None:
+    """What `--calibration` names: TI's file, another rig file's, or none. Without the option, the rig's own."""
+    if option is None:
+        return rig.calibration
+    if option == NO_CALIBRATION:
+        return None
+    if Path(option).suffix.lower() not in (".yaml", ".yml"):
+        return read_calibration(Path(option), rig.radar)
+    if (calibration := load_rig(option).calibration) is None:
+        raise InputError(f"{option} has no calibration section; name TI's MAT file, or run `rtpose calibrate channels`")
+    return validated(Rig, dict(rig) | {"calibration": calibration}, option).calibration
 
 
 def read_calibration(path: Path, radar: Radar) -> Calibration:

@@ -6,26 +6,29 @@ from typing import Any
 from rtpose_core.errors import InputError
 from rtpose_core.radar import Chirp
 from rtpose_core.schema import read_json, validated
+from rtpose_driver.ti.profile import ALL_RECEIVERS, Layout, Profile
 
 TX_PER_CHIP = 3
+CASCADE_LAYOUT = Layout(ALL_RECEIVERS, q_first=False, interleaved=True)
 MAX_CHIRPS_IN_LOOP = 512
 VARIATIONS = ("startFreqVar_MHz", "freqSlopeVar_KHz_usec", "idleTimeVar_usec", "adcStartTimeVar_usec")
 
 
-def read_chirp(path: Path, chips: int) -> Chirp:
+def read_studio(path: Path, chips: int) -> Profile:
     document = read_json(path)
     try:
         devices = {int(device["mmWaveDeviceId"]): device for device in document["mmWaveDevices"]}
         fields = _chirp_fields(devices)
         if sorted(devices) != list(range(chips)):
-            raise ValueError(f"it describes the chips {sorted(devices)}, and a cascade capture has {chips}")
-        for device in devices.values():
-            _check_samples(device)
+            raise ValueError(f"it describes the chips {sorted(devices)}, and this capture is of {chips}")
+        layouts = [_layout(device) for device in devices.values()]
+        if chips > 1 and set(layouts) != {CASCADE_LAYOUT}:
+            raise ValueError("a cascade capture can be read only with rxChannelEn 0xF, iqSwapSel 0 and chInterleave 0")
     except KeyError as error:
         raise InputError(f"{path} lacks {error}; export it again from mmWave Studio") from None
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
-    return validated(Chirp, fields, path)
+    return Profile(str(path), validated(Chirp, fields, path), layouts[0])
 
 
 def _chirp_fields(devices: dict[int, Any]) -> dict[str, Any]:
@@ -78,19 +81,18 @@ def _profile(config: Any, chirp: Any) -> dict[str, Any]:
     }
 
 
-def _check_samples(device: Any) -> None:
-    """Each of these would change what the bytes of a capture mean. One that is absent has its usual value."""
-    config, layout = device["rfConfig"], device.get("rawDataCaptureConfig", {}).get("rlDevDataFmtCfg_t", {})
+def _layout(device: Any) -> Layout:
+    """A setting that is absent has its usual value."""
+    config, data = device["rfConfig"], device.get("rawDataCaptureConfig", {}).get("rlDevDataFmtCfg_t", {})
     adc = config.get("rlAdcOutCfg_t", {}).get("fmt", {})
-    for group, name, usual in (
-        (config.get("rlChanCfg_t", {}), "rxChannelEn", 15),
-        (adc, "b2AdcBits", 2),
-        (adc, "b2AdcOutFmt", 1),
-        (layout, "iqSwapSel", 0),
-        (layout, "chInterleave", 0),
-    ):
-        if _mask(group.get(name, usual)) != usual:
-            raise ValueError(f"{name} is {group[name]}; only captures with {usual} can be read")
+    for name, usual in (("b2AdcBits", 2), ("b2AdcOutFmt", 1)):
+        if _mask(adc.get(name, usual)) != usual:
+            raise ValueError(f"{name} is {adc[name]}; only captures with {usual}, 16-bit complex samples, can be read")
+    return Layout(
+        _mask(config.get("rlChanCfg_t", {}).get("rxChannelEn", ALL_RECEIVERS)),
+        q_first=bool(_mask(data.get("iqSwapSel", 0))),
+        interleaved=not _mask(data.get("chInterleave", 0)),
+    )
 
 
 def _mask(value: str | int) -> int:

@@ -58,6 +58,9 @@ class TensorNode(Node):
         else:
             self._incomplete += 1
 
+    def busy(self) -> bool:
+        return self._worker.backlog > 0
+
     def _process(self, job: tuple[Processor, AdcFrame]) -> None:
         processor, frame = job
         products = processor(frame)

@@ -1,0 +1,189 @@
+"""Simulated calibration recordings of a rig that is not quite as its file says. The tests use these too."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from bench.vendors import Logged, jpeg_message, livox_message, write_vendor_bag
+from rtpose_core import topics
+from rtpose_core.bags.writer import whole_bag
+from rtpose_core.frames import AdcFrame, Header, RigFrame
+from rtpose_core.rig import Camera, Cameras, Rig
+from rtpose_core.sensor_messages import cloud_reading
+from rtpose_core.transforms import Mount, transformed
+from rtpose_dataset.calibration.checkerboard import Checkerboard
+from rtpose_dataset.calibration.pose_fit import change_between
+from rtpose_driver.simulator.lidar import RANGE_NOISE_M, scan
+from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.simulator.radar import SimulatedRadar
+from rtpose_driver.simulator.room import Room
+from rtpose_driver.simulator.scene import Scene
+from rtpose_driver.sources.simulation import Simulation
+from rtpose_driver.to_bag import write_bag
+
+BOARD = Checkerboard(8, 6, 0.1)
+REFLECTOR_EDGE_M, REFLECTOR_AMPLITUDE = 0.12, 7.0
+PERIOD_NS, EPOCH_NS = 10**8, 1_798_000_000 * 10**9
+
+Facet = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
+"""A corner, two edges from it, and whether it is the triangle between them instead of the parallelogram."""
+
+
+def knocked(rig: Rig, rng: np.random.Generator) -> Rig:
+    """With the LiDAR and each camera up to 10 cm and 3 degrees off on every axis, and a lens that distorts."""
+
+    def moved(mount: Mount) -> Mount:
+        return Mount(xyz_m=mount.xyz_m + rng.uniform(-0.1, 0.1, 3), rpy_rad=mount.rpy_rad + rng.uniform(-0.05, 0.05, 3))
+
+    assert rig.lidar
+    cameras = {
+        side: camera.model_copy(update={"mount": moved(camera.mount)}) for side, camera in rig.cameras.by_side().items()
+    }
+    lidar = rig.lidar.model_copy(update={"mount": moved(rig.lidar.mount)})
+    return rig.model_copy(update={"lidar": lidar, "cameras": Cameras(**cameras)})
+
+
+def pose_errors(found: Rig, truth: Rig, sensor: str, against: str | None = None) -> tuple[float, float]:
+    """In centimetres and degrees, relative to the radar or to another sensor."""
+    poses = [
+        np.linalg.inv(rig.sensors()[against].pose if against else rig.radar.mount.matrix) @ rig.sensors()[sensor].pose
+        for rig in (found, truth)
+    ]
+    change = change_between(*poses)
+    return 100 * float(np.linalg.norm(change[:3])), float(np.degrees(np.linalg.norm(change[3:])))
+
+
+def walk(truth: Rig, seed: int, seconds: float) -> Simulation:
+    return Simulation(truth, SceneOptions(seconds=seconds, seed=seed))
+
+
+def walk_bag(path: Path, truth: Rig, seed: int, seconds: float) -> Path:
+    write_bag(walk(truth.model_copy(update={"cameras": Cameras()}), seed, seconds), path)
+    return path
+
+
+def other_sensors(source: Simulation, numbers: range, drift: float, layout: str) -> Iterator[Logged]:
+    """On a clock that reads `EPOCH_NS` at the source's first frame."""
+    for number in numbers:
+        stamp_ns = EPOCH_NS + round(int(source.stamps_ns[number] - source.stamps_ns[0]) * (1 + drift))
+        for reading in source.readings(number):
+            message = reading.build(reading.header)
+            if reading.topic == topics.LIDAR:
+                cloud = livox_message(stamp_ns, message.data.view(np.float32).reshape(-1, 4), layout)
+                yield "/livox/lidar", stamp_ns + PERIOD_NS, cloud
+            elif reading.topic.typename == topics.image("left").typename:
+                picture = message.data.reshape(message.height, message.width, 3)[..., ::-1]
+                name = f"/{reading.topic.name.split('/')[1]}/image_raw/compressed"
+                yield name, stamp_ns + PERIOD_NS // 3, jpeg_message(stamp_ns, picture)
+
+
+def _hits(origin: np.ndarray, rays: np.ndarray, facet: Facet) -> tuple[np.ndarray, np.ndarray]:
+    """Each ray's distance, infinite for a miss, and where along the two edges it lands."""
+    corner, first, second, is_triangle = facet
+    local = np.linalg.inv(np.column_stack([first, second, np.cross(first, second)]))
+    start, directions = local @ (origin - corner), rays @ local.T
+    distance = -start[2] / directions[..., 2]
+    along = start[:2] + distance[..., None] * directions[..., :2]
+    inside = (along >= 0).all(axis=-1) & ((along.sum(axis=-1) if is_triangle else along.max(axis=-1)) <= 1)
+    return np.where(inside & (distance > 0), distance, np.inf), along
+
+
+def _scan(truth: Rig, room: Room, facets: list[Facet], number: int) -> np.ndarray:
+    assert truth.lidar
+    points, pose = scan(truth.lidar, Scene((), (), room), number / 10, 0.1, 0), truth.lidar.pose
+    range_m = np.linalg.norm(points[:, :3], axis=1)
+    rays = points[:, :3] / range_m[:, None]
+    hit_m = np.min([_hits(pose[:3, 3], rays @ pose[:3, :3].T, facet)[0] for facet in facets], axis=0)
+    noise_m = np.random.default_rng(number).normal(0, RANGE_NOISE_M, len(points))
+    points[:, :3] = rays * np.minimum(range_m, hit_m + noise_m)[:, None]
+    return points
+
+
+def _room(rng: np.random.Generator) -> Room:
+    """Indoors, and clear in front of the rig."""
+    clear_m = np.stack(np.meshgrid(np.arange(1, 7, 0.5), np.arange(-3, 3.1, 0.5)), axis=-1).reshape(-1, 2)
+    while (room := Room.drawn(rng, clear_m, [])).outdoor:
+        pass
+    return room
+
+
+def reflector_bag(path: Path, truth: Rig, seed: int, places: int = 8, frames_each: int = 6) -> Path:
+    """A trihedral on a thin stand, facing the radar, and moved from place to place."""
+    rng = np.random.default_rng(seed)
+    room, eye = _room(rng), np.array(truth.radar.mount.xyz_m)
+    with whole_bag(path, {}) as writer:
+        for index, bearing in enumerate(np.linspace(-0.5, 0.5, places)):
+            range_m = (2.5, 5.5, 4.0)[index % 3] + rng.uniform(-0.4, 0.4)
+            apex = np.array(
+                [range_m * np.cos(bearing), range_m * np.sin(bearing), 0.95 + range_m * rng.uniform(-0.1, 0.1)]
+            )
+            turn = np.linalg.qr(np.column_stack([eye - apex, rng.normal(size=(3, 2))]))[0]
+            turn *= np.sign(turn[:, 0] @ (eye - apex))
+            angles = 2 * np.pi * np.arange(3) / 3
+            edges = REFLECTOR_EDGE_M * np.column_stack(
+                [np.ones(3), *np.sqrt(2) * np.array([np.cos(angles), np.sin(angles)])]
+            )
+            edges = edges @ turn.T / np.sqrt(3)
+            facets: list[Facet] = [(apex, edges[i - 1], edges[i], True) for i in range(3)]
+            facets.append(
+                (apex + np.array([0.02, -0.01, 0]), np.array([0, 0.02, 0]), np.array([0, 0, -apex[2]]), False)
+            )
+            clutter = np.vstack([room.clutter_m, apex]), np.append(room.clutter_amplitude, REFLECTOR_AMPLITUDE)
+            scene = Scene((), (), replace(room, clutter_m=clutter[0], clutter_amplitude=clutter[1]))
+            radar = SimulatedRadar(truth.radar, scene, SceneOptions(seed=seed))
+            for number in range(index * frames_each, (index + 1) * frames_each):
+                header, cloud = Header(EPOCH_NS + number * PERIOD_NS), _scan(truth, room, facets, number)
+                if number == 0:
+                    writer.write_rig(header, radar.info, ())
+                reading = cloud_reading(header.stamp_ns, cloud.copy)
+                writer.write_frame(RigFrame(AdcFrame(header, number, radar.samples(number)), None, (reading,)))
+    return path
+
+
+def _photograph(camera: Camera, board: Facet, rng: np.random.Generator) -> np.ndarray:
+    """Traced through OpenCV's own lens model, at four rays a pixel."""
+    corner, first, second, _ = board
+    outline = transformed(
+        np.linalg.inv(camera.pose), corner + np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T @ [first, second]
+    )
+    optics, size = (camera.matrix, np.array(camera.distortion)), (camera.width_px, camera.height_px)
+    pixels = cv2.projectPoints(outline, np.zeros(3), np.zeros(3), *optics)[0][:, 0]
+    (left, top), (right, bottom) = np.array([pixels.min(axis=0) - 3, pixels.max(axis=0) + 3]).clip(0, size).astype(int)
+    picture = np.full(size[::-1], 110, np.float32)
+    grid = np.stack(np.meshgrid(np.arange(left, right, 0.5), np.arange(top, bottom, 0.5)), axis=-1) - 0.25
+    flat = cv2.undistortPoints(grid.reshape(-1, 1, 2), *optics).reshape(grid.shape)
+    distance, along = _hits(
+        camera.pose[:3, 3], np.dstack([flat, np.ones(grid.shape[:2])]) @ camera.pose[:3, :3].T, board
+    )
+    squares = np.floor(along * [BOARD.columns + 2, BOARD.rows + 2] - 0.5)
+    black = (squares.sum(axis=-1) % 2 == 0) & ((squares >= 0) & (squares <= BOARD[:2])).all(axis=-1)
+    traced = np.where(np.isfinite(distance), np.where(black, 25, 230), 110).astype(np.float32)
+    picture[top:bottom, left:right] = cv2.resize(traced, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+    noisy = cv2.GaussianBlur(picture, (0, 0), 0.7) + 2 * rng.standard_normal(picture.shape, np.float32)
+    return cv2.cvtColor(noisy.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+
+
+def checkerboard_bag(path: Path, truth: Rig, seed: int, poses: int = 12, tilt_rad: float = 0.6) -> Path:
+    """Under the drivers' own topics, with no radar."""
+    rng = np.random.default_rng(seed)
+    room, size_m = _room(rng), BOARD.square_m * (np.array(BOARD[:2]) + 2)
+
+    def messages() -> Iterator[Logged]:
+        for number in range(poses):
+            range_m, stamp_ns = rng.uniform(2.2, 3.5), EPOCH_NS + 20 * number * PERIOD_NS
+            centre = range_m, range_m * rng.uniform(-0.3, 0.3), rng.uniform(0.8, 1.2)
+            pose = Mount(xyz_m=centre, rpy_rad=rng.uniform(-1, 1, 3) * [0.2, tilt_rad, tilt_rad]).matrix
+            edges = pose[:3, 1:3].T * size_m[:, None]
+            board = centre - edges.sum(axis=0) / 2, edges[0], edges[1], False
+            yield (
+                "/livox/lidar",
+                stamp_ns,
+                livox_message(stamp_ns, _scan(truth, room, [board], number), "livox_ros_driver2"),
+            )
+            for side, camera in truth.cameras.by_side().items():
+                yield f"/{side}/image_raw/compressed", stamp_ns, jpeg_message(stamp_ns, _photograph(camera, board, rng))
+
+    return write_vendor_bag(path, messages())

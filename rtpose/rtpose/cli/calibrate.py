@@ -1,0 +1,116 @@
+"""`calibrate`."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from rtpose.cli import options
+from rtpose_core.errors import InputError
+
+app = Typer(
+    help="Measure a rig. Each step reads a rig file, and writes a better one and a picture.", no_args_is_help=True
+)
+
+Rig = Annotated[str, Option(metavar="NAME|FILE", help="The rig so far, with places that are right to 30 cm and 5°.")]
+Out = Annotated[Path, Option(help="The rig file to write. Its picture goes beside it, as .png.")]
+Bags = Annotated[list[Path], Argument(metavar="BAG...", help="One recording, or one for each place.")]
+
+
+class Target(StrEnum):
+    PERSON = "person"
+    REFLECTOR = "reflector"
+
+
+class Side(StrEnum):
+    LEFT = "left"
+    RIGHT = "right"
+
+
+@app.command()
+def channels(
+    source: options.Source,
+    out: Out,
+    rig: Rig = "rtpose",
+    distance: Annotated[
+        float | None, Option(min=0.1, help="To the reflector's apex, in metres, to 1 cm. It corrects all ranges.")
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """The radar's channels, from a corner reflector straight ahead, at the radar's height."""
+    from rtpose import calibration_run as run
+    from rtpose_core.rig import load_rig
+    from rtpose_driver.sources.opening import opened
+    from rtpose_driver.ti.calibration import NO_CALIBRATION
+
+    run.check_outputs(out, force=force, inputs=[source, rig])
+    run.write_outcome(
+        run.channels(opened(options.spec(source, rig, NO_CALIBRATION)), load_rig(rig), distance), rig, out
+    )
+
+
+@app.command()
+def lidar(
+    bags: Bags,
+    rig: Rig,
+    out: Out,
+    target: Annotated[
+        Target, Option(help="One person who walks about, or a reflector at several places.")
+    ] = Target.PERSON,
+    calibration: options.Calibration = None,
+    force: options.Force = False,
+) -> None:
+    """The LiDAR's place, against the radar."""
+    from rtpose import calibration_run as run
+    from rtpose_core.rig import load_rig
+    from rtpose_driver.sources.opening import opened
+
+    run.check_outputs(out, force=force, inputs=[*bags, rig, calibration])
+    sources = [opened(options.spec(str(bag), rig, calibration)) for bag in bags]
+    run.write_outcome(run.lidar(sources, load_rig(rig), with_reflector=target == Target.REFLECTOR), rig, out)
+
+
+@app.command()
+def camera(
+    bags: Bags,
+    rig: Rig,
+    out: Out,
+    board: Annotated[str, Option(metavar="8x6", help="The checkerboard's inner corners.")],
+    square: Annotated[float, Option(min=0.005, max=1, help="The side of a square, in metres.")],
+    side: Annotated[Side | None, Option(help="Default: each camera in the bag.")] = None,
+    lens: Annotated[
+        Path | None, Option(help="ROS camera YAML. Default: the bag's camera_info, else the rig's.")
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """The cameras' places, against the LiDAR, from a checkerboard."""
+    from rtpose import calibration_run as run
+    from rtpose_core.lens import read_ros_lens
+    from rtpose_core.rig import load_rig
+    from rtpose_dataset.calibration.checkerboard import Checkerboard
+
+    if not (match := re.fullmatch(r"([3-9]|[1-9]\d)[xX]([3-9]|[1-9]\d)", board)):
+        raise InputError(f"--board {board} must count the inner corners, 3 to 99 each way, as in 8x6")
+    run.check_outputs(out, force=force, inputs=[*bags, rig, lens])
+    pattern, optics = Checkerboard(int(match[1]), int(match[2]), square), read_ros_lens(lens) if lens else None
+    run.write_outcome(run.cameras(bags, load_rig(rig), pattern, side and side.value, optics), rig, out)
+
+
+@app.command()
+def clock(
+    source: options.Source,
+    rig: Rig,
+    out: Out,
+    other: options.OtherBag = None,
+    calibration: options.Calibration = None,
+    force: options.Force = False,
+) -> None:
+    """Each sensor's offset from the radar's clock, and its drift, from someone who walks to and fro."""
+    from rtpose import calibration_run as run
+    from rtpose_core.rig import load_rig
+    from rtpose_driver.sources.opening import opened
+
+    run.check_outputs(out, force=force, inputs=[source, other, rig, calibration])
+    run.write_outcome(run.clocks(opened(options.spec(source, rig, calibration)), load_rig(rig), other), rig, out)

@@ -1,0 +1,146 @@
+"""What is wrong with this machine's set-up, each with its fix. It must run where much else is broken."""
+
+import importlib.metadata
+import importlib.util
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from rtpose.dds_setup import SEGMENT_BYTES, SHARED_MEMORY
+from rtpose.live_needs import FULL_INSTALL, missing_for, why_no_ros
+
+NEEDED = ("numpy", "scipy", "numba", "torch", "cv2", "pydantic", "rosbags", "serial")
+RECIPE = (
+    'make a venv with --system-site-packages, `pip install "numpy<2" "src/rtpose[train]"`, and `python -m colcon build`'
+)
+BRIDGE_CHECK = (
+    "import cv_bridge, sensor_msgs.msg as m; "
+    "cv_bridge.CvBridge().imgmsg_to_cv2(m.Image(height=1, width=1, step=3, encoding='rgb8', data=bytes(3)), 'bgr8')"
+)
+PROCESSES, LEAST_MINUTES, DISK_MARGIN = 4, 10, 1.5
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Literal["ok", "warning", "error"]
+    found: str
+    fix: str | None = None
+
+
+def findings(folder: Path, rig: str) -> Iterator[Finding]:
+    yield interpreter()
+    yield ros()
+    yield cv_bridge()
+    yield shared_memory()
+    if all(map(importlib.util.find_spec, NEEDED)):
+        yield socket_buffers()
+        yield from disk(folder, rig)
+
+
+def interpreter() -> Finding:
+    found = f"{sys.executable}, Python {sys.version.split()[0]}"
+    if missing := [name for name in NEEDED if importlib.util.find_spec(name) is None]:
+        return Finding("interpreter", "error", f"{found}, lacks {', '.join(missing)}", f"Run `make setup`, or {RECIPE}")
+    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+        if (node := Path(prefix) / "lib" / "rtpose" / "graph").is_file():
+            python = node.read_text(errors="replace").partition("\n")[0].removeprefix("#!").strip()
+            if Path(python).parent != Path(sys.executable).parent and _fails(python, "import torch, numba, rosbags"):
+                found = f"the built nodes start with {python}, which lacks their dependencies"
+                return Finding(
+                    "interpreter", "error", found, f"Delete build and install, then `{sys.executable} -m colcon build`"
+                )
+    return Finding("interpreter", "ok", found)
+
+
+def _fails(python: str, code: str) -> str | None:
+    """In another process, since a module that was built for another NumPy can crash its importer."""
+    try:
+        result = subprocess.run([python, "-c", code], capture_output=True, text=True, timeout=60, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (result.stderr.strip().splitlines() or ["it crashed"])[-1] if result.returncode else None
+
+
+def ros() -> Finding:
+    if reason := why_no_ros():
+        found, _, fix = reason.partition(". ")
+        return Finding("ROS", "warning", f"{found}, so everything works but the live graph", fix)
+    if failure := _fails(
+        sys.executable, "import rclpy.node, rtpose_msgs.msg as m; m.Skeleton.__import_type_support__()"
+    ):
+        return Finding(
+            "ROS", "error", f"it does not load: {failure}", f"Source ROS 2 Jazzy and the workspace; or {RECIPE}"
+        )
+    if (distro := os.environ.get("ROS_DISTRO", "jazzy")) != "jazzy":
+        return Finding(
+            "ROS", "warning", f"{distro} is sourced, and rtpose is made for jazzy", "Source /opt/ros/jazzy/setup.bash"
+        )
+    if nodes := [node for node in FULL_INSTALL if missing_for(node)]:
+        packages = ", ".join(dict.fromkeys(name for node in nodes for name in missing_for(node)))
+        fix = (
+            "For other sensors, overlays and live TF, use a full Jazzy install and `rosdep install --from-paths src -i`"
+        )
+        return Finding("ROS", "warning", f"the graph runs, but not {', '.join(nodes)}: {packages} are missing", fix)
+    return Finding("ROS", "ok", "rclpy, the messages and the packages of every node are there")
+
+
+def cv_bridge() -> Finding:
+    check = "NumPy against cv_bridge"
+    if importlib.util.find_spec("cv_bridge") is None or importlib.util.find_spec("numpy") is None:
+        return Finding(check, "ok", "cv_bridge is not installed, and only the overlay node needs it")
+    version = importlib.metadata.version("numpy")
+    if failure := _fails(sys.executable, BRIDGE_CHECK):
+        fix = f'Run `{sys.executable} -m pip install "numpy<2" "opencv-python-headless<5"`'
+        return Finding(check, "error", f"with NumPy {version}, cv_bridge fails: {failure}", fix)
+    return Finding(check, "ok", f"cv_bridge converts an image with NumPy {version}")
+
+
+def shared_memory(folder: Path = SHARED_MEMORY) -> Finding:
+    free, needed = shutil.disk_usage(folder).free if folder.is_dir() else 0, PROCESSES * SEGMENT_BYTES
+    found = f"{folder} has {free / 2**20:,.0f} MiB free; {PROCESSES} processes need {needed / 2**20:.0f}"
+    if free >= needed:
+        return Finding("shared memory", "ok", found)
+    return Finding("shared memory", "warning", found, "Run `fastdds shm clean`; in Docker, pass --shm-size=1g")
+
+
+def socket_buffers() -> Finding:
+    from rtpose_driver.sources.dca1000_live import BUFFER_FIX, LEAST_BUFFER_BYTES, receive_buffer_bytes
+
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        granted = receive_buffer_bytes(probe)
+    found = f"a UDP socket gets {granted / 2**20:.1f} MiB; a DCA1000 needs {LEAST_BUFFER_BYTES / 2**20:.0f}"
+    if granted >= LEAST_BUFFER_BYTES:
+        return Finding("socket buffers", "ok", found)
+    return Finding("socket buffers", "warning", found, f"Run `{BUFFER_FIX}`, and keep it in /etc/sysctl.d")
+
+
+def disk(folder: Path, rig_name: str) -> Iterator[Finding]:
+    from rtpose_core.rig import load_rig
+    from rtpose_driver.disk import stored_frame_bytes, write_speed
+
+    rig = load_rig(rig_name)
+    needed = stored_frame_bytes(rig.radar, rig.sensors().values()) / rig.radar.chirp.frame_period_s
+    try:
+        speed = write_speed(folder)
+    except OSError as error:
+        yield Finding("disk speed", "error", f"{folder} cannot be written: {error.strerror}", "Name another --folder")
+        return
+    found = f"{folder} takes {speed / 1e6:,.0f} MB/s; this rig makes {needed / 1e6:,.0f}"
+    fix = "Record to an SSD, or use compressed images or fewer loops"
+    yield (
+        Finding("disk speed", "ok", found)
+        if speed > DISK_MARGIN * needed
+        else Finding("disk speed", "warning", found, fix)
+    )
+    free = shutil.disk_usage(folder).free
+    found, minutes = f"{free / 1e9:,.1f} GB are free: {free / needed / 60:,.1f} minutes of this rig", free / needed / 60
+    yield (
+        Finding("disk space", "ok", found)
+        if minutes > LEAST_MINUTES
+        else Finding("disk space", "warning", found, "Free some, or record to another disk")
+    )

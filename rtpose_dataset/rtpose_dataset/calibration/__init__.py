@@ -1,0 +1,1 @@
+"""Where the sensors sit, and how their clocks run, relative to each other."""

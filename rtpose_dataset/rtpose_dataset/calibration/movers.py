@@ -1,0 +1,139 @@
+"""Where each sensor sees people move, on the floor plan of the base frame. Places are x + iy."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Complex128, Float, Float64, Int64
+
+from rtpose_core.grid import Cfar
+from rtpose_core.lens import Lens
+from rtpose_core.parallel import ahead
+from rtpose_core.progress import tracked
+from rtpose_core.transforms import transformed
+from rtpose_dataset.lidar.background import Background
+from rtpose_driver.sensors.streams import Stream
+from rtpose_driver.sources.source import Source
+from rtpose_processing.cfar import PointFinder
+
+MOST_MOVERS = 4
+BODY_RADIUS_M, CELL_M, REACH_M = 0.5, 0.3, 15.0
+LEAST_SHARE = 0.15
+"""Of the strongest mover's weight. Less is taken for an echo off a wall."""
+LEAST_POINTS, VOXEL_M, EDGE_M = 5, 0.08, 0.4
+BACKGROUND_SAMPLES = 60
+MOST_RADAR_FRAMES, CAMERA_PERIOD_NS = 2000, 90_000_000
+SMALL_WIDTH_PX, CHANGE_LEVELS, LEAST_AREA = 360, 25, 0.001
+BEARING_M = 4.0
+"""A camera gives only bearings, which count as arcs at this distance."""
+
+
+class Sightings(NamedTuple):
+    stamps_ns: Int64[np.ndarray, " frame"]
+    places: Complex128[np.ndarray, "frame mover"]
+    """NaN where there are fewer movers."""
+
+    def as_bearings(self, viewer: complex) -> "Sightings":
+        return self._replace(places=BEARING_M * np.angle(self.places - viewer) + 0j)
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` indices, evenly from first to last."""
+    return np.unique(np.linspace(0, count - 1, most).round().astype(int)).tolist()
+
+
+def radar_movers(source: Source, pose: Float64[np.ndarray, "4 4"]) -> Sightings:
+    find, complete = PointFinder(source.info, Cfar()), source.complete_numbers
+
+    def seen(number: int) -> list[complex]:
+        points = find(source.adc(number).samples)
+        moving = points.velocity_mps != 0
+        # The root of the amplitude: one glint must not outweigh a body, nor a faint ghost count as much.
+        return _centres(transformed(pose, points.xyz_m[moving]), 10 ** (points.snr_db[moving] / 40))
+
+    return _sightings(source.stamps_ns, [complete[i] for i in spread(len(complete), MOST_RADAR_FRAMES)], seen, "Radar")
+
+
+def lidar_background(streams: Sequence[Stream]) -> Background:
+    each = -(-BACKGROUND_SAMPLES // len(streams))
+    return Background(stream.points(i)[:, :3] for stream in streams for i in spread(len(stream), each))
+
+
+def lidar_movers(stream: Stream, pose: Float64[np.ndarray, "4 4"]) -> Sightings:
+    background = lidar_background([stream])
+
+    def seen(index: int) -> list[complex]:
+        cloud = stream.points(index)[:, :3]
+        points = transformed(pose, cloud[background.in_front(cloud)])
+        # Each voxel counts once, since shots fall unevenly.
+        _, voxel, shots = np.unique(points // VOXEL_M @ [1, 1e4, 1e8], return_inverse=True, return_counts=True)
+        # Of someone at the edge of the view, only one side is seen.
+        bearings = np.angle((cloud @ pose[:2, :3].T) @ [1, 1j]) if len(cloud) else np.zeros(1)
+        found = [(place, place - complex(*pose[:2, 3])) for place in _centres(points, 1 / shots[voxel])]
+        return [
+            p
+            for p, sight in found
+            if np.abs(np.angle(sight) - [bearings.min(), bearings.max()]).min() * abs(sight) > EDGE_M
+        ]
+
+    return _sightings(stream.stamps_ns, range(len(stream)), seen, "LiDAR")
+
+
+def camera_movers(stream: Stream, pose: Float64[np.ndarray, "4 4"], lens: Lens) -> Sightings:
+    """As bearings from the camera."""
+    scale = max(lens.width_px / SMALL_WIDTH_PX, 1)
+    size = round(lens.width_px / scale), round(lens.height_px / scale)
+
+    def small(index: int) -> np.ndarray:
+        return cv2.resize(stream.pixels(index), size, interpolation=cv2.INTER_AREA)
+
+    empty = np.median([small(i) for i in spread(len(stream), BACKGROUND_SAMPLES // 2)], axis=0).astype(np.uint8)
+
+    def seen(index: int) -> list[complex]:
+        changed = np.maximum.reduce(cv2.split(cv2.absdiff(small(index), empty))) > CHANGE_LEVELS
+        whole = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, np.ones((15, 3), np.uint8))
+        _, _, stats, centres = cv2.connectedComponentsWithStats(whole)
+        areas = stats[1:, cv2.CC_STAT_AREA]
+        largest = [
+            i
+            for i in np.argsort(-areas)[:MOST_MOVERS]
+            if areas[i] > max(LEAST_AREA * whole.size, LEAST_SHARE * areas.max())
+        ]
+        rays = lens.rays((centres[1:][largest] + 0.5) * scale - 0.5) @ pose[:3, :3].T
+        return (BEARING_M * np.arctan2(rays[:, 1], rays[:, 0]) + 0j).tolist()
+
+    chosen = [0]
+    for index, stamp_ns in enumerate(stream.stamps_ns):
+        if stamp_ns >= stream.stamps_ns[chosen[-1]] + CAMERA_PERIOD_NS:
+            chosen.append(index)
+    return _sightings(stream.stamps_ns, chosen, seen, f"Camera {stream.sensor}")
+
+
+def _sightings(
+    stamps_ns: np.ndarray, indices: Iterable[int], seen: Callable[[int], list[complex]], name: str
+) -> Sightings:
+    indices = list(indices)
+    places = np.full((len(indices), MOST_MOVERS), np.nan, complex)
+    for row, found in zip(places, ahead(seen, tracked(indices, name)), strict=True):
+        row[: len(found)] = found
+    return Sightings(stamps_ns[indices], places)
+
+
+def _centres(points: Float[np.ndarray, "point 3"], weights: Float[np.ndarray, " point"]) -> list[complex]:
+    """Mean shift, from the heaviest cell that is left."""
+    places = points[:, 0] + 1j * points[:, 1]
+    weights, centres, least = weights * (np.abs(places) < REACH_M), list[complex](), 0.0
+    _, cell = np.unique(np.round(places / CELL_M), return_inverse=True)
+    for _ in range(MOST_MOVERS):
+        if not weights.any():
+            break
+        centre = places[cell == np.bincount(cell, weights).argmax()].mean()
+        for _ in range(4):
+            near = weights * (np.abs(places - centre) < BODY_RADIUS_M)
+            centre = near @ places / near.sum() if near.any() else centre
+        if np.count_nonzero(near) >= LEAST_POINTS and near.sum() > least:
+            centres.append(complex(centre))
+            least = max(least, LEAST_SHARE * near.sum())
+        weights = weights * (np.abs(places - centre) > 1.5 * BODY_RADIUS_M)
+    return centres

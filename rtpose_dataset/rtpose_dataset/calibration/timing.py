@@ -1,0 +1,32 @@
+"""The clocks of whole recordings: a capture against another bag, and each sensor against the radar."""
+
+from rtpose_core.errors import InputError
+from rtpose_core.rig import ClockFit, Rig
+from rtpose_core.transforms import LIDAR
+from rtpose_dataset.calibration.clock import TimeFit, fit_clock
+from rtpose_dataset.calibration.movers import Sightings, camera_movers, lidar_movers
+from rtpose_driver.sensors.streams import Stream
+from rtpose_driver.sources.source import Source
+
+
+def fit_sensor(radar: Sightings, stream: Stream, rig: Rig) -> TimeFit:
+    pose = rig.sensors()[stream.sensor].pose
+    if stream.sensor == LIDAR:
+        return fit_clock(radar, lidar_movers(stream, pose), stream.topic)
+    seen = camera_movers(stream, pose, stream.lens or rig.cameras.by_side()[stream.sensor])
+    return fit_clock(radar.as_bearings(complex(*pose[:2, 3])), seen, stream.topic)
+
+
+def capture_clock(capture: Source, fit: TimeFit) -> ClockFit:
+    radar_s, other_s, drift_ppm = round(fit.radar_ns / 1e9, 5), round(fit.other_ns / 1e9, 5), round(1e6 * fit.drift, 2)
+    if not (radar_s >= 0 and abs(drift_ppm) <= 1e4):
+        raise InputError(f"the clocks differ by {drift_ppm:,.0f} ppm, which no crystal does; check the frame period")
+    return ClockFit(capture=capture.fingerprint, radar_s=radar_s, other_s=other_s, drift_ppm=drift_ppm)
+
+
+def described_fit(name: str, fit: TimeFit) -> str:
+    return (
+        f"{name}: {-fit.offset_s:+.4f} s from the radar's clock, ±{1e3 * fit.error_s:.1f} ms; "
+        f"drift {1e6 * fit.drift:+.0f} ±{1e6 * fit.drift_error:.0f} ppm; "
+        f"residual {100 * fit.residual_m:.1f} cm over {len(fit.time_s)} sightings"
+    )

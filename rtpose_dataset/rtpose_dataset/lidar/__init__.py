@@ -1,0 +1,1 @@
+"""What is in a LiDAR cloud."""

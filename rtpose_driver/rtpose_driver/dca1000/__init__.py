@@ -1,0 +1,1 @@
+"""TI's DCA1000 capture card, and the single-chip board in front of it."""

@@ -1,0 +1,184 @@
+"""Joins the vendors' own LiDAR and camera drivers to the radar. It needs a full ROS install."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import message_filters
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_policy_name_from_kind, qos_profile_sensor_data
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import CameraInfo, PointCloud2
+from sensor_msgs_py import point_cloud2
+
+from rtpose_core import topics
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Header, Reading
+from rtpose_core.health import diagnostic
+from rtpose_core.lens import Lens, read_camera_info
+from rtpose_core.messages import header_message, read_time, serialized_stamp_ns
+from rtpose_core.nodes.base import Node, ros_class
+from rtpose_core.nodes.process import run_alone
+from rtpose_core.parameters import FRAME_IDS, SOURCE
+from rtpose_core.rig import load_rig
+from rtpose_core.sensor_messages import cloud_reading, lens_reading
+from rtpose_core.topics import Topic
+from rtpose_core.transforms import LIDAR, SENSOR_FRAMES
+from rtpose_core.typestore import Buffer, deserialized, serialized
+from rtpose_driver.player import feed
+from rtpose_driver.sensors import clouds, images
+from rtpose_driver.sensors.channel import Channel, Offer, info_topic
+from rtpose_driver.sensors.streams import TYPES
+
+MATCH_EVERY_S, LOOK_EVERY_S = 0.02, 0.25
+DEPTH = 10
+
+
+class SyncNode(Node):
+    """Messages stay bytes until they are chosen, so a 30 Hz camera costs little more than a 10 Hz one."""
+
+    def __init__(self, overrides: Mapping[str, Any] | None = None, *, alone: bool = True) -> None:
+        super().__init__("sync", SOURCE + FRAME_IDS, overrides)
+        rig = load_rig(self.settings.rig) if self.settings.rig else None
+        if not (rig and rig.driven_sensors()):
+            raise InputError("the sync node needs a rig file that gives its LiDAR or a camera a topic")
+        period_s = feed(self.settings).info.radar.chirp.frame_period_s
+        self._channels: dict[str, Channel[tuple[str, bytes]]] = {
+            name: Channel(str(sensor.topic), TYPES[name], sensor.offset_s, period_s, self.now_ns())
+            for name, sensor in rig.driven_sensors().items()
+        }
+        self._outlets = {topic: self.outlet(topic) for name in self._channels for topic in topics.OF_SENSOR[name]}
+        if loops := {c.topic for c in self._channels.values()} & {
+            self.resolve_topic_name(t.name) for t in self._outlets
+        }:
+            raise InputError(f"{loops.pop()} is the sync node's own output; the rig's topic must be the driver's")
+        self._lenses: dict[str, Lens] = {side: c for side, c in rig.cameras.by_side().items() if c.topic}
+        self._inputs: dict[str, message_filters.Subscriber] = {}
+        self._stamps_ns: deque[int] = deque()
+        self._alone = alone
+        self.sinks: list[Callable[[Topic, Buffer], None]] = []
+
+    def start(self) -> None:
+        for side in self._lenses:
+            topic, keep = info_topic(self._channels[side].topic), partial(self._on_lens, side)
+            self.create_subscription(CameraInfo, topic, keep, qos_profile_sensor_data)
+        if self._alone:
+            self.listen(topics.STAMP, lambda header: self.submit(read_time(header.stamp)))
+        self._subscribe()
+        self.every(LOOK_EVERY_S, self._subscribe)
+        self.every(MATCH_EVERY_S, self._match)
+        self.report(self._statuses)
+
+    def submit(self, radar_stamp_ns: int) -> None:
+        """Any thread may call it, and none waits."""
+        self._stamps_ns.append(radar_stamp_ns)
+
+    def close(self) -> None:
+        self._match(closing=True)
+
+    def _subscribe(self) -> None:
+        """Follow each driver's type and reliability, which are known only once it runs."""
+        for name, channel in self._channels.items():
+            found = self.get_publishers_info_by_topic(channel.topic)
+            reliable = all(info.qos_profile.reliability == ReliabilityPolicy.RELIABLE for info in found)
+            if (offer := Offer(found[0].topic_type, reliable) if found else None) == channel.offer:
+                continue
+            channel.offer, channel.fault = offer, ""
+            if name in self._inputs:
+                self.destroy_subscription(self._inputs.pop(name).sub)
+            if offer and channel.readable:
+                self._listen_to_driver(name, offer)
+
+    def _listen_to_driver(self, name: str, offer: Offer) -> None:
+        channel = self._channels[name]
+        try:
+            kind = ros_class(offer.typename)
+        except ImportError:
+            channel.fault = f"{offer.typename} is not installed here; source the driver's workspace before starting"
+            return
+
+        def on_mismatch(event: Any) -> None:
+            channel.fault = f"{channel.topic} has a QoS mismatch in {qos_policy_name_from_kind(event.last_policy_kind)}"
+
+        def on_bytes(data: bytes) -> None:
+            channel.add_message(serialized_stamp_ns(data), self.now_ns(), (offer.typename, data))
+
+        reliability = ReliabilityPolicy.RELIABLE if offer.reliable else ReliabilityPolicy.BEST_EFFORT
+        self._inputs[name] = message_filters.Subscriber(
+            self,
+            kind,
+            channel.topic,
+            qos_profile=QoSProfile(depth=DEPTH, reliability=reliability),
+            event_callbacks=SubscriptionEventCallbacks(incompatible_qos=on_mismatch),
+            raw=True,
+        )
+        self._inputs[name].registerCallback(on_bytes)
+
+    def _on_lens(self, side: str, message: CameraInfo) -> None:
+        try:
+            self._lenses[side] = read_camera_info(message, info_topic(self._channels[side].topic)) or self._lenses[side]
+        except InputError as error:
+            self.get_logger().warning(str(error), throttle_duration_sec=10)
+
+    def _match(self, *, closing: bool = False) -> None:
+        while self._stamps_ns:
+            stamp_ns = self._stamps_ns.popleft()
+            for channel in self._channels.values():
+                channel.add_frame(stamp_ns)
+        for name, channel in self._channels.items():
+            for stamp_ns, (typename, data) in channel.matches(self.now_ns(), closing=closing):
+                header, channel.fault = Header(stamp_ns, self.settings.frame_id(SENSOR_FRAMES[name])), ""
+                try:
+                    (self._send_cloud if name == LIDAR else self._send_image)(name, header, typename, data)
+                except InputError as error:  # a bad message costs its own frame, and not the recording
+                    channel.fault = str(error)
+
+    def _send_cloud(self, name: str, header: Header, typename: str, data: bytes) -> None:
+        origin = self._channels[name].topic
+        try:
+            is_plain = typename == clouds.POINT_CLOUD
+            records = (
+                point_cloud2.read_points(deserialize_message(data, PointCloud2))
+                if is_plain
+                else clouds.custom_records(data, origin)
+            )
+        except (AssertionError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"a cloud on {origin} is damaged: {error}") from None
+        self._send_reading(cloud_reading(header.stamp_ns, partial(clouds.returns, records, origin)), header)
+
+    def _send_image(self, side: str, header: Header, typename: str, data: bytes) -> None:
+        origin, lens, is_raw = self._channels[side].topic, self._lenses[side], typename == images.RAW
+        image = replace(deserialized(data, Topic(origin, typename)), header=header_message(header))
+        self._send(topics.image(side) if is_raw else topics.compressed_image(side), image)
+        if not is_raw:
+            self._outlets[topics.image(side)].offer(partial(images.decompressed_message, header, image, origin))
+        elif (image.width, image.height) != (lens.width_px, lens.height_px):
+            raise InputError(
+                f"{origin} is {image.width} x {image.height}, and its calibration is for "
+                f"{lens.width_px} x {lens.height_px}, so none is published"
+            )
+        self._send_reading(lens_reading(side, header.stamp_ns, lens), header)
+
+    def _send_reading(self, reading: Reading, header: Header) -> None:
+        self._send(reading.topic, reading.build(header))
+
+    def _send(self, topic: Topic, message: Any) -> None:
+        self._outlets[topic].offer(lambda: message)
+        for sink in self.sinks:
+            sink(topic, serialized(message))
+
+    def _statuses(self) -> list[Any]:
+        node = self.get_fully_qualified_name()
+        return [
+            diagnostic(f"{node}: {name}", *channel.status(self.now_ns())) for name, channel in self._channels.items()
+        ]
+
+
+def main() -> None:
+    run_alone(SyncNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The LiDAR and cameras, as their vendors' own drivers publish them."""
