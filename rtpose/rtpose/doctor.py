@@ -63,7 +63,8 @@ def _fails(python: str, code: str) -> str | None:
         result = subprocess.run([python, "-c", code], capture_output=True, text=True, timeout=60, check=False)
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
-    return (result.stderr.strip().splitlines() or ["it crashed"])[-1] if result.returncode else None
+    errors = [line for line in result.stderr.splitlines() if "Error" in line]
+    return (errors or ["it crashed"])[-1] if result.returncode else None
 
 
 def ros() -> Finding:

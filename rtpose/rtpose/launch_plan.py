@@ -53,10 +53,12 @@ def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: b
         nodes += [("rtpose_inference", "pose")] * bool(model) + [("rtpose_driver", "recorder")] * bool(settings.record)
         nodes += [("rtpose_driver", "sync")] * ("sync" in extras)
         waited_for = max(settings.wait_for_subscribers, len(nodes) - 1)
-        nodes += [("rtpose_viz", "overlay")] * ("overlay" in extras)
         values |= {"grid": grid.model_dump_json(), "wait_for_subscribers": waited_for}
         if not model:
             note(why_no_model(info))
+    if "overlay" in extras:  # always apart, so that its images never hold up the radar
+        nodes.append(("rtpose_viz", "overlay"))
+        values["overlay"] = False
     if settings.publish_tf:
         if missing := missing_for("rig_tf"):
             note(f"The rig's frames are not published on /tf_static: install {' and '.join(missing)}.")

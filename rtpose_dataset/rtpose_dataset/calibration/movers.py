@@ -62,20 +62,19 @@ def lidar_background(streams: Sequence[Stream]) -> Background:
 
 def lidar_movers(stream: Stream, pose: Float64[np.ndarray, "4 4"]) -> Sightings:
     background = lidar_background([stream])
+    bearings = np.angle(stream.points(len(stream) // 2)[:, :3] @ pose[:2, :3].T @ [1, 1j])
+    edges = np.array([bearings.min(initial=0), bearings.max(initial=0)])
+
+    def is_inside(sight: complex) -> bool:
+        """Of someone at the edge of the view, only one side is seen."""
+        return bool(np.abs(np.angle(sight) - edges).min() * abs(sight) > EDGE_M)
 
     def seen(index: int) -> list[complex]:
         cloud = stream.points(index)[:, :3]
         points = transformed(pose, cloud[background.in_front(cloud)])
         # Each voxel counts once, since shots fall unevenly.
         _, voxel, shots = np.unique(points // VOXEL_M @ [1, 1e4, 1e8], return_inverse=True, return_counts=True)
-        # Of someone at the edge of the view, only one side is seen.
-        bearings = np.angle((cloud @ pose[:2, :3].T) @ [1, 1j]) if len(cloud) else np.zeros(1)
-        found = [(place, place - complex(*pose[:2, 3])) for place in _centres(points, 1 / shots[voxel])]
-        return [
-            p
-            for p, sight in found
-            if np.abs(np.angle(sight) - [bearings.min(), bearings.max()]).min() * abs(sight) > EDGE_M
-        ]
+        return [place for place in _centres(points, 1 / shots[voxel]) if is_inside(place - complex(*pose[:2, 3]))]
 
     return _sightings(stream.stamps_ns, range(len(stream)), seen, "LiDAR")
 

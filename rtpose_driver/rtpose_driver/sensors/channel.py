@@ -102,7 +102,7 @@ class Channel(Generic[T]):
             return f"{self.topic} is a {self.offer.typename}; expected one of {', '.join(self._types)}"
         if (silent_s := (now_ns - self._heard_ns) / 1e9) > SILENCE_S:
             cause = self.fault or ("its publisher sends nothing" if self.offer else "nobody publishes it")
-            if self.offer and not self.offer.reliable and not self.fault:
+            if self.offer and not (self.offer.reliable or self.fault or self._received):
                 cause = "its publisher's QoS is best effort, at which large messages vanish; make it reliable"
             return f"{self.topic} has been silent for {silent_s:.0f} s: {cause}"
         if self.fault:
