@@ -34,6 +34,8 @@
 
     # Outputs.
     overlay: false                # draw the skeletons on both camera images
+    view: false                   # serve the scene to a browser on this machine; one-process graph only
+    view_port: 8080
     record: ""                    # a bag folder
     report: ""                    # a JSON file; one-process graph only
     force: false                  # replace them if they exist

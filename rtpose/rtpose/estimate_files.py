@@ -7,7 +7,7 @@ from rtpose_core import topics
 from rtpose_core.bags.writer import check_bag_output, whole_bag
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Estimate
-from rtpose_core.label_file import estimate_line
+from rtpose_core.label_file import label_line
 from rtpose_core.markers import Markers
 from rtpose_core.messages import skeletons_message
 from rtpose_core.outputs import check_file_output, whole
@@ -35,7 +35,7 @@ def write_estimates(path: Path, source: Source, estimates: Iterable[Estimate]) -
         animation.write_animation(path, source.info, ((e, source.labels(e.number)) for e in estimates))
     else:
         with whole(path) as scratch, scratch.open("w") as file:
-            file.writelines(map(estimate_line, estimates))
+            file.writelines(label_line(e.number, e.header.stamp_ns, Labels(e.people)) for e in estimates)
 
 
 def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate]) -> None:

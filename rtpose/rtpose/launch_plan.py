@@ -49,6 +49,8 @@ def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: b
     if not composed:
         if settings.report:
             raise InputError("report needs composed:=true; with separate processes, read /diagnostics")
+        if settings.view:
+            raise InputError("view needs composed:=true; with separate processes, use RViz")
         nodes = [("rtpose_driver", "rig"), ("rtpose_processing", "tensor")]
         nodes += [("rtpose_inference", "pose")] * bool(model) + [("rtpose_driver", "recorder")] * bool(settings.record)
         nodes += [("rtpose_driver", "sync")] * ("sync" in extras)

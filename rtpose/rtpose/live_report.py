@@ -10,7 +10,7 @@ import numpy as np
 from rtpose_core.frames import Estimate, RadarTensor, RigFrame
 from rtpose_core.skeleton import Labels
 
-MAX_UNDER_WAY = 1000
+MAX_UNDER_WAY, RECENT_FRAMES = 1000, 20
 
 
 class LiveReport:
@@ -25,6 +25,7 @@ class LiveReport:
         self._kept_frames = kept_frames
         self._under_way: deque[tuple[int, float, Labels | None]] = deque(maxlen=MAX_UNDER_WAY)
         self._latencies_s, self._span_s = array("f"), [0.0, 0.0]
+        self._recent_s: deque[float] = deque(maxlen=RECENT_FRAMES)
 
     def frame_in(self, frame: RigFrame) -> None:
         self.frames_in += 1
@@ -38,6 +39,7 @@ class LiveReport:
         now_s = time.monotonic()
         self._span_s = [self._span_s[0] if self._latencies_s else now_s, now_s]
         self._latencies_s.append(now_s - available_s)
+        self._recent_s.append(now_s)
         if isinstance(output, Estimate) and len(self.results) < self._kept_frames:
             self.results.append((output, labels))
 
@@ -55,6 +57,16 @@ class LiveReport:
                 for p in (50, 95)
             },
         }
+
+    def recent_summary(self) -> str:
+        """Any thread may ask. It costs the same however long the run has been."""
+        recent, latencies_s = list(self._recent_s.copy()), self._latencies_s[-RECENT_FRAMES:]
+        if len(recent) < 2:
+            return "Waiting for the radar."
+        return (
+            f"{(len(recent) - 1) / (recent[-1] - recent[0]):.1f} Hz, latency {1e3 * np.median(latencies_s):.0f} ms. "
+            f"{len(self._latencies_s)} of {self.frames_in} frames."
+        )
 
     def summary(self) -> str:
         figures = self.as_json()

@@ -1,5 +1,6 @@
 """Which model, grid and further nodes a live run uses."""
 
+from rtpose.cli.options import require
 from rtpose.live_needs import missing_for
 from rtpose_core.errors import InputError
 from rtpose_core.grid import CROP, Grid, load_grid
@@ -11,6 +12,8 @@ from rtpose_inference.card import HOW_TO_TRAIN, default_model, read_card
 
 
 def extra_nodes(settings: Parameters, source: Feed) -> list[str]:
+    if settings.view:
+        require("view", "viser")
     wanted = {"sync": isinstance(source, LiveSource) and bool(source.rig.driven_sensors()), "overlay": settings.overlay}
     causes = {"sync": "the rig file names sensors' topics", "overlay": "the overlay was asked for"}
     for node in filter(wanted.get, wanted):

@@ -1,12 +1,13 @@
 """The paper's 15 joints, and the people in a frame."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 
 import numpy as np
 from jaxtyping import Float, Float64
 
 from rtpose_core.errors import InputError
+from rtpose_core.transforms import transformed
 
 
 class Joint(IntEnum):
@@ -41,6 +42,12 @@ class Person:
     id: int
     score: float
     joints: Float64[np.ndarray, "15 3"]
+    alternatives: tuple[Float64[np.ndarray, "15 3"], ...] = ()
+    """Of a label: other poses that the sensors allow, likeliest first."""
+
+    def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Person":
+        joints, *alternatives = transformed(matrix, np.array([self.joints, *self.alternatives]))
+        return Person(self.id, self.score, joints, tuple(alternatives))
 
 
 class Status(IntEnum):
@@ -49,12 +56,24 @@ class Status(IntEnum):
     REJECTED = 2
 
 
+class Origin(StrEnum):
+    AUTOMATIC = "automatic"
+    CORRECTED = "corrected"
+    """Changed, accepted or rejected in review."""
+
+
 @dataclass(frozen=True)
 class Labels:
     """The truth about one frame. An unlabelled frame has None instead; an empty room has no people."""
 
     people: tuple[Person, ...]
     status: Status = Status.COMPLETE
+    origin: Origin | None = None
+    """None for labels from elsewhere."""
+
+
+def is_plausible(joints: Float[np.ndarray, "15 3"]) -> bool:
+    return bool(TOTAL_BONE_LENGTH_M[0] <= bone_lengths(joints).sum() <= TOTAL_BONE_LENGTH_M[1])
 
 
 def checked_joints(values: object, origin: object) -> Float64[np.ndarray, "pose 15 3"]:

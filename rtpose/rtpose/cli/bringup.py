@@ -13,6 +13,7 @@ def bringup(
     follow: Annotated[bool, Option("--follow", help="Read a cascade capture while it is being written.")] = False,
     profile: Annotated[str | None, Option(metavar="FILE", help="For dca1000://: the board's .cfg.")] = None,
     serial_port: Annotated[str | None, Option(help="For dca1000://: send the profile there, and start.")] = None,
+    view: Annotated[bool, Option("--view", help="Show the scene in a browser, on 127.0.0.1.")] = False,
     overlay: Annotated[bool, Option("--overlay", help="Publish the camera images with skeletons drawn on.")] = False,
     rig: options.Rig = None,
     calibration: options.Calibration = None,
@@ -41,6 +42,7 @@ def bringup(
 
     switches = {
         "follow": follow,
+        "view": view,
         "overlay": overlay,
         "loop": loop,
         "force": force,

@@ -1,6 +1,5 @@
 """`convert`, `train` and `evaluate`."""
 
-import importlib.util
 import json
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +8,6 @@ from typer import Argument, Option
 
 from rtpose.cli import options
 from rtpose_core.errors import InputError
-
-
-def _require(*modules: str) -> None:
-    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
-        raise InputError(f"this command needs {' and '.join(missing)}: run `pip install '.[train]'` in the checkout")
 
 
 def convert(
@@ -37,7 +31,7 @@ def convert(
     seed: options.Seed = None,
 ) -> None:
     """Turn labelled sources into a training dataset."""
-    _require("zarr")
+    options.require("train", "zarr")
     from rtpose_core.grid import load_grid
     from rtpose_dataset import convert, inputs
     from rtpose_driver.sources.opening import SIMULATOR
@@ -71,7 +65,7 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Train HRRadarPose, and leave RUN/model.safetensors."""
-    _require("zarr", "lightning")
+    options.require("train", "zarr", "lightning")
     from rtpose.training_run import run_training
     from rtpose_inference import config as configs
     from rtpose_inference.training.train import Request
@@ -101,7 +95,7 @@ def evaluate(
     seed: options.Seed = None,
 ) -> None:
     """Score a model: MRPE, MPJPE, Abs-MPJPE, precision and recall."""
-    _require("zarr")
+    options.require("train", "zarr")
     from rtpose_core.outputs import check_file_output
     from rtpose_dataset.inputs import labelled_sequences
     from rtpose_inference import evaluation

@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from rtpose.cli import bringup, calibrate, doctor, learning, processing, recordings
+from rtpose.cli import bringup, calibrate, doctor, labels, learning, processing, recordings
 from rtpose_core.errors import exit_on_input_error
 
 app = typer.Typer(
@@ -18,12 +18,15 @@ app.command()(recordings.info)
 app.command()(processing.tensor)
 app.command()(processing.points)
 app.command()(processing.infer)
+app.command()(labels.annotate)
+app.command()(labels.review)
 app.command()(learning.convert)
 app.command()(learning.train)
 app.command()(learning.evaluate)
 app.command("rig")(recordings.print_rig)
 app.command()(doctor.doctor)
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(labels.export, name="export")
 
 
 def main() -> None:

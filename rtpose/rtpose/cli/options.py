@@ -1,9 +1,12 @@
 """The arguments and options that several commands share."""
 
+import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+from rtpose_core.errors import InputError
 
 if TYPE_CHECKING:
     from rtpose_driver.sources.opening import SourceSpec
@@ -41,6 +44,11 @@ Motions = Annotated[
     list[Path] | None, Option(help="A BVH file, or .npy or .npz joint arrays; repeat it to mix.", rich_help_panel=SCENE)
 ]
 Seed = Annotated[int | None, Option(help="Chooses room, bodies and motion. Default: 0.", rich_help_panel=SCENE)]
+
+
+def require(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if importlib.util.find_spec(module) is None]:
+        raise InputError(f"this needs {' and '.join(missing)}: run `pip install '.[{extra}]'` in the checkout")
 
 
 def given(**values: Any) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rtpose.live_report import LiveReport
 from rtpose.live_setup import extra_nodes, model_and_grid, why_no_model
@@ -16,7 +16,11 @@ from rtpose_core.progress import note
 from rtpose_driver.live_player import LivePlayer
 from rtpose_driver.nodes.recorder import RecorderNode
 from rtpose_driver.nodes.rig import RigNode
+from rtpose_driver.player import named_transforms
 from rtpose_processing.nodes.tensor import TensorNode
+
+if TYPE_CHECKING:
+    from rtpose_viz.pages.live import LivePage
 
 
 class _Graph:
@@ -24,6 +28,7 @@ class _Graph:
         self._overrides, self._report = overrides, report
         self.report_file: Path | None = None
         self.rig: RigNode | None = None
+        self.page: LivePage | None = None
 
     def nodes(self) -> Iterator[Node]:
         """In the order in which data flows."""
@@ -56,11 +61,22 @@ class _Graph:
 
             yield (sync := SyncNode(self._overrides, alone=False))
             rig.sinks.append(lambda frame: sync.submit(frame.adc.header.stamp_ns))
-            sync.sinks += [recorder.submit_bytes] if recorder else []
+            sync.sinks += [recorder.submit_reading] if recorder else []
         if "overlay" in extras:
             from rtpose_viz.nodes.overlay import OverlayNode
 
             yield OverlayNode(self._overrides)
+        if settings.view:
+            from rtpose_viz.pages.live import LivePage
+
+            transforms, frame = named_transforms(rig.source, settings), settings.frame_id(rig.source.radar_frame)
+            self.page = page = LivePage(rig.source, transforms, frame, settings.view_port, self._report.recent_summary)
+            note(f"The live view is at {page.address}")
+            rig.sinks.insert(0, page.add_frame)
+            tensor.viewers.append(page.add_radar)
+            (pose if model else tensor).sinks.append(page.add_result)
+            if "sync" in extras:
+                sync.sinks.append(page.add_reading)
         if recorder:
             yield recorder
 
@@ -70,6 +86,8 @@ def run_graph(arguments: Sequence[str], overrides: Mapping[str, Any], report: Li
     try:
         spin(graph.nodes, arguments)
     finally:
+        if graph.page:
+            graph.page.close()
         if report.frames_in and graph.rig:
             report.lost = graph.rig.lost
             note(report.summary())

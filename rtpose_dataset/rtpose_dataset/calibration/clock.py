@@ -17,7 +17,7 @@ GATE_M, NOISE_M = 0.7, 0.05
 FASTEST_MPS = 4.0
 LEAST_PAIRS, BLOCK_S = 20, 1.0
 LEAST_PATH_M = 0.15
-MOST_RESIDUAL_M, MOST_ERROR_S = 0.2, 0.02
+MOST_RESIDUAL_M = 0.2
 AS_GOOD, WHOLE_SHARE = 1.15, 0.95
 """Offsets whose residuals are within this factor are ambiguous, unless just one spans the shorter recording."""
 PRIORS = np.array([10.0, 300e-6, 0.5, 0.5, 0.05, 0.1, 0.05])
@@ -78,8 +78,6 @@ def fit_clock(radar: Sightings, other: Sightings, name: str) -> TimeFit:
             f"the motion repeats, and fits {name} as well {abs(rivals[0].offset_s - best.offset_s):.1f} s later or "
             "earlier. Walk a path that does not repeat"
         )
-    if best.error_s > MOST_ERROR_S:
-        raise InputError(f"this motion fixes the clock of {name} only to {1e3 * best.error_s:.0f} ms. {ADVICE}")
     return best
 
 

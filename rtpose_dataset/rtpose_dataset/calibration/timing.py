@@ -3,18 +3,24 @@
 from rtpose_core.errors import InputError
 from rtpose_core.rig import ClockFit, Rig
 from rtpose_core.transforms import LIDAR
-from rtpose_dataset.calibration.clock import TimeFit, fit_clock
+from rtpose_dataset.calibration.clock import ADVICE, TimeFit, fit_clock
 from rtpose_dataset.calibration.movers import Sightings, camera_movers, lidar_movers
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
+
+MOST_ERROR_S = 0.02
 
 
 def fit_sensor(radar: Sightings, stream: Stream, rig: Rig) -> TimeFit:
     pose = rig.sensors()[stream.sensor].pose
     if stream.sensor == LIDAR:
-        return fit_clock(radar, lidar_movers(stream, pose), stream.topic)
-    seen = camera_movers(stream, pose, stream.lens or rig.cameras.by_side()[stream.sensor])
-    return fit_clock(radar.as_bearings(complex(*pose[:2, 3])), seen, stream.topic)
+        fit = fit_clock(radar, lidar_movers(stream, pose), stream.topic)
+    else:
+        seen = camera_movers(stream, pose, stream.lens or rig.cameras.by_side()[stream.sensor])
+        fit = fit_clock(radar.as_bearings(complex(*pose[:2, 3])), seen, stream.topic)
+    if fit.error_s > MOST_ERROR_S:
+        raise InputError(f"this motion fixes the clock of {stream.topic} only to {1e3 * fit.error_s:.0f} ms. {ADVICE}")
+    return fit
 
 
 def capture_clock(capture: Source, fit: TimeFit) -> ClockFit:

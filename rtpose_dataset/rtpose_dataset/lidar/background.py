@@ -11,8 +11,8 @@ SHAPE = 180, 360
 FAR_M = 1000.0
 USUAL_SHARE = 0.8
 """Something is background unless the LiDAR sees past it for more than the rest of the time."""
-SELDOM_SHARE = 0.3
-"""A direction that gives returns this seldom is sky."""
+SELDOM_SHARE, AROUND_CELLS = 0.3, 11
+"""A direction that gives returns this seldom is sky, or is seldom scanned. It is judged by those around it."""
 MARGIN_M = 0.2
 
 Cloud = Float[np.ndarray, "point 3"]
@@ -25,8 +25,10 @@ class Background:
         nearest = np.sort([_nearest_m(cloud) for cloud in clouds], axis=0)
         hits = (nearest < FAR_M).sum(axis=0)
         usual_m = np.take_along_axis(nearest, (USUAL_SHARE * (hits - 0.5)).astype(int)[None], axis=0)[0]
-        usual_m[hits < SELDOM_SHARE * np.median(hits[hits > 0] if hits.any() else 0)] = FAR_M
-        self._range_m = minimum_filter(usual_m.reshape(SHAPE), 3, mode="wrap").ravel()
+        seldom = (hits < SELDOM_SHARE * np.median(hits[hits > 0] if hits.any() else 0)).reshape(SHAPE)
+        known_m = np.where(seldom, FAR_M, usual_m.reshape(SHAPE))
+        near_m, around_m = (minimum_filter(known_m, size, mode="wrap") for size in (3, AROUND_CELLS))
+        self._range_m = np.where(seldom, around_m, near_m).ravel()
 
     def in_front(self, cloud: Cloud) -> Bool[np.ndarray, " point"]:
         cell, range_m = _polar(cloud)

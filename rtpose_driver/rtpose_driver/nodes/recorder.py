@@ -7,14 +7,14 @@ from typing import Any
 
 from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, RigFrame
+from rtpose_core.frames import Header, Reading, RigFrame
 from rtpose_core.messages import serialized_stamp_ns
 from rtpose_core.nodes.base import Counts, Node
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.parameters import FRAME_IDS, SOURCE
 from rtpose_core.progress import note
 from rtpose_core.topics import Topic
-from rtpose_core.typestore import Buffer, deserialized
+from rtpose_core.typestore import Buffer, deserialized, serialized
 from rtpose_core.worker import GapCounter
 from rtpose_driver.player import feed, named_transforms, player
 from rtpose_driver.recorder import Recorder
@@ -46,14 +46,17 @@ class RecorderNode(Node):
         if self._alone:
             # A compressed image's raw twin exists only for viewers.
             for topic in (topics.LABELS, *self._source.sensor_topics(), topics.ADC):
-                self.listen_to_bytes(topic, partial(self.submit_bytes, topic), DEPTH)
+                self.listen_to_bytes(topic, partial(self._on_bytes, topic), DEPTH)
 
     def submit(self, frame: RigFrame) -> None:
         self._begin(frame.adc.header)
         self._recorder.put(lambda writer: writer.write_frame(frame))
         self._frames += 1
 
-    def submit_bytes(self, topic: Topic, data: Buffer) -> None:
+    def submit_reading(self, reading: Reading) -> None:
+        self._on_bytes(reading.topic, serialized(reading.build(reading.header)))
+
+    def _on_bytes(self, topic: Topic, data: Buffer) -> None:
         # The sync node holds messages back, and a bag ties them to radar frames by the time of logging.
         log_ns = serialized_stamp_ns(data) if self._live else self.now_ns()
         self._begin(Header(log_ns, self.settings.radar_frame))

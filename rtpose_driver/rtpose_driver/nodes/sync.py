@@ -18,7 +18,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, Reading
 from rtpose_core.health import diagnostic
 from rtpose_core.lens import Lens, read_camera_info
-from rtpose_core.messages import header_message, read_time, serialized_stamp_ns
+from rtpose_core.messages import header_message, read_header, read_time, serialized_stamp_ns
 from rtpose_core.nodes.base import Node, ros_class
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.parameters import FRAME_IDS, SOURCE
@@ -26,7 +26,7 @@ from rtpose_core.rig import load_rig
 from rtpose_core.sensor_messages import cloud_reading, lens_reading
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import LIDAR, SENSOR_FRAMES
-from rtpose_core.typestore import Buffer, deserialized, serialized
+from rtpose_core.typestore import deserialized
 from rtpose_driver.player import feed
 from rtpose_driver.sensors import clouds, images
 from rtpose_driver.sensors.channel import Channel, Offer, info_topic
@@ -58,7 +58,7 @@ class SyncNode(Node):
         self._inputs: dict[str, message_filters.Subscriber] = {}
         self._stamps_ns: deque[int] = deque()
         self._alone = alone
-        self.sinks: list[Callable[[Topic, Buffer], None]] = []
+        self.sinks: list[Callable[[Reading], None]] = []
 
     def start(self) -> None:
         for side in self._lenses:
@@ -167,7 +167,7 @@ class SyncNode(Node):
     def _send(self, topic: Topic, message: Any) -> None:
         self._outlets[topic].offer(lambda: message)
         for sink in self.sinks:
-            sink(topic, serialized(message))
+            sink(Reading(topic, read_header(message), lambda _: message))
 
     def _statuses(self) -> list[Any]:
         node = self.get_fully_qualified_name()

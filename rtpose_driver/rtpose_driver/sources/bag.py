@@ -47,6 +47,7 @@ class BagSource(Source):
         self.used_topics = {names[0]}
         heads = [bag.header(stored) for stored in self._adc]
         self.stamps_ns = np.array([header.stamp_ns for header, _, _ in heads], np.int64)
+        self.radar_frame = heads[0][0].frame_id
         self._counters = np.array([counter % 2**62 for _, counter, _ in heads], np.int64)
         self.incomplete = frozenset(number for number, (_, _, complete) in enumerate(heads) if not complete)
         if len(self.incomplete) == len(self):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import Field
+
 from rtpose_core.bags.reader import Bag, storage_files
 from rtpose_core.errors import InputError
 from rtpose_core.label_file import label_file_beside, read_label_file
@@ -29,6 +31,7 @@ class SourceSpec(Frozen):
     rig: str | None = None
     calibration: str | None = None
     scene: SceneOptions = SceneOptions()
+    with_label_file: bool = Field(default=True, exclude=True)
 
     def _checked_rig(self) -> Rig | None:
         if self.calibration not in (None, NO_CALIBRATION) and not Path(str(self.calibration)).is_file():
@@ -81,7 +84,7 @@ class SourceSpec(Frozen):
                 f"{path} is not a source: expected {SIMULATOR}, a bag, a TI capture folder "
                 "(master_0000_data.bin and the rest), a DCA1000 .bin file or a sequence folder of the RT-Pose download"
             )
-        if label_file := label_file_beside(path):
+        if self.with_label_file and (label_file := label_file_beside(path)):
             source.label_file = read_label_file(label_file, len(source))
         return source
 

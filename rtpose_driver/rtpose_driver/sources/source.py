@@ -13,7 +13,7 @@ from rtpose_core.radar import RadarInfo
 from rtpose_core.schema import Frozen
 from rtpose_core.skeleton import Labels
 from rtpose_core.topics import Topic
-from rtpose_core.transforms import Transform
+from rtpose_core.transforms import RADAR_FRAME, Transform
 from rtpose_core.typestore import serialized
 
 BAG_METADATA_KEY = "rtpose_sequence"
@@ -44,6 +44,7 @@ class Feed(ABC):
     name: str
     info: RadarInfo
     transforms: tuple[Transform, ...]
+    radar_frame = RADAR_FRAME
     metadata = Metadata()
 
     @abstractmethod

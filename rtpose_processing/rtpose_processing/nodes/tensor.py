@@ -7,7 +7,7 @@ import numpy as np
 
 from rtpose_core import topics
 from rtpose_core.frames import AdcFrame, Header, RadarPoints, RadarTensor
-from rtpose_core.grid import CROP, Grid, load_grid
+from rtpose_core.grid import CROP, Grid, Sharpened, load_grid
 from rtpose_core.messages import read_adc, read_info, tensor_message
 from rtpose_core.nodes.base import Counts, Node
 from rtpose_core.nodes.process import run_alone
@@ -27,6 +27,8 @@ class TensorNode(Node):
         super().__init__("tensor", ("grid", "device"), overrides)
         self._grid = grid or (load_grid(self.settings.grid) if self.settings.grid else CROP)
         self.sinks: list[Callable[[RadarTensor], None]] = []
+        self.viewers: list[Callable[[RadarTensor, RadarPoints | None], None]] = []
+        """They get points only if the tensor was made from some, so that watching adds no work."""
         self._tensor, self._points, self._heatmap = map(self.outlet, (topics.TENSOR, topics.POINTS, topics.HEATMAP))
         self._processor: Processor | None = None
         self._gaps, self._incomplete = GapCounter(), 0
@@ -65,6 +67,8 @@ class TensorNode(Node):
         processor, frame = job
         products = processor(frame)
         tensor = products.tensor
+        for viewer in self.viewers:
+            viewer(tensor, products.points if isinstance(self._grid.recipe, Sharpened) else None)
         for sink in self.sinks:
             sink(tensor)
         self._tensor.offer(lambda: tensor_message(tensor))

@@ -1,0 +1,84 @@
+"""`annotate` from start to end: keypoints from files or a detector, labels from them, and the file that keeps edits."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rtpose_core.errors import InputError
+from rtpose_core.label_file import SUFFIX, label_path
+from rtpose_core.outputs import check_file_output
+from rtpose_core.progress import note, tracked
+from rtpose_core.rig import load_rig
+from rtpose_core.skeleton import Status
+from rtpose_dataset.annotation.keypoints import Keypoints, read_keypoints
+from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.recording import Recording
+from rtpose_driver.sources.download import is_sequence
+from rtpose_driver.sources.opening import SIMULATOR, SourceSpec, opened
+from rtpose_driver.ti.calibration import NO_CALIBRATION
+
+DOUBTFUL_SCORE = 0.5
+
+
+def open_recording(location: str, rig: str | None, calibration: str | None) -> Recording:
+    """Labels do not depend on the radar's channels, so the download needs no calibration for them."""
+    calibration = calibration or (NO_CALIBRATION if is_sequence(Path(location)) else None)
+    spec = SourceSpec(location=location, rig=rig, calibration=calibration, with_label_file=False)
+    return Recording(opened(spec), load_rig(rig) if rig else None)
+
+
+def label_store(location: str, named: Path | None, recording: Recording) -> LabelStore:
+    if named is None and location == SIMULATOR:
+        raise InputError(f"{SIMULATOR} has no place for a label file; write a bag with `rtpose simulate` first")
+    if named and named.suffix.lower() != ".jsonl":
+        raise InputError(f"{named} must end in .jsonl; training reads the one named BAG{SUFFIX}")
+    return LabelStore(named or label_path(Path(location)), recording.source)
+
+
+def run_annotation(
+    location: str,
+    rig: str | None,
+    files: Mapping[str, Path],
+    models: Mapping[str, str],
+    out: Path | None,
+    *,
+    force: bool,
+) -> None:
+    recording = open_recording(location, rig, None)
+    store = label_store(location, out, recording)
+    if store.path.is_file() and not force:
+        raise InputError(f"{store.path} exists; pass --force to annotate again, which keeps every corrected frame")
+    check_file_output(store.path, force=force, inputs=[location, rig, *files.values()])
+    store.corrections()  # refuses now what it would refuse after all the work
+    keypoints = {
+        side: read_keypoints(file, len(recording.frames), recording.camera(side)[0]) for side, file in files.items()
+    }
+    from rtpose_dataset.annotation.annotate import annotate, check_sensors  # torch takes a second to import
+
+    check_sensors(recording, list(files) or recording.sides)
+    labels = annotate(recording, keypoints or _detected(recording, models))
+    store.save(labels | (kept := store.corrections()))
+    scores = np.array([person.score for one in labels.values() for person in one.people])
+    partly = sum(one.status == Status.PARTIAL for one in labels.values())
+    note(
+        f"Wrote {store.path}: {len(scores)} poses in {len(labels)} frames. {(scores < DOUBTFUL_SCORE).sum()} are doubtful, "
+        f"and {partly} frames lack someone." + f" {len(kept)} corrected frames were kept." * bool(kept)
+    )
+
+
+def _detected(recording: Recording, models: Mapping[str, str]) -> dict[str, Keypoints]:
+    from rtpose_dataset.annotation.detector import Detector
+
+    detect, found = Detector(**models), {side: Keypoints() for side in recording.sides}
+    for number, frame in enumerate(tracked(recording.frames, "2D keypoints")):
+        for side in found.keys() & frame.keys():
+            picture, lens = frame[side].pixels(), recording.camera(side)[0]
+            if picture.shape[:2] != (lens.height_px, lens.width_px):
+                raise InputError(
+                    f"the {side} camera's images are {picture.shape[1]} x {picture.shape[0]}, "
+                    f"and its calibration is for {lens.width_px} x {lens.height_px}"
+                )
+            found[side][number] = list(detect(np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)))
+    return found

@@ -1,0 +1,79 @@
+"""`annotate`, `review` and `export`."""
+
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from rtpose.cli import options
+
+export = Typer(help="Write what other tools need.", no_args_is_help=True)
+
+Bag = Annotated[str, Argument(metavar="BAG", help="A recording with LiDAR and cameras.")]
+Keypoints = Annotated[
+    Path | None, Option(metavar="FILE", help="COCO results, with radar frames as image_id. They replace the detector.")
+]
+MODELS = "The 2D detector, when no keypoints are given"
+
+
+def annotate(
+    bag: Bag,
+    out: Annotated[Path | None, Option(help="The .jsonl file. Default: BAG.labels.jsonl, which training uses.")] = None,
+    left_keypoints: Keypoints = None,
+    right_keypoints: Keypoints = None,
+    person_model: Annotated[
+        str | None, Option(help="A Hugging Face name or a folder. Default: RT-DETR.", rich_help_panel=MODELS)
+    ] = None,
+    pose_model: Annotated[
+        str | None, Option(help="The same, or BlazePose's .tflite file. Default: ViTPose.", rich_help_panel=MODELS)
+    ] = None,
+    device: options.Device = "auto",
+    rig: options.Rig = None,
+    force: Annotated[bool, Option("--force", help="Replace the labels, but for frames corrected in review.")] = False,
+) -> None:
+    """Label a recording from its LiDAR and cameras."""
+    files = options.given(left=left_keypoints, right=right_keypoints)
+    if not files:
+        options.require("keypoints", "transformers")
+    from rtpose.annotation_run import run_annotation
+
+    models = options.given(person_model=person_model, pose_model=pose_model, device=device)
+    run_annotation(bag, rig, files, models, out, force=force)
+
+
+def review(
+    bag: Bag,
+    labels: Annotated[Path | None, Option(help="The label file to correct. Default: BAG.labels.jsonl.")] = None,
+    port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1; the next free one is taken.")] = 8080,
+    rig: options.Rig = None,
+    calibration: options.Calibration = None,
+) -> None:
+    """Correct a recording's labels in a browser. Each edit is saved at once."""
+    options.require("view", "viser")
+    from rtpose.annotation_run import label_store, open_recording
+    from rtpose_core.progress import note
+    from rtpose_viz.pages.review import ReviewPage
+
+    recording = open_recording(bag, rig, calibration)
+    page = ReviewPage(recording, label_store(bag, labels, recording), port)
+    try:
+        note(f"Open {page.address} and press Ctrl-C here when you are done.")
+        threading.Event().wait()
+    except KeyboardInterrupt:
+        page.close()
+
+
+@export.command()
+def images(
+    bag: Bag,
+    folder: Annotated[Path, Argument(metavar="FOLDER", help="It gets left/, right/, left.json and right.json.")],
+    rig: options.Rig = None,
+    force: options.Force = False,
+) -> None:
+    """Write each radar frame's images, and their COCO lists, for another keypoint tool."""
+    from rtpose.annotation_run import open_recording
+    from rtpose_dataset.annotation.image_export import check_folder, write_images
+
+    check_folder(folder, force=force, inputs=[bag, rig])
+    write_images(open_recording(bag, rig, None), folder)

@@ -1,0 +1,55 @@
+"""A label file that is saved, whole, at each change."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from rtpose_core.errors import InputError
+from rtpose_core.label_file import label_line, read_label_file
+from rtpose_core.outputs import whole
+from rtpose_core.skeleton import Labels, Origin
+from rtpose_driver.sources.source import Source
+
+
+class LabelStore:
+    """Until the file exists it holds the source's own labels. It rereads a file that another program has changed."""
+
+    def __init__(self, path: Path, source: Source) -> None:
+        self.path, self._source = path, source
+        self._labels: dict[int, Labels] = {}
+        self._lines: dict[int, tuple[Labels, str]] = {}
+        self._version: tuple[int, int] | None = (-1, -1)
+
+    def _on_disk(self) -> tuple[int, int] | None:
+        return (self.path.stat().st_ino, self.path.stat().st_mtime_ns) if self.path.exists() else None
+
+    @property
+    def labels(self) -> Mapping[int, Labels]:
+        if (version := self._on_disk()) != self._version:
+            numbers = range(len(self._source))
+            if version:
+                self._labels = read_label_file(self.path, len(numbers))
+            else:
+                self._labels = {n: labels for n in numbers if (labels := self._source.own_labels(n))}
+            self._version = version
+        return self._labels
+
+    def corrections(self) -> dict[int, Labels]:
+        """A file that cannot be read has none, unless it says that it has."""
+        try:
+            return {number: labels for number, labels in self.labels.items() if labels.origin == Origin.CORRECTED}
+        except InputError as error:
+            if self.path.exists() and Origin.CORRECTED.encode() in self.path.read_bytes():
+                raise InputError(f"{error}. It holds corrections, so it is not replaced") from None
+            return {}
+
+    def save(self, labels: Mapping[int, Labels]) -> None:
+        """It survives a crash or a power cut as either the old file or the new one."""
+        for number, one in labels.items():
+            if number not in self._lines or self._lines[number][0] is not one:
+                self._lines[number] = one, label_line(number, int(self._source.stamps_ns[number]), one)
+        with whole(self.path) as scratch, scratch.open("w") as file:
+            file.writelines(self._lines[number][1] for number in sorted(labels))
+            file.flush()
+            os.fsync(file.fileno())
+        self._labels, self._version = dict(labels), self._on_disk()

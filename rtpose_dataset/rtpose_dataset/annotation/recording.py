@@ -1,0 +1,56 @@
+"""A recording's LiDAR and cameras, frame by frame, with their places in the base frame."""
+
+import numpy as np
+from jaxtyping import Float64
+
+from rtpose_core.errors import InputError
+from rtpose_core.lens import Lens
+from rtpose_core.rig import Rig
+from rtpose_core.topics import SIDES
+from rtpose_driver.sensors.surroundings import Sighted, Surroundings
+from rtpose_driver.sources.source import Source
+
+MOST_SKEW_S = 0.5
+"""More than this is another clock, and not a late look."""
+
+
+class Recording:
+    def __init__(self, source: Source, rig: Rig | None = None) -> None:
+        """The rig gives a camera's lens where the recording has none."""
+        self.source, around = source, Surroundings(source.transforms, source.radar_frame)
+        self.frames = [around.at(stamp, source.readings(n)) for n, stamp in enumerate(source.stamps_ns.tolist())]
+        self.lenses: dict[str, Lens] = {**(rig.cameras.by_side() if rig else {}), **around.lenses}
+        self._first = {
+            side: seen for side in SIDES if (seen := next((f[side] for f in self.frames if side in f), None))
+        }
+
+    @property
+    def sides(self) -> list[str]:
+        return list(self._first)
+
+    def pose(self, sighted: Sighted) -> Float64[np.ndarray, "4 4"]:
+        if sighted.pose is None:
+            raise InputError(
+                f"{self.source.name} does not say where {sighted.reading.header.frame_id!r} sits; "
+                "pass --rig with a rig file from `rtpose calibrate`"
+            )
+        return self.source.info.radar.mount.matrix @ sighted.pose
+
+    def camera(self, side: str) -> tuple[Lens, Float64[np.ndarray, "4 4"]]:
+        if side not in self._first:
+            raise InputError(f"{self.source.name} has no {side} camera")
+        if side not in self.lenses:
+            raise InputError(
+                f"the {side} camera of {self.source.name} has no calibration: its camera_info is missing or empty. "
+                "Pass --rig with a rig file that has its lens"
+            )
+        return self.lenses[side], self.pose(self._first[side])
+
+    def sensors(self, number: int) -> dict[str, Sighted]:
+        """With each camera's lens, wherever in the recording or the rig that was found."""
+        return {name: seen._replace(lens=self.lenses.get(name)) for name, seen in self.frames[number].items()}
+
+    def late_s(self, number: int, sensor: str) -> float:
+        sighted = self.frames[number].get(sensor)
+        late_s = (sighted.reading.header.stamp_ns - int(self.source.stamps_ns[number])) / 1e9 if sighted else 0.0
+        return late_s if abs(late_s) < MOST_SKEW_S else 0.0

@@ -1,0 +1,78 @@
+"""The balls on a skeleton's joints, by which it is dragged."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import trimesh
+import viser
+from jaxtyping import Float64
+
+from rtpose_core.skeleton import MIRRORED, Joint, Person
+from rtpose_core.transforms import transformed
+
+RADIUS_M, CHOSEN_SCALE = 0.035, 1.4
+LEFT, RIGHT, MIDDLE = (60, 220, 255), (255, 80, 120), (240, 240, 240)
+COLOURS = np.array([MIDDLE if joint == MIRRORED[joint] else LEFT if "LEFT" in joint.name else RIGHT for joint in Joint])
+LEGEND = (
+    "Left joints are blue, and right ones red. Drag one to move it; drag the pelvis, or hold shift, to move the person."
+)
+
+Joints = Float64[np.ndarray, "15 3"]
+
+
+class Handles:
+    def __init__(
+        self,
+        scene: viser.SceneApi,
+        to_world: Float64[np.ndarray, "4 4"],
+        on_choose: Callable[[int], None],
+        on_drag: Callable[[int, Joints, bool], None],
+    ) -> None:
+        """`on_drag` gets the person's position in the list, their joints, and whether the drag has ended."""
+        self._to_world, self._on_drag = to_world, on_drag
+        self._people: Sequence[Person] = ()
+        self._grabbed: tuple[int, int, Joints, np.ndarray] | None = None
+        ball = trimesh.creation.icosphere(1, RADIUS_M)
+        self._balls = scene.add_batched_meshes_simple(
+            "/joints",
+            ball.vertices,
+            ball.faces,
+            np.empty((0, 4)),
+            np.empty((0, 3)),
+            lod="off",
+            cast_shadow=False,
+            receive_shadow=False,
+        )
+
+        async def clicked(event: Any) -> None:
+            on_choose(event.instance_index // len(Joint))
+
+        self._balls.on_click(clicked)
+        self._balls.on_drag("left")(self._dragged)
+        self._balls.on_drag("left", modifier="shift")(self._dragged)
+
+    def show(self, people: Sequence[Person], chosen: int) -> None:
+        self._people, balls = people, self._balls
+        joints = transformed(self._to_world, np.reshape([person.joints for person in people], (-1, 3)))
+        balls.batched_positions = joints.astype(np.float32)
+        balls.batched_wxyzs = np.tile(np.array([1, 0, 0, 0], np.float32), (len(joints), 1))
+        balls.batched_colors = np.tile(COLOURS, (len(people), 1)).astype(np.uint8)
+        balls.batched_scales = np.repeat(
+            np.where(np.arange(len(people)) == chosen, CHOSEN_SCALE, 1), len(Joint)
+        ).astype(np.float32)
+
+    def let_go(self) -> None:
+        self._grabbed = None
+
+    async def _dragged(self, event: Any) -> None:
+        index, joint = divmod(event.instance_index, len(Joint))
+        if event.phase == "start" and index < len(self._people):
+            self._grabbed = index, joint, self._people[index].joints, np.array(event.start_position)
+        if self._grabbed:
+            index, joint, joints, start = self._grabbed
+            moving = np.ones(len(Joint)) if event.modifier or joint == Joint.PELVIS else np.eye(len(Joint))[joint]
+            shift = (event.end_position - start) @ self._to_world[:3, :3]
+            self._on_drag(index, joints + np.outer(moving, shift), event.phase == "end")
+        if event.phase == "end":
+            self.let_go()

@@ -1,0 +1,85 @@
+"""`bringup --view`: the live scene."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+from rtpose_core.errors import InputError
+from rtpose_core.frames import Estimate, Header, RadarPoints, RadarTensor, Reading, RigFrame
+from rtpose_core.skeleton import Person
+from rtpose_core.topics import SENSORS
+from rtpose_core.transforms import Transform
+from rtpose_core.worker import Worker
+from rtpose_driver.sensors.surroundings import Surroundings
+from rtpose_driver.sources.source import Feed
+from rtpose_viz.pages.server import address, close_server, open_server
+from rtpose_viz.pages.stage import Scenery, Stage, paragraphs
+
+SCENERY_EVERY_S, SCENERY_SHARE = 0.25, 0.15
+"""Clouds and pictures come at most this often, and take at most this share of the time."""
+FRAMES_KEPT = 8
+
+
+class LivePage:
+    """The pipeline only leaves its latest results here. They are drawn on a thread that skips what it cannot keep up with."""
+
+    def __init__(
+        self, source: Feed, transforms: list[Transform], radar_frame: str, port: int, summary: Callable[[], str]
+    ) -> None:
+        self._server = open_server("rtpose", port)
+        self._stage, self._surroundings = (
+            Stage(self._server, source.info.radar.mount),
+            Surroundings(transforms, radar_frame),
+        )
+        self._server.gui.add_html(
+            paragraphs(source.name + ", simulated" * source.info.simulated, "Estimates are in colour, and labels pale.")
+        )
+        self._status, self._summary = self._server.gui.add_html(paragraphs("Waiting for the radar.")), summary
+        self.address = address(self._server)
+        self._frames: deque[RigFrame] = deque(maxlen=FRAMES_KEPT)
+        self._synchronized: deque[Reading] = deque(maxlen=2 * len(SENSORS))
+        self._radar: tuple[RadarTensor, RadarPoints | None] | None = None
+        self._due_s, self._fault = 0.0, ""
+        self._worker: Worker[tuple[Header, tuple[Person, ...]]] = Worker("view", self._draw, self._on_error, depth=1)
+
+    def add_frame(self, frame: RigFrame) -> None:
+        self._frames.append(frame)
+
+    def add_reading(self, reading: Reading) -> None:
+        self._synchronized.append(reading)
+
+    def add_radar(self, tensor: RadarTensor, points: RadarPoints | None) -> None:
+        self._radar = tensor, points
+
+    def add_result(self, result: Estimate | RadarTensor) -> None:
+        self._worker.submit((result.header, result.people if isinstance(result, Estimate) else ()))
+
+    def close(self) -> None:
+        self._worker.close()
+        close_server(self._server)
+
+    def _on_error(self, error: Exception) -> None:
+        self._status.content = paragraphs(f"The view has stopped, and the graph runs on: {error}")
+
+    def _draw(self, result: tuple[Header, tuple[Person, ...]]) -> None:
+        if not self._server.get_clients():
+            return
+        (header, people), started_s = result, time.monotonic()
+        frame = next((frame for frame in self._frames.copy() if frame.adc.header == header), None)
+        with self._server.atomic():
+            self._stage.show_people(people)
+            self._stage.show_people(frame.labels.people if frame and frame.labels else (), truth=True)
+        if started_s < self._due_s:
+            return
+        try:
+            readings = (*(frame.readings if frame else ()), *self._synchronized.copy())
+            scenery, self._fault = Scenery.of(self._surroundings.at(header.stamp_ns, readings)), ""
+        except InputError as error:
+            scenery, self._fault = Scenery(None, {}), str(error)
+        with self._server.atomic():
+            self._stage.show_cloud(scenery.cloud)
+            self._stage.show_cameras(scenery.cameras, people)
+            if self._radar:
+                self._stage.show_radar(self._radar[0], people, self._radar[1])
+            self._status.content = paragraphs(self._summary(), self._fault)
+        self._due_s = started_s + max(SCENERY_EVERY_S, (time.monotonic() - started_s) / SCENERY_SHARE)

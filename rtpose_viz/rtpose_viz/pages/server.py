@@ -1,0 +1,67 @@
+"""A viser server that only its own page, on this machine, can talk to."""
+
+import contextlib
+import io
+import logging
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+import viser
+import websockets.asyncio.server
+
+from rtpose_core.errors import InputError
+
+HOST = "127.0.0.1"
+NAMES = (HOST, "localhost")
+POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval' ws://{host}; frame-ancestors 'none'"
+"""Nothing from elsewhere, and not inside another site's frame."""
+
+
+def open_server(title: str, port: int) -> viser.ViserServer:
+    """On the first free port from `port`.
+
+    viser takes a websocket from any site's page, and has no setting for that. So the function that it serves with is
+    wrapped for the moment in which it starts.
+    """
+    serve, guarded = websockets.asyncio.server.serve, []
+
+    def guarded_serve(*arguments: Any, process_request: Callable[..., Any], **options: Any) -> Any:
+        guarded.append(True)
+        return serve(*arguments, process_request=_only_from_own_page(process_request), **options)
+
+    logging.getLogger("websockets.server").setLevel(logging.CRITICAL)  # a browser's spare connections count as errors
+    websockets.asyncio.server.serve = guarded_serve  # type: ignore[assignment, misc]
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            server = viser.ViserServer(HOST, port, label=title, verbose=False)
+    finally:
+        websockets.asyncio.server.serve = serve  # type: ignore[misc]
+    if not guarded:
+        close_server(server)
+        raise InputError(f"viser {viser.__version__} cannot be closed to other sites; install viser 1.1")
+    server.gui.configure_theme(control_layout="fixed", dark_mode=True, show_logo=False, show_share_button=False)
+    return server
+
+
+def close_server(server: viser.ViserServer) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        server.stop()
+
+
+def address(server: viser.ViserServer) -> str:
+    return f"http://{HOST}:{server.get_port()}"
+
+
+def _only_from_own_page(respond: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(connection: Any, request: Any) -> Any:
+        """The host's name stops DNS rebinding. Its port may be any, so that an SSH tunnel works."""
+        host, origins = ",".join(request.headers.get_all("Host")), request.headers.get_all("Origin")
+        name, _, port = host.partition(":")
+        if name not in NAMES or not (port or "80").isdecimal() or any(origin != f"http://{host}" for origin in origins):
+            return connection.respond(HTTPStatus.FORBIDDEN, "Only this machine's own page may connect.\n")
+        if response := respond(connection, request):
+            response.headers["Content-Security-Policy"] = POLICY.format(host=host)
+        return response
+
+    return checked
