@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from rtpose.cli import bringup, calibrate, doctor, labels, learning, processing, recordings
+from rtpose.cli import bringup, calibrate, doctor, labels, learning, processing, recordings, review
 from rtpose_core.errors import exit_on_input_error
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app.command()(processing.tensor)
 app.command()(processing.points)
 app.command()(processing.infer)
 app.command()(labels.annotate)
-app.command()(labels.review)
+app.command()(review.review)
 app.command()(learning.convert)
 app.command()(learning.train)
 app.command()(learning.evaluate)
