@@ -10,7 +10,7 @@ import numpy as np
 from rtpose_core.frames import Estimate, RadarTensor, RigFrame
 from rtpose_core.skeleton import Labels
 
-MAX_UNDER_WAY, RECENT_FRAMES = 1000, 20
+MAX_UNDER_WAY, RECENT_FRAMES, SILENT_S = 1000, 20, 2.0
 
 
 class LiveReport:
@@ -63,6 +63,8 @@ class LiveReport:
         recent, latencies_s = list(self._recent_s.copy()), self._latencies_s[-RECENT_FRAMES:]
         if len(recent) < 2:
             return "Waiting for the radar."
+        if (silent_s := time.monotonic() - recent[-1]) > SILENT_S:
+            return f"No frame for {silent_s:.0f} s. What is shown is old."
         return (
             f"{(len(recent) - 1) / (recent[-1] - recent[0]):.1f} Hz, latency {1e3 * np.median(latencies_s):.0f} ms. "
             f"{len(self._latencies_s)} of {self.frames_in} frames."

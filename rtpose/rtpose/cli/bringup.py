@@ -14,6 +14,7 @@ def bringup(
     profile: Annotated[str | None, Option(metavar="FILE", help="For dca1000://: the board's .cfg.")] = None,
     serial_port: Annotated[str | None, Option(help="For dca1000://: send the profile there, and start.")] = None,
     view: Annotated[bool, Option("--view", help="Show the scene in a browser, on 127.0.0.1.")] = False,
+    port: Annotated[int | None, Option(help="For --view. Default: the first free one from 8080.")] = None,
     overlay: Annotated[bool, Option("--overlay", help="Publish the camera images with skeletons drawn on.")] = False,
     rig: options.Rig = None,
     calibration: options.Calibration = None,
@@ -52,7 +53,7 @@ def bringup(
     overrides = options.given(
         source=source, rig=rig, calibration=calibration, model=model, grid=grid, device=device, duration=duration,
         rate=rate, start=start, record=record, report=report, seconds=seconds, people=people, motion=motion,
-        profile=profile, serial_port=serial_port, seed=seed,
+        profile=profile, serial_port=serial_port, seed=seed, view_port=port,
         action=",".join(action) if action else None, **{name: on or None for name, on in switches.items()},
     )  # fmt: skip
     run_live(overrides, LiveReport(), params, network=network)

@@ -4,16 +4,15 @@ import threading
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from rtpose.cli import options
-from rtpose.cli.labels import Bag
 
 
 def review(
-    bag: Bag,
+    bag: Annotated[str, Argument(metavar="BAG", help="A recording, or any other stored source.")],
     labels: Annotated[Path | None, Option(help="The label file to correct. Default: BAG.labels.jsonl.")] = None,
-    port: Annotated[int, Option(min=0, max=65_535, help="On 127.0.0.1; the next free one is taken.")] = 8080,
+    port: Annotated[int | None, Option(min=0, max=65_535, help="Default: the first free one from 8080.")] = None,
     rig: options.Rig = None,
     calibration: options.Calibration = None,
 ) -> None:
@@ -22,9 +21,14 @@ def review(
     from rtpose.annotation_run import label_store, open_recording
     from rtpose_core.progress import note
     from rtpose_viz.pages.review import ReviewPage
+    from rtpose_viz.pages.server import DEFAULT_PORT
 
     recording = open_recording(bag, rig, calibration)
-    page = ReviewPage(recording, label_store(bag, labels, recording), port)
+    store = label_store(bag, labels, recording)
+    store.check_writable()
+    if not store.labels:
+        note(f"{bag} has no labels yet. `rtpose annotate` makes them; on the page you can add people one by one.")
+    page = ReviewPage(recording, store, DEFAULT_PORT if port is None else port)
     try:
         note(f"Open {page.address} and press Ctrl-C here when you are done.")
         threading.Event().wait()

@@ -14,7 +14,7 @@ from rtpose_core.skeleton import BONES, MIRRORED, Joint, Labels, Origin, Person,
 from rtpose_dataset.annotation.label_store import LabelStore
 
 UNDO_DEPTH = 1000
-FASTEST_M_PER_FRAME, SAME_PERSON_M = 0.3, 0.5
+FASTEST_M_PER_FRAME, SAME_PERSON_M, NEARBY_FRAMES = 0.3, 0.5, 10
 STANDING = np.array([
     [0, 0, 0.93], [0, 0.1, 0.93], [0, 0.1, 0.5], [0, 0.1, 0.08], [0, -0.1, 0.93], [0, -0.1, 0.5], [0, -0.1, 0.08],
     [0, 0, 1.39], [0, 0, 1.61], [0, -0.19, 1.4], [0, -0.23, 1.11], [-0.05, -0.25, 0.89],
@@ -75,57 +75,54 @@ class Editor:
     def add_person(self, number: int, otherwise: Joints) -> None:
         """A copy of whoever is missing here and present in the nearest frame; else `otherwise`."""
         here = self.people(number)
-        nearby = (self.people(other) for step in range(1, 11) for other in (number - step, number + step))
+        nearby = (self.people(number + way * step) for step in range(1, NEARBY_FRAMES + 1) for way in (-1, 1))
         absent = (
-            p
-            for people in nearby
-            if len(people) > len(here)
-            for j, p in enumerate(people)
-            if j not in dict(_pairs(people, here, 10))
+            person for people in nearby if len(people) > len(here) for person in _unpaired(people, here, NEARBY_FRAMES)
         )
         found = next(absent, Person(0, 1.0, otherwise))
         id_ = next(id_ for id_ in count(found.id) if all(person.id != id_ for person in here))
-        self._commit({number: Labels((*here, Person(id_, 1.0, found.joints)))})
+        status = Status.REJECTED if self._status(number) == Status.REJECTED else Status.COMPLETE
+        self._commit({number: Labels((*here, Person(id_, 1.0, found.joints)), status)})
 
     def delete_person(self, number: int, index: int) -> None:
-        gone = self._person(number, index)
-        self._commit(
-            {number: replace(self.labels[number], people=tuple(p for p in self.people(number) if p is not gone))}
-        )
+        self._edit(number, index, lambda _: None)
 
     def toggle_partial(self, number: int) -> None:
         """On an unlabelled frame it says that the room is empty."""
-        was_complete = number in self.labels and self.labels[number].status == Status.COMPLETE
-        self._commit({number: Labels(self.people(number), Status.PARTIAL if was_complete else Status.COMPLETE)})
+        status = Status.COMPLETE if self._status(number) in (None, Status.PARTIAL) else Status.PARTIAL
+        self._commit({number: Labels(self.people(number), status)})
 
     def accept(self, numbers: range) -> None:
-        """A frame that lacks someone stays partly labelled."""
-        present = {number: self.labels[number] for number in numbers if number in self.labels}
-        self._commit(
-            {
-                n: Labels(one.people, one.status if one.status == Status.PARTIAL else Status.COMPLETE)
-                for n, one in present.items()
+        """Each frame keeps its status, so nothing bad slips into training. Rejected frames alone are taken back."""
+        chosen = {number: self.labels[number] for number in numbers if number in self.labels}
+        if not chosen:
+            raise InputError("there are no labels to accept")
+        if all(one.status == Status.REJECTED for one in chosen.values()):
+            chosen = {
+                n: Labels(one.people, Status.COMPLETE if one.people else Status.PARTIAL) for n, one in chosen.items()
             }
-        )
+        self._commit(chosen)
 
     def reject(self, numbers: range) -> None:
         self._commit({number: Labels(self.people(number), Status.REJECTED) for number in numbers})
 
     def interpolate(self, numbers: range) -> None:
-        """Everyone who is in both the first and the last frame moves evenly between them, and keeps their bones' lengths."""
+        """Everyone who is in both the first and the last frame moves evenly between them. Bones keep their lengths."""
         first, last = self.people(numbers[0]), self.people(numbers[-1])
         if len(numbers) < 3 or not (pairs := _pairs(first, last, len(numbers))):
             raise InputError(
                 "interpolating needs a range of three or more frames, with someone in its first and its last"
             )
+        if Status.REJECTED in (ends := {self._status(numbers[0]), self._status(numbers[-1])}):
+            raise InputError("the range starts or ends on a rejected frame")
         changes = {}
         for step, number in enumerate(numbers[1:-1], start=1):
             share = step / (len(numbers) - 1)
             made = [Person(first[i].id, 1.0, _between(first[i].joints, last[j].joints, share)) for i, j in pairs]
-            replaced = dict(_pairs(self.people(number), made, 1))
-            people = (*made, *(p for i, p in enumerate(self.people(number)) if i not in replaced))
-            whole = len(people) >= max(len(first), len(last)) and self.labels[numbers[0]].status != Status.PARTIAL
-            changes[number] = Labels(people, Status.COMPLETE if whole else Status.PARTIAL)
+            people = (*made, *_unpaired(self.people(number), made, 1))
+            whole = ends == {Status.COMPLETE} and len(people) >= max(len(first), len(last))
+            known = whole or self._status(number) == Status.COMPLETE
+            changes[number] = Labels(people, Status.COMPLETE if known else Status.PARTIAL)
         self._commit(changes)
 
     def undo(self) -> int:
@@ -135,23 +132,26 @@ class Editor:
         self._store.save({number: one for number, one in {**self.labels, **self._undo[-1]}.items() if one})
         return min(self._undo.pop())
 
-    def _person(self, number: int, index: int) -> Person:
-        if index >= len(self.people(number)):
-            raise InputError("nobody is labelled in this frame")
-        return self.people(number)[index]
+    def _status(self, number: int) -> Status | None:
+        return self.labels[number].status if number in self.labels else None
 
-    def _edit(self, number: int, index: int, change: Callable[[Person], Person]) -> None:
+    def _edit(self, number: int, index: int, change: Callable[[Person], Person | None]) -> None:
         people = list(self.people(number))
-        people[index] = replace(change(self._person(number, index)), score=1.0)
+        if index >= len(people):
+            raise InputError("nobody is labelled in this frame")
+        changed = change(people[index])
+        people[index : index + 1] = [replace(changed, score=1.0)] if changed else []
         self._commit({number: replace(self.labels[number], people=tuple(people))})
 
     def _commit(self, changes: Mapping[int, Labels]) -> None:
-        if changes:
-            before = {number: self.labels.get(number) for number in changes}
-            self._store.save(
-                {**self.labels, **{n: replace(one, origin=Origin.CORRECTED) for n, one in changes.items()}}
-            )
-            self._undo.append(before)
+        labels = self.labels
+        self._store.save({**labels, **{n: replace(one, origin=Origin.CORRECTED) for n, one in changes.items()}})
+        self._undo.append({number: labels.get(number) for number in changes})
+
+
+def _unpaired(these: Sequence[Person], those: Sequence[Person], frames_apart: int) -> list[Person]:
+    paired = dict(_pairs(these, those, frames_apart))
+    return [person for index, person in enumerate(these) if index not in paired]
 
 
 def _pairs(these: Sequence[Person], those: Sequence[Person], frames_apart: int) -> list[tuple[int, int]]:
@@ -161,10 +161,9 @@ def _pairs(these: Sequence[Person], those: Sequence[Person], frames_apart: int) 
     if all(len(set(own)) == len(own) for own in ids):
         pairs = [(i, ids[1].index(id_)) for i, id_ in enumerate(ids[0]) if id_ in ids[1]]
     left = [[i for i in range(len(own)) if i not in {pair[side] for pair in pairs}] for side, own in enumerate(ids)]
-    places = ([people[i].joints[Joint.PELVIS] for i in rest] for people, rest in zip((these, those), left, strict=True))
-    return pairs + [
-        (left[0][i], left[1][j]) for i, j in nearest_pairs(*places, SAME_PERSON_M + FASTEST_M_PER_FRAME * frames_apart)
-    ]
+    here, there = ([own[i].joints[Joint.PELVIS] for i in rest] for own, rest in zip((these, those), left, strict=True))
+    near = nearest_pairs(here, there, SAME_PERSON_M + FASTEST_M_PER_FRAME * frames_apart)
+    return pairs + [(left[0][i], left[1][j]) for i, j in near]
 
 
 def _between(first: Joints, last: Joints, share: float) -> Joints:

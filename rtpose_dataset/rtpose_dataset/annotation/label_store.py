@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from rtpose_core.errors import InputError
 from rtpose_core.label_file import label_line, read_label_file
-from rtpose_core.outputs import whole
+from rtpose_core.outputs import check_file_output, whole
 from rtpose_core.skeleton import Labels, Origin
 from rtpose_driver.sources.source import Source
 
@@ -30,7 +31,7 @@ class LabelStore:
             if version:
                 self._labels = read_label_file(self.path, len(numbers))
             else:
-                self._labels = {n: labels for n in numbers if (labels := self._source.own_labels(n))}
+                self._labels = {n: _storable(labels) for n in numbers if (labels := self._source.own_labels(n))}
             self._version = version
         return self._labels
 
@@ -43,6 +44,12 @@ class LabelStore:
                 raise InputError(f"{error}. It holds corrections, so it is not replaced") from None
             return {}
 
+    def check_writable(self) -> None:
+        """Before a reviewer spends time on edits that could not be kept."""
+        check_file_output(self.path, force=True)
+        if not os.access(folder := self.path.resolve().parent, os.W_OK):
+            raise InputError(f"cannot save {self.path}: {folder} is read-only. Name another file with --labels")
+
     def save(self, labels: Mapping[int, Labels]) -> None:
         """It survives a crash or a power cut as either the old file or the new one."""
         for number, one in labels.items():
@@ -53,3 +60,8 @@ class LabelStore:
             file.flush()
             os.fsync(file.fileno())
         self._labels, self._version = dict(labels), self._on_disk()
+
+
+def _storable(labels: Labels) -> Labels:
+    """A bag's scores may be anything, and a label file's are from 0 to 1."""
+    return replace(labels, people=tuple(replace(p, score=min(1.0, max(0.0, p.score))) for p in labels.people))

@@ -4,21 +4,26 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import trimesh
 import viser
-from jaxtyping import Float64
+from jaxtyping import Float64, Int32
+from scipy.spatial import ConvexHull
 
-from rtpose_core.skeleton import MIRRORED, Joint, Person
+from rtpose_core.skeleton import Joint, Person
 from rtpose_core.transforms import transformed
+from rtpose_dataset.annotation.editor import Joints
+from rtpose_viz.pages.scenery import JOINT_COLOURS
 
 RADIUS_M, CHOSEN_SCALE = 0.035, 1.4
-LEFT, RIGHT, MIDDLE = (60, 220, 255), (255, 80, 120), (240, 240, 240)
-COLOURS = np.array([MIDDLE if joint == MIRRORED[joint] else LEFT if "LEFT" in joint.name else RIGHT for joint in Joint])
 LEGEND = (
     "Left joints are blue, and right ones red. Drag one to move it; drag the pelvis, or hold shift, to move the person."
 )
 
-Joints = Float64[np.ndarray, "15 3"]
+
+def _ball(corners: int = 40) -> tuple[Float64[np.ndarray, "corner 3"], Int32[np.ndarray, "face 3"]]:
+    """Corners along a golden spiral. The faces may turn either way."""
+    height, turn = np.linspace(-1, 1, corners), np.arange(corners) * np.pi * (3 - np.sqrt(5))
+    points = np.column_stack([*(np.sqrt(1 - height**2) * [np.cos(turn), np.sin(turn)]), height])
+    return RADIUS_M * points, ConvexHull(points).simplices
 
 
 class Handles:
@@ -33,14 +38,14 @@ class Handles:
         self._to_world, self._on_drag = to_world, on_drag
         self._people: Sequence[Person] = ()
         self._grabbed: tuple[int, int, Joints, np.ndarray] | None = None
-        ball = trimesh.creation.icosphere(1, RADIUS_M)
         self._balls = scene.add_batched_meshes_simple(
             "/joints",
-            ball.vertices,
-            ball.faces,
+            *_ball(),
             np.empty((0, 4)),
             np.empty((0, 3)),
             lod="off",
+            side="double",
+            flat_shading=True,
             cast_shadow=False,
             receive_shadow=False,
         )
@@ -57,7 +62,7 @@ class Handles:
         joints = transformed(self._to_world, np.reshape([person.joints for person in people], (-1, 3)))
         balls.batched_positions = joints.astype(np.float32)
         balls.batched_wxyzs = np.tile(np.array([1, 0, 0, 0], np.float32), (len(joints), 1))
-        balls.batched_colors = np.tile(COLOURS, (len(people), 1)).astype(np.uint8)
+        balls.batched_colors = np.tile(JOINT_COLOURS, (len(people), 1))
         balls.batched_scales = np.repeat(
             np.where(np.arange(len(people)) == chosen, CHOSEN_SCALE, 1), len(Joint)
         ).astype(np.float32)

@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from rtpose_core.errors import InputError
 from rtpose_core.frames import Estimate, Header, RadarPoints, RadarTensor, Reading, RigFrame
 from rtpose_core.skeleton import Person
 from rtpose_core.topics import SENSORS
@@ -12,35 +11,35 @@ from rtpose_core.transforms import Transform
 from rtpose_core.worker import Worker
 from rtpose_driver.sensors.surroundings import Surroundings
 from rtpose_driver.sources.source import Feed
+from rtpose_viz.pages.scenery import Scenery
 from rtpose_viz.pages.server import address, close_server, open_server
-from rtpose_viz.pages.stage import Scenery, Stage, paragraphs
+from rtpose_viz.pages.stage import Stage, paragraphs
 
 SCENERY_EVERY_S, SCENERY_SHARE = 0.25, 0.15
 """Clouds and pictures come at most this often, and take at most this share of the time."""
-FRAMES_KEPT = 8
+STATUS_EVERY_S, FRAMES_KEPT = 0.5, 8
+LEGEND = "Estimates are in colour, and labels pale. Radar points are red when receding, and blue when approaching."
 
 
 class LivePage:
-    """The pipeline only leaves its latest results here. They are drawn on a thread that skips what it cannot keep up with."""
+    """The pipeline only leaves its latest results here. A thread draws them, and skips what it has no time for."""
 
     def __init__(
         self, source: Feed, transforms: list[Transform], radar_frame: str, port: int, summary: Callable[[], str]
     ) -> None:
         self._server = open_server("rtpose", port)
-        self._stage, self._surroundings = (
-            Stage(self._server, source.info.radar.mount),
-            Surroundings(transforms, radar_frame),
-        )
-        self._server.gui.add_html(
-            paragraphs(source.name + ", simulated" * source.info.simulated, "Estimates are in colour, and labels pale.")
-        )
-        self._status, self._summary = self._server.gui.add_html(paragraphs("Waiting for the radar.")), summary
+        self._stage = Stage(self._server, source.info.radar.mount)
+        self._surroundings = Surroundings(transforms, radar_frame)
+        self._server.gui.add_html(paragraphs(source.name + ", simulated" * source.info.simulated, LEGEND))
+        self._status, self._summary = self._server.gui.add_html(""), summary
         self.address = address(self._server)
         self._frames: deque[RigFrame] = deque(maxlen=FRAMES_KEPT)
         self._synchronized: deque[Reading] = deque(maxlen=2 * len(SENSORS))
         self._radar: tuple[RadarTensor, RadarPoints | None] | None = None
-        self._due_s, self._fault = 0.0, ""
+        self._due_s = 0.0
+        self._notes: list[str] = []
         self._worker: Worker[tuple[Header, tuple[Person, ...]]] = Worker("view", self._draw, self._on_error, depth=1)
+        self._server.get_event_loop().call_soon_threadsafe(self._show_status)
 
     def add_frame(self, frame: RigFrame) -> None:
         self._frames.append(frame)
@@ -59,7 +58,12 @@ class LivePage:
         close_server(self._server)
 
     def _on_error(self, error: Exception) -> None:
-        self._status.content = paragraphs(f"The view has stopped, and the graph runs on: {error}")
+        self._notes = [f"The view has stopped, and the graph runs on: {error}"]
+
+    def _show_status(self) -> None:
+        """By the clock, so that a radar that falls silent shows as that."""
+        self._status.content = paragraphs(self._summary(), *self._notes)
+        self._server.get_event_loop().call_later(STATUS_EVERY_S, self._show_status)
 
     def _draw(self, result: tuple[Header, tuple[Person, ...]]) -> None:
         if not self._server.get_clients():
@@ -71,15 +75,12 @@ class LivePage:
             self._stage.show_people(frame.labels.people if frame and frame.labels else (), truth=True)
         if started_s < self._due_s:
             return
-        try:
-            readings = (*(frame.readings if frame else ()), *self._synchronized.copy())
-            scenery, self._fault = Scenery.of(self._surroundings.at(header.stamp_ns, readings)), ""
-        except InputError as error:
-            scenery, self._fault = Scenery(None, {}), str(error)
+        readings = (*(frame.readings if frame else ()), *self._synchronized.copy())
+        scenery = Scenery.of(self._surroundings.at(header.stamp_ns, readings))
+        self._notes = scenery.gaps
         with self._server.atomic():
             self._stage.show_cloud(scenery.cloud)
             self._stage.show_cameras(scenery.cameras, people)
             if self._radar:
                 self._stage.show_radar(self._radar[0], people, self._radar[1])
-            self._status.content = paragraphs(self._summary(), self._fault)
         self._due_s = started_s + max(SCENERY_EVERY_S, (time.monotonic() - started_s) / SCENERY_SHARE)

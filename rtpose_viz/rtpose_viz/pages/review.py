@@ -1,31 +1,39 @@
 """`review`: the page on which labels are corrected."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames import RadarTensor
 from rtpose_core.grid import REALTIME
 from rtpose_core.skeleton import Joint, Person, Status
 from rtpose_core.transforms import transformed
-from rtpose_dataset.annotation.editor import STANDING, Editor
+from rtpose_dataset.annotation.editor import STANDING, Editor, Joints
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_processing.processor import Processor
 from rtpose_viz.pages import handles, timeline
 from rtpose_viz.pages.frame_cache import FrameCache
+from rtpose_viz.pages.scenery import Scenery
 from rtpose_viz.pages.server import address, close_server, open_server
-from rtpose_viz.pages.stage import Scenery, Stage, paragraphs
+from rtpose_viz.pages.stage import EYE_M, TARGET_M, Stage, paragraphs
 
 NEW_PERSON_M = (4.0, 0.0, 0.0)
-LOOK_FROM_M = np.array([-2.2, -1.0, 0.9])
+LOOK_FROM_M, OUT_OF_VIEW_M = np.array([-2.4, -0.6, 0.7]), 0.6
+INCOMPLETE = "this frame has samples missing"
 STATES = {Status.COMPLETE: "everyone is labelled", Status.PARTIAL: "someone is missing", Status.REJECTED: "rejected"}
+VIEW_LEGEND = "Drag the background to turn the view; W, A, S, D, Q, E and the arrows move it."
+
+Point = Float64[np.ndarray, "3"]
+Action = Callable[[], object]
+Key = Literal["B", "C", "H", "I", "J", "K", "L", "M", "N", "P", "R", "V", "X", "Y", "Z", "delete"]
+"""None of those with which viser moves the view."""
 
 
 class ReviewPage:
@@ -37,7 +45,11 @@ class ReviewPage:
         self._queue = self._editor.doubtful()
         self._number, self._chosen, self._message = self._queue[0] if self._queue else 0, 0, ""
         self._marks: list[int] = []
-        self._scenery = Scenery(None, {})
+        self._way, self._close_up, self._redraw_due = 1, False, False
+        self._shown: int | None = None
+        self._looked_at: Point | None = None
+        self._people: Sequence[Person] = ()
+        self._scenery = Scenery()
         self._tensor: Future[RadarTensor | None] = Future()
         process = Processor(source.info, REALTIME)
         self._sceneries = FrameCache(lambda number: Scenery.of(recording.sensors(number)))
@@ -46,31 +58,36 @@ class ReviewPage:
         self._server = server = open_server("rtpose review", port)
         self.address, self._loop = address(server), server.get_event_loop()
         self._stage = Stage(server, source.info.radar.mount)
-        self._handles = handles.Handles(server.scene, self._stage.to_world, self._choose, self._drag)
-        self._status = server.gui.add_html("")
+        self._handles = handles.Handles(
+            server.scene, self._stage.to_world, lambda index: self._attempt(partial(self._choose, index)), self._drag
+        )
         self._timeline = server.gui.add_image(timeline.timeline(self._editor, 0, range(0)), format="png")
         self._slider = server.gui.add_slider("Frame", 0, max(len(source) - 1, 1), 1, self._number)
         self._slider.on_update(self._slid)
         self._add_controls()
-        server.gui.add_html(paragraphs(timeline.LEGEND, handles.LEGEND))
-        self._loop.call_soon_threadsafe(self._attempt, partial(self._go, self._number))
+        self._status = server.gui.add_html("")  # below the buttons, which must not move when it grows
+        self._gaps = server.gui.add_html("")
+        with server.gui.add_folder("Help"):
+            server.gui.add_html(paragraphs(timeline.LEGEND, handles.LEGEND, VIEW_LEGEND))
+        self._choose_least_sure()
+        self._loop.call_soon_threadsafe(self._redraw)
 
     def close(self) -> None:
-        close_server(self._server)
         self._sceneries.close()
         self._tensors.close()
+        close_server(self._server)
 
     def _add_controls(self) -> None:
         editor, of_person = self._editor, self._of_person
-        groups: dict[str, list[tuple[str, str, Callable[[], object]]]] = {
+        groups: dict[str, list[tuple[str, Key, Action]]] = {
             "Go": [
-                ("Back", "arrowleft", lambda: self._go(self._number - 1)),
-                ("On", "arrowright", lambda: self._go(self._number + 1)),
+                ("Back", "J", lambda: self._go(self._number - 1)),
+                ("Forward", "K", lambda: self._go(self._number + 1)),
                 ("Next doubtful", "N", self._next_doubtful),
-                ("Look", "L", self._look),
+                ("Close-up", "L", self._toggle_close_up),
             ],
             "Person": [
-                ("Next", "C", lambda: self._choose(self._chosen + 1)),
+                ("Choose next", "C", lambda: self._choose(self._chosen + 1)),
                 ("Hypothesis", "H", of_person(editor.next_hypothesis)),
                 ("Swap sides", "X", of_person(editor.swap_sides)),
                 ("Swap legs", "Y", of_person(partial(editor.swap_sides, legs_only=True))),
@@ -79,42 +96,47 @@ class ReviewPage:
                 ("Someone missing", "M", lambda: editor.toggle_partial(self._number)),
             ],
             "Frame or range": [
-                ("Mark an end", "B", self._mark),
-                ("Accept", "enter", self._of_range(editor.accept)),
+                ("Accept", "V", self._of_range(editor.accept)),
                 ("Reject", "R", self._of_range(editor.reject)),
+                ("Mark an end", "B", self._mark),
                 ("Interpolate", "I", self._of_range(editor.interpolate)),
-                ("Undo", "Z", lambda: self._go(editor.undo())),
             ],
+            "Last edit": [("Undo", "Z", lambda: self._go(editor.undo()))],
         }
-        keys = {"arrowleft": "←", "arrowright": "→", "enter": "Enter", "delete": "Del"}
         for title, actions in groups.items():
-            by_label = {f"{name} ({keys.get(key, key)})": action for name, key, action in actions}
-            labels = list(by_label)
-            with self._server.gui.add_folder(title):
-                for first in range(0, len(labels), 2):
-                    buttons = self._server.gui.add_button_group("", labels[first : first + 2])
-                    buttons.on_click(self._handler(lambda b=buttons, found=by_label: found[b.value]()))  # type: ignore[misc]
+            self._add_buttons(title, {f"{name} ({key[:3].title()})": action for name, key, action in actions})
             for name, key, action in actions:
-                self._server.gui.add_command(f"{title}: {name}", hotkey=key).on_trigger(self._handler(action))  # type: ignore[arg-type]
+                self._server.gui.add_command(f"{title}: {name}", hotkey=key).on_trigger(self._handler(action))
 
-    def _handler(self, action: Callable[[], object]) -> Callable[[Any], Any]:
+    def _add_buttons(self, title: str, actions: dict[str, Action]) -> None:
+        buttons = self._server.gui.add_button_group(title, list(actions))
+
+        async def clicked(_event: Any) -> None:
+            self._attempt(actions[buttons.value])
+
+        buttons.on_click(clicked)
+
+    def _handler(self, action: Action) -> Callable[[Any], Any]:
         async def handle(_event: Any) -> None:
             self._attempt(action)
 
         return handle
 
-    def _attempt(self, action: Callable[[], object]) -> None:
+    def _attempt(self, action: Action) -> None:
         self._message = ""
+        self._handles.let_go()
         try:
             action()
         except (InputError, OSError) as error:
             self._message = f"Not done: {error}."
-        self._show_labels()
+        if not self._redraw_due:  # once for all the keys that came while the last frame was drawn
+            self._redraw_due = True
+            self._loop.call_soon(self._redraw)
 
-    def _of_person(self, edit: Callable[[int, int], None]) -> Callable[[], None]:
+    def _of_person(self, edit: Callable[[int, int], None]) -> Action:
         return lambda: edit(self._number, self._chosen)
 
-    def _of_range(self, edit: Callable[[range], None]) -> Callable[[], None]:
+    def _of_range(self, edit: Callable[[range], None]) -> Action:
         def run() -> None:
             edit(self._range)
             self._marks = []
@@ -141,80 +163,112 @@ class ReviewPage:
         if not self._queue:
             raise InputError("every labelled frame has been reviewed")
         self._go(self._queue.pop(0))
+        self._choose_least_sure()
 
     def _choose(self, index: int) -> None:
         self._chosen = index % max(len(self._editor.people(self._number)), 1)
-        self._show_labels()
 
     def _add_person(self) -> None:
         self._editor.add_person(self._number, transformed(np.linalg.inv(self._stage.to_world), STANDING + NEW_PERSON_M))
         self._chosen = len(self._editor.people(self._number)) - 1
 
-    def _look(self) -> None:
-        for person in self._editor.people(self._number)[self._chosen :][:1]:
-            pelvis = transformed(self._stage.to_world, person.joints[Joint.PELVIS])
-            for client in self._server.get_clients().values():
-                with client.atomic():
-                    client.camera.position, client.camera.look_at = pelvis + LOOK_FROM_M, pelvis
+    def _toggle_close_up(self) -> None:
+        self._close_up, self._looked_at = not self._close_up, None
+        if not self._close_up:
+            self._look(EYE_M, TARGET_M)
 
-    def _drag(self, index: int, joints: handles.Joints, ended: bool) -> None:
-        self._chosen, people = index, list(self._editor.people(self._number))
+    def _follow(self, person: Person) -> None:
+        """The view moves only when they leave its middle, so that it stays as the reviewer turned it."""
+        pelvis = transformed(self._stage.to_world, person.joints[Joint.PELVIS])
+        if self._looked_at is None or np.linalg.norm(pelvis - self._looked_at) > OUT_OF_VIEW_M:
+            self._looked_at = pelvis
+            self._look(pelvis + LOOK_FROM_M, pelvis)
+
+    def _look(self, position: Point, target: Point) -> None:
+        for client in self._server.get_clients().values():
+            with client.atomic():
+                client.camera.position, client.camera.look_at = position, target
+
+    def _drag(self, index: int, joints: Joints, ended: bool) -> None:
+        self._chosen, people = index, list(self._people)
         if ended:
             self._attempt(lambda: self._editor.move(self._number, index, joints))
-        elif index < len(people):
+        else:
             people[index] = replace(people[index], joints=joints)
             self._draw(people)
 
     def _go(self, number: int) -> None:
+        """The same person stays chosen."""
         before, self._number = self._number, min(max(number, 0), self._editor.frame_count - 1)
-        self._handles.let_go()
         ids = [[person.id for person in self._editor.people(frame)] for frame in (before, self._number)]
         self._chosen = next((ids[1].index(id_) for id_ in ids[0][self._chosen :][:1] if id_ in ids[1]), 0)
-        self._slider.value, way = self._number, -1 if number < before else 1
-        soon = [self._number + way * step for step in (0, 1, -1, 2)] + self._queue[:2]
+        self._way = -1 if number < before else 1
+
+    def _choose_least_sure(self) -> None:
+        scores = [person.score for person in self._editor.people(self._number)]
+        self._chosen = int(np.argmin(scores or [0]))
+
+    def _redraw(self) -> None:
+        self._redraw_due = False
+        with self._server.atomic():
+            if self._shown != self._number:
+                self._show_sensors()
+            try:
+                self._show_labels()
+            except (InputError, OSError) as error:
+                self._status.content = paragraphs(f"{error}.", "Nothing is saved until that file is mended.")
+        self._server.flush()
+
+    def _show_sensors(self) -> None:
+        self._shown = self._slider.value = self._number
+        soon = [self._number + self._way * step for step in (0, 1, -1)] + self._queue[:1]
         soon = [frame for frame in soon if 0 <= frame < self._editor.frame_count]
-        try:
-            self._scenery = self._sceneries.want(soon).result()
-        except (InputError, OSError) as error:
-            self._scenery, self._message = Scenery(None, {}), f"{error}."
+        self._scenery = self._sceneries.want(soon).result()
         self._stage.show_cloud(self._scenery.cloud)
         self._tensor = self._tensors.want(soon)
         if not self._tensor.done():  # the first takes seconds, while its code loads
-            asyncio.wrap_future(self._tensor, loop=self._loop).add_done_callback(self._on_tensor)
+            self._tensor.add_done_callback(self._on_tensor)
 
-    def _on_tensor(self, future: "asyncio.Future[RadarTensor | None]") -> None:
-        if not future.cancelled() and not future.exception():
-            self._show_radar(self._editor.people(self._number))
+    def _on_tensor(self, tensor: Future[RadarTensor | None]) -> None:
+        if tensor is self._tensor and not tensor.cancelled():
+            self._loop.call_soon_threadsafe(self._show_radar)
 
-    def _show_radar(self, people: Sequence[Person]) -> None:
-        ready = self._tensor.done() and not self._tensor.exception()
-        self._stage.show_radar(self._tensor.result() if ready else None, people)
+    def _show_radar(self) -> None:
+        gaps = list(self._scenery.gaps)
+        if self._tensor.done():
+            fault = self._tensor.exception()
+            tensor = None if fault else self._tensor.result()
+            self._stage.show_radar(tensor, self._people)
+            gaps += [] if tensor else [f"No radar: {fault or INCOMPLETE}."]
+        self._gaps.content = paragraphs(*gaps)
 
     def _draw(self, people: Sequence[Person]) -> None:
+        close_up = self._people[self._chosen] if self._close_up and self._people else None
         with self._server.atomic():
             self._stage.show_people(people)
             self._handles.show(people, self._chosen)
-            self._stage.show_cameras(self._scenery.cameras, people)
+            self._stage.show_cameras(self._scenery.cameras, people, close_up)
 
     def _show_labels(self) -> None:
-        labels, people = self._editor.labels.get(self._number), self._editor.people(self._number)
+        self._people = people = self._editor.people(self._number)
         self._chosen = min(self._chosen, max(len(people) - 1, 0))
+        if self._close_up and people:
+            self._follow(people[self._chosen])
+        self._draw(people)
+        self._show_radar()
+        self._timeline.image = timeline.timeline(self._editor, self._number, self._range if self._marks else range(0))
+        self._status.content = paragraphs(*self._description())
+
+    def _description(self) -> Iterator[str]:
+        labels = self._editor.labels.get(self._number)
         state = f"{labels.origin or 'as recorded'}, {STATES[labels.status]}" if labels else "unlabelled"
-        lines = [f"Frame {self._number} of {self._name}: {state}."]
-        lines += [
-            f"{'▶' if index == self._chosen else '▷'} Person {p.id}: confidence {p.score:.2f}, other hypotheses: {len(p.alternatives)}"
-            for index, p in enumerate(people)
-        ]
-        if self._marks:
-            lines.append(f"Range: frames {self._range[0]} to {self._range[-1]}.")
-        lines.append(
-            self._message or f"{len(self._editor.doubtful())} frames to review. Edits go to {self._file.name}."
-        )
-        with self._server.atomic():
-            self._draw(people)
-            self._show_radar(people)
-            self._timeline.image = timeline.timeline(
-                self._editor, self._number, self._range if self._marks else range(0)
+        yield f"Frame {self._number}: {state}."
+        for index, person in enumerate(self._people):
+            mark, others = "▶" if index == self._chosen else "▷", len(person.alternatives)
+            yield f"{mark} Person {person.id}: confidence {person.score:.2f}" + f", {others + 1} hypotheses" * bool(
+                others
             )
-            self._status.content = paragraphs(*lines)
-        self._server.flush()
+        if self._marks:
+            yield f"Range: frames {self._range[0]} to {self._range[-1]}."
+        yield self._message
+        yield f"{len(self._editor.doubtful())} frames of {self._name} are not reviewed. Edits go to {self._file.name}."

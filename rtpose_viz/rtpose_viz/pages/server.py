@@ -3,6 +3,8 @@
 import contextlib
 import io
 import logging
+import os
+import socket
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
@@ -11,20 +13,22 @@ import viser
 import websockets.asyncio.server
 
 from rtpose_core.errors import InputError
+from rtpose_core.parameters import Parameters
 
 HOST = "127.0.0.1"
+DEFAULT_PORT, SPARE_PORTS = Parameters.model_fields["view_port"].default, 20
 NAMES = (HOST, "localhost")
 POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval' ws://{host}; frame-ancestors 'none'"
 """Nothing from elsewhere, and not inside another site's frame."""
 
 
 def open_server(title: str, port: int) -> viser.ViserServer:
-    """On the first free port from `port`.
+    """Port 0 is any free one.
 
     viser takes a websocket from any site's page, and has no setting for that. So the function that it serves with is
     wrapped for the moment in which it starts.
     """
-    serve, guarded = websockets.asyncio.server.serve, []
+    port, serve, guarded = _free_port(port), websockets.asyncio.server.serve, []
 
     def guarded_serve(*arguments: Any, process_request: Callable[..., Any], **options: Any) -> Any:
         guarded.append(True)
@@ -40,7 +44,9 @@ def open_server(title: str, port: int) -> viser.ViserServer:
     if not guarded:
         close_server(server)
         raise InputError(f"viser {viser.__version__} cannot be closed to other sites; install viser 1.1")
-    server.gui.configure_theme(control_layout="fixed", dark_mode=True, show_logo=False, show_share_button=False)
+    server.gui.configure_theme(
+        control_layout="fixed", control_width="large", dark_mode=True, show_logo=False, show_share_button=False
+    )
     return server
 
 
@@ -51,6 +57,18 @@ def close_server(server: viser.ViserServer) -> None:
 
 def address(server: viser.ViserServer) -> str:
     return f"http://{HOST}:{server.get_port()}"
+
+
+def _free_port(wanted: int) -> int:
+    """The default gives way to the next free one. Any other was chosen for a reason, such as a tunnel."""
+    for port in range(wanted, wanted + 1 + SPARE_PORTS * (wanted == DEFAULT_PORT)):
+        try:
+            socket.create_server((HOST, port)).close()
+        except OSError as error:
+            reason = os.strerror(error.errno or 0).lower()
+        else:
+            return port
+    raise InputError(f"cannot serve the page on port {wanted}: {reason}. Choose another port, or 0 for any free one")
 
 
 def _only_from_own_page(respond: Callable[..., Any]) -> Callable[..., Any]:

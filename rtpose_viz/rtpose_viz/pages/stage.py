@@ -2,62 +2,25 @@
 
 import html
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import viser
-from jaxtyping import Float, Float64, UInt8
+from jaxtyping import Float
 
 from rtpose_core.frames import RadarPoints, RadarTensor
-from rtpose_core.lens import Lens
 from rtpose_core.markers import TRUTH_COLOUR, person_colour
 from rtpose_core.skeleton import BONES, Joint, Person
 from rtpose_core.topics import SIDES
-from rtpose_core.transforms import LIDAR, Mount, transformed
-from rtpose_driver.sensors.surroundings import Sighted
+from rtpose_core.transforms import Mount, transformed
 from rtpose_processing.top_view import top_view
-from rtpose_viz.overlay import draw_people
+from rtpose_viz.pages.scenery import CameraView, Picture
 
-PICTURE_WIDTH_PX, PANEL_WIDTH_PX, JPEG_QUALITY = 720, 400, 80
+PANEL_WIDTH_PX, JPEG_QUALITY = 330, 80
 MOST_POINTS, REACH_M, CEILING_M = 15_000, 15.0, 2.4
 FASTEST_MPS = 1.5
+EYE_M, TARGET_M, FIELD_RAD = np.array([-2.0, -0.4, 3.0]), np.array([4.5, 0.0, 0.8]), 1.1
 TOP_VIEW = "radar, from above"
-
-Picture = UInt8[np.ndarray, "row column bgr"]
-
-
-class CameraView(NamedTuple):
-    """Shrunk, with the lens of that size."""
-
-    picture: Picture
-    lens: Lens | None
-    to_camera: Float64[np.ndarray, "4 4"] | None
-
-
-class Scenery(NamedTuple):
-    """One frame's LiDAR and cameras, ready to draw."""
-
-    cloud: Float[np.ndarray, "point 3"] | None
-    cameras: dict[str, CameraView]
-
-    @classmethod
-    def of(cls, sensors: Mapping[str, Sighted]) -> "Scenery":
-        lidar = sensors.get(LIDAR)
-        cloud = transformed(lidar.pose, lidar.points()) if lidar and lidar.pose is not None else None
-        return cls(cloud, {side: _shrunk(sensors[side]) for side in SIDES if side in sensors})
-
-
-def _shrunk(camera: Sighted) -> CameraView:
-    picture, lens = camera.pixels(), camera.lens
-    scale = min(PICTURE_WIDTH_PX / picture.shape[1], 1)
-    if lens and picture.shape[:2] == (lens.height_px, lens.width_px):
-        centre = tuple((pixel + 0.5) * scale - 0.5 for pixel in lens.centre_px)
-        lens = lens.model_copy(update={"focal_px": tuple(scale * f for f in lens.focal_px), "centre_px": centre})
-    else:
-        lens = None
-    small = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-    return CameraView(small, lens, None if camera.pose is None else np.linalg.inv(camera.pose))
 
 
 def rgb(colour: Sequence[float]) -> tuple[int, int, int]:
@@ -67,7 +30,7 @@ def rgb(colour: Sequence[float]) -> tuple[int, int, int]:
 
 def paragraphs(*lines: str) -> str:
     """Whatever is in them stays text."""
-    body = "<br>".join(map(html.escape, lines))
+    body = "".join(f"<div>{html.escape(line)}</div>" for line in lines if line)
     return f'<div style="padding: 0 0.75em 0.5em; font-size: 0.85em; overflow-wrap: anywhere">{body}</div>'
 
 
@@ -79,14 +42,14 @@ class Stage:
         self.to_world = Mount(xyz_m=(0, 0, mount.xyz_m[2]), rpy_rad=(*mount.rpy_rad[:2], 0)).matrix
         scene.configure_environment_map(None)
         scene.configure_default_lights(cast_shadow=False)
-        scene.add_light_ambient("/light", intensity=2.0)
+        scene.add_light_ambient("/light", intensity=0.8)
         lines = [[(x, -5, 0), (x, 5, 0)] for x in range(11)] + [[(0, y, 0), (10, y, 0)] for y in range(-5, 6)]
         scene.add_line_segments("/floor", np.array(lines), (70, 74, 86), thickness=1, thickness_units="screen")
         scene.add_box("/radar", (90, 170, 255), (0.04, 0.16, 0.16), position=self.to_world[:3, 3])
-        server.initial_camera.position, server.initial_camera.look_at = (-1.0, -1.5, 3.0), (4.5, 0.0, 0.8)
-        server.initial_camera.fov = 1.0
+        server.initial_camera.position, server.initial_camera.look_at = EYE_M, TARGET_M
+        server.initial_camera.fov = FIELD_RAD
         nothing = np.empty((0, 3))
-        self._cloud = scene.add_point_cloud("/lidar", nothing, (150, 165, 190), point_size=0.018, point_shading="flat")
+        self._cloud = scene.add_point_cloud("/lidar", nothing, (125, 140, 165), point_size=0.008, point_shading="flat")
         self._echoes = scene.add_point_cloud("/echoes", nothing, (0, 0, 0), point_size=0.035, point_shading="flat")
         self._bones = {
             truth: scene.add_line_segments(
@@ -128,13 +91,12 @@ class Stage:
         points = points[(points[:, 2] < CEILING_M) & (np.abs(points).max(axis=1) < REACH_M)]
         self._cloud.points = points[:: len(points) // MOST_POINTS + 1].astype(np.float16)
 
-    def show_cameras(self, cameras: Mapping[str, CameraView], people: Sequence[Person]) -> None:
+    def show_cameras(
+        self, cameras: Mapping[str, CameraView], people: Sequence[Person], close_up: Person | None = None
+    ) -> None:
         for side in SIDES:
             if view := cameras.get(side):
-                picture = view.picture.copy()
-                if view.lens and view.to_camera is not None:
-                    draw_people(picture, people, view.to_camera, view.lens)
-                self._show(side, picture)
+                self._show(side, view.with_people(people, close_up))
             self._pictures[side].visible = side in cameras
 
     def show_radar(
@@ -156,5 +118,5 @@ class Stage:
             self._echoes.points = transformed(self.to_world, points.xyz_m).astype(np.float16)
             self._echoes.colors = (155 + 100 * speed * [1, 0, -1] - 70 * np.abs(speed) * [0, 1, 0]).astype(np.uint8)
 
-    def _show(self, name: str, picture: Any) -> None:
+    def _show(self, name: str, picture: Picture) -> None:
         self._pictures[name].image = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
