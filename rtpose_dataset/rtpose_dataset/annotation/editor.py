@@ -32,6 +32,7 @@ class Editor:
     def __init__(self, store: LabelStore, frame_count: int) -> None:
         self._store, self.frame_count = store, frame_count
         self._undo: deque[dict[int, Labels | None]] = deque(maxlen=UNDO_DEPTH)
+        self._rated: tuple[Mapping[int, Labels] | None, Float64[np.ndarray, " frame"]] = None, np.empty(0)
 
     @property
     def labels(self) -> Mapping[int, Labels]:
@@ -42,11 +43,13 @@ class Editor:
 
     def confidences(self) -> Float64[np.ndarray, " frame"]:
         """The worst person's. It is 0 if someone is missing, and NaN for a frame that needs no review."""
-        values = np.full(self.frame_count, np.nan)
-        for number, labels in self.labels.items():
-            if labels.origin != Origin.CORRECTED and labels.status != Status.REJECTED:
-                values[number] = min((p.score for p in labels.people), default=1) * (labels.status == Status.COMPLETE)
-        return values
+        if (labels := self.labels) is not self._rated[0]:  # the store makes a new mapping at each change
+            values = np.full(self.frame_count, np.nan)
+            for number, one in labels.items():
+                if one.origin != Origin.CORRECTED and one.status != Status.REJECTED:
+                    values[number] = min((p.score for p in one.people), default=1) * (one.status == Status.COMPLETE)
+            self._rated = labels, values
+        return self._rated[1]
 
     def doubtful(self) -> list[int]:
         """The frames that nobody has reviewed, worst first."""

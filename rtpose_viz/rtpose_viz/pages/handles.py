@@ -20,10 +20,11 @@ LEGEND = (
 
 
 def _ball(corners: int = 40) -> tuple[Float64[np.ndarray, "corner 3"], Int32[np.ndarray, "face 3"]]:
-    """Corners along a golden spiral. The faces may turn either way."""
+    """Corners along a golden spiral. Every face turns outward, or the outline would catch the pointer."""
     height, turn = np.linspace(-1, 1, corners), np.arange(corners) * np.pi * (3 - np.sqrt(5))
     points = np.column_stack([*(np.sqrt(1 - height**2) * [np.cos(turn), np.sin(turn)]), height])
-    return RADIUS_M * points, ConvexHull(points).simplices
+    faces = ConvexHull(points).simplices
+    return RADIUS_M * points, np.where(np.linalg.det(points[faces])[:, None] > 0, faces, faces[:, ::-1])
 
 
 class Handles:
@@ -44,14 +45,14 @@ class Handles:
             np.empty((0, 4)),
             np.empty((0, 3)),
             lod="off",
-            side="double",
             flat_shading=True,
             cast_shadow=False,
             receive_shadow=False,
         )
 
         async def clicked(event: Any) -> None:
-            on_choose(event.instance_index // len(Joint))
+            if hit := self._hit(event):
+                on_choose(hit[0])
 
         self._balls.on_click(clicked)
         self._balls.on_drag("left")(self._dragged)
@@ -70,10 +71,14 @@ class Handles:
     def let_go(self) -> None:
         self._grabbed = None
 
+    def _hit(self, event: Any) -> tuple[int, int] | None:
+        """Person and joint. viser names no ball for a press on the outline that it leaves where one was."""
+        ball = event.instance_index
+        return divmod(ball, len(Joint)) if ball in range(len(self._people) * len(Joint)) else None
+
     async def _dragged(self, event: Any) -> None:
-        index, joint = divmod(event.instance_index, len(Joint))
-        if event.phase == "start" and index < len(self._people):
-            self._grabbed = index, joint, self._people[index].joints, np.array(event.start_position)
+        if event.phase == "start" and (hit := self._hit(event)):
+            self._grabbed = *hit, self._people[hit[0]].joints, np.array(event.start_position)
         if self._grabbed:
             index, joint, joints, start = self._grabbed
             moving = np.ones(len(Joint)) if event.modifier or joint == Joint.PELVIS else np.eye(len(Joint))[joint]

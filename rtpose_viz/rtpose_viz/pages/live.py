@@ -4,20 +4,22 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from viser import PointCloudHandle
+
 from rtpose_core.frames import Estimate, Header, RadarPoints, RadarTensor, Reading, RigFrame
 from rtpose_core.skeleton import Person
 from rtpose_core.topics import SENSORS
 from rtpose_core.transforms import Transform
 from rtpose_core.worker import Worker
 from rtpose_driver.sensors.surroundings import Surroundings
-from rtpose_driver.sources.source import Feed
+from rtpose_driver.sources.source import Feed, Source
 from rtpose_viz.pages.scenery import Scenery
 from rtpose_viz.pages.server import address, close_server, open_server
 from rtpose_viz.pages.stage import Stage, paragraphs
 
 SCENERY_EVERY_S, SCENERY_SHARE = 0.25, 0.15
 """Clouds and pictures come at most this often, and take at most this share of the time."""
-STATUS_EVERY_S, FRAMES_KEPT = 0.5, 8
+STATUS_EVERY_S, FRAMES_KEPT, STALE_NS = 0.5, 8, 10**9
 LEGEND = "Estimates are in colour, and labels pale. Radar points are red when receding, and blue when approaching."
 
 
@@ -30,8 +32,12 @@ class LivePage:
         self._server = open_server("rtpose", port)
         self._stage = Stage(self._server, source.info.radar.mount)
         self._surroundings = Surroundings(transforms, radar_frame)
-        self._server.gui.add_html(paragraphs(source.name + ", simulated" * source.info.simulated, LEGEND))
+        if isinstance(source, Source):
+            self._warm_up(source)
         self._status, self._summary = self._server.gui.add_html(""), summary
+        self._server.gui.add_html(paragraphs(source.name + ", simulated" * source.info.simulated, LEGEND))
+        self._add_switch("LiDAR points", self._stage.cloud)
+        self._add_switch("Radar points", self._stage.echoes)
         self.address = address(self._server)
         self._frames: deque[RigFrame] = deque(maxlen=FRAMES_KEPT)
         self._synchronized: deque[Reading] = deque(maxlen=2 * len(SENSORS))
@@ -40,6 +46,16 @@ class LivePage:
         self._notes: list[str] = []
         self._worker: Worker[tuple[Header, tuple[Person, ...]]] = Worker("view", self._draw, self._on_error, depth=1)
         self._server.get_event_loop().call_soon_threadsafe(self._show_status)
+
+    def _add_switch(self, title: str, cloud: PointCloudHandle) -> None:
+        switch = self._server.gui.add_checkbox(title, True)
+        switch.on_update(lambda _: setattr(cloud, "visible", switch.value))
+
+    def _warm_up(self, source: Source) -> None:
+        """The first cloud is slow to make, and the first frame may hold the only camera_info."""
+        first = Surroundings(source.transforms, source.radar_frame)
+        Scenery.of(first.at(int(source.stamps_ns[0]), source.readings(0)))
+        self._surroundings.lenses |= first.lenses
 
     def add_frame(self, frame: RigFrame) -> None:
         self._frames.append(frame)
@@ -75,7 +91,8 @@ class LivePage:
             self._stage.show_people(frame.labels.people if frame and frame.labels else (), truth=True)
         if started_s < self._due_s:
             return
-        readings = (*(frame.readings if frame else ()), *self._synchronized.copy())
+        fresh = (one for one in self._synchronized.copy() if header.stamp_ns - one.header.stamp_ns < STALE_NS)
+        readings = (*(frame.readings if frame else ()), *fresh)
         scenery = Scenery.of(self._surroundings.at(header.stamp_ns, readings))
         self._notes = scenery.gaps
         with self._server.atomic():

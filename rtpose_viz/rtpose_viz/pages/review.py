@@ -24,6 +24,7 @@ from rtpose_viz.pages.scenery import Scenery
 from rtpose_viz.pages.server import address, close_server, open_server
 from rtpose_viz.pages.stage import EYE_M, TARGET_M, Stage, paragraphs
 
+CONTROLS_WIDTH_PX = 380
 NEW_PERSON_M = (4.0, 0.0, 0.0)
 LOOK_FROM_M, OUT_OF_VIEW_M = np.array([-2.4, -0.6, 0.7]), 0.6
 INCOMPLETE = "this frame has samples missing"
@@ -32,7 +33,7 @@ VIEW_LEGEND = "Drag the background to turn the view; W, A, S, D, Q, E and the ar
 
 Point = Float64[np.ndarray, "3"]
 Action = Callable[[], object]
-Key = Literal["B", "C", "H", "I", "J", "K", "L", "M", "N", "P", "R", "V", "X", "Y", "Z", "delete"]
+Key = Literal["B", "C", "G", "H", "I", "J", "K", "L", "M", "N", "P", "R", "V", "X", "Y", "Z", "delete"]
 """None of those with which viser moves the view."""
 
 
@@ -61,6 +62,8 @@ class ReviewPage:
         self._handles = handles.Handles(
             server.scene, self._stage.to_world, lambda index: self._attempt(partial(self._choose, index)), self._drag
         )
+        server.gui.main_panel.dock_right()
+        server.gui.main_panel.set_width(CONTROLS_WIDTH_PX)
         self._timeline = server.gui.add_image(timeline.timeline(self._editor, 0, range(0)), format="png")
         self._slider = server.gui.add_slider("Frame", 0, max(len(source) - 1, 1), 1, self._number)
         self._slider.on_update(self._slid)
@@ -84,8 +87,8 @@ class ReviewPage:
                 ("Back", "J", lambda: self._go(self._number - 1)),
                 ("Forward", "K", lambda: self._go(self._number + 1)),
                 ("Next doubtful", "N", self._next_doubtful),
-                ("Close-up", "L", self._toggle_close_up),
             ],
+            "View": [("Close-up", "L", self._toggle_close_up), ("LiDAR", "G", self._toggle_cloud)],
             "Person": [
                 ("Choose next", "C", lambda: self._choose(self._chosen + 1)),
                 ("Hypothesis", "H", of_person(editor.next_hypothesis)),
@@ -161,7 +164,7 @@ class ReviewPage:
         waiting = set(self._editor.doubtful()) - {self._number}
         self._queue = [number for number in self._queue if number in waiting] or self._editor.doubtful()
         if not self._queue:
-            raise InputError("every labelled frame has been reviewed")
+            raise InputError("no labelled frame is left to review")
         self._go(self._queue.pop(0))
         self._choose_least_sure()
 
@@ -171,6 +174,10 @@ class ReviewPage:
     def _add_person(self) -> None:
         self._editor.add_person(self._number, transformed(np.linalg.inv(self._stage.to_world), STANDING + NEW_PERSON_M))
         self._chosen = len(self._editor.people(self._number)) - 1
+
+    def _toggle_cloud(self) -> None:
+        """Not a checkbox, which would keep the focus and swallow the keys."""
+        self._stage.cloud.visible = not self._stage.cloud.visible
 
     def _toggle_close_up(self) -> None:
         self._close_up, self._looked_at = not self._close_up, None
@@ -220,7 +227,7 @@ class ReviewPage:
         self._server.flush()
 
     def _show_sensors(self) -> None:
-        self._shown = self._slider.value = self._number
+        self._shown = self._slider.value = self._number  # type: ignore[misc]  # mypy misses viser's setter
         soon = [self._number + self._way * step for step in (0, 1, -1)] + self._queue[:1]
         soon = [frame for frame in soon if 0 <= frame < self._editor.frame_count]
         self._scenery = self._sceneries.want(soon).result()

@@ -44,9 +44,7 @@ def open_server(title: str, port: int) -> viser.ViserServer:
     if not guarded:
         close_server(server)
         raise InputError(f"viser {viser.__version__} cannot be closed to other sites; install viser 1.1")
-    server.gui.configure_theme(
-        control_layout="fixed", control_width="large", dark_mode=True, show_logo=False, show_share_button=False
-    )
+    server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
     return server
 
 

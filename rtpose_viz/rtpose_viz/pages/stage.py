@@ -18,14 +18,9 @@ from rtpose_viz.pages.scenery import CameraView, Picture
 
 PANEL_WIDTH_PX, JPEG_QUALITY = 330, 80
 MOST_POINTS, REACH_M, CEILING_M = 15_000, 15.0, 2.4
-FASTEST_MPS = 1.5
+FASTEST_MPS, GAMMA = 1.5, 2.2
 EYE_M, TARGET_M, FIELD_RAD = np.array([-2.0, -0.4, 3.0]), np.array([4.5, 0.0, 0.8]), 1.1
 TOP_VIEW = "radar, from above"
-
-
-def rgb(colour: Sequence[float]) -> tuple[int, int, int]:
-    red, green, blue = (round(255 * part) for part in colour)
-    return red, green, blue
 
 
 def paragraphs(*lines: str) -> str:
@@ -49,15 +44,15 @@ class Stage:
         server.initial_camera.position, server.initial_camera.look_at = EYE_M, TARGET_M
         server.initial_camera.fov = FIELD_RAD
         nothing = np.empty((0, 3))
-        self._cloud = scene.add_point_cloud("/lidar", nothing, (125, 140, 165), point_size=0.008, point_shading="flat")
-        self._echoes = scene.add_point_cloud("/echoes", nothing, (0, 0, 0), point_size=0.035, point_shading="flat")
+        self.cloud = scene.add_point_cloud("/lidar", nothing, (125, 140, 165), point_size=0.008, point_shading="flat")
+        self.echoes = scene.add_point_cloud("/echoes", nothing, (0, 0, 0), point_size=0.02, point_shading="flat")
         self._bones = {
             truth: scene.add_line_segments(
                 f"/bones {truth}", np.empty((0, 2, 3)), (0, 0, 0), thickness=0.03 - 0.015 * truth
             )
             for truth in (False, True)
         }
-        self._ids: list[viser.LabelHandle] = []
+        self._ids: dict[int, viser.LabelHandle] = {}
 
         panel = server.gui.add_panel()
         with panel.add_tab("Sensors"):
@@ -72,24 +67,26 @@ class Stage:
     def show_people(self, people: Sequence[Person], *, truth: bool = False) -> None:
         """The truth is pale and has no ids."""
         joints = transformed(self.to_world, np.reshape([person.joints for person in people], (-1, len(Joint), 3)))
-        colours = np.reshape([rgb(TRUTH_COLOUR if truth else person_colour(person.id)) for person in people], (-1, 3))
+        shown = np.reshape([TRUTH_COLOUR if truth else person_colour(person.id) for person in people], (-1, 3))
+        colours = 255 * shown**GAMMA  # viser takes the colours of lines to be linear
         lines = self._bones[truth]
         lines.points = joints[:, BONES].reshape(-1, 2, 3).astype(np.float32)
         lines.colors = np.repeat(colours, 2 * len(BONES), axis=0).reshape(-1, 2, 3).astype(np.uint8)
         if truth:
             return
-        while len(self._ids) < len(people):
-            self._ids.append(self._scene.add_label(f"/id {len(self._ids)}", "", anchor="bottom-center"))
-        for index, label in enumerate(self._ids):
-            label.visible = index < len(people)
-            if label.visible:
-                label.text, label.position = str(people[index].id), joints[index, Joint.HEAD] + [0, 0, 0.2]
+        heads = {person.id: own[Joint.HEAD] + [0, 0, 0.2] for person, own in zip(people, joints, strict=True)}
+        for gone in self._ids.keys() - heads.keys():
+            self._ids.pop(gone).remove()
+        for id_, head in heads.items():
+            if id_ not in self._ids:
+                self._ids[id_] = self._scene.add_label(f"/id {id_}", str(id_), position=head, anchor="bottom-center")
+            self._ids[id_].position = head
 
     def show_cloud(self, cloud: Float[np.ndarray, "point 3"] | None) -> None:
         """Without the ceiling, which would hide everything from above."""
         points = transformed(self.to_world, np.empty((0, 3)) if cloud is None else cloud)
         points = points[(points[:, 2] < CEILING_M) & (np.abs(points).max(axis=1) < REACH_M)]
-        self._cloud.points = points[:: len(points) // MOST_POINTS + 1].astype(np.float16)
+        self.cloud.points = points[:: len(points) // MOST_POINTS + 1].astype(np.float16)
 
     def show_cameras(
         self, cameras: Mapping[str, CameraView], people: Sequence[Person], close_up: Person | None = None
@@ -111,12 +108,13 @@ class Stage:
                     (person.joints[Joint.PELVIS] - grid.origin_m)[:2] / grid.step_m[:2] / [grid.x.count, grid.y.count]
                 )
                 row, column = np.rint((1 - share) * picture.shape[:2]).astype(int).tolist()
-                cv2.circle(picture, (column, row), 16, rgb(person_colour(person.id))[::-1], 1, cv2.LINE_AA)
+                colour = [255 * part for part in person_colour(person.id)[::-1]]
+                cv2.circle(picture, (column, row), 16, colour, 2, cv2.LINE_AA)
             self._show(TOP_VIEW, picture)
         if points:
             speed = (points.velocity_mps[:, None] / FASTEST_MPS).clip(-1, 1)
-            self._echoes.points = transformed(self.to_world, points.xyz_m).astype(np.float16)
-            self._echoes.colors = (155 + 100 * speed * [1, 0, -1] - 70 * np.abs(speed) * [0, 1, 0]).astype(np.uint8)
+            self.echoes.points = transformed(self.to_world, points.xyz_m).astype(np.float16)
+            self.echoes.colors = (155 + 100 * speed * [1, 0, -1] - 70 * np.abs(speed) * [0, 1, 0]).astype(np.uint8)
 
     def _show(self, name: str, picture: Picture) -> None:
         self._pictures[name].image = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
