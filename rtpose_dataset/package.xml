@@ -2,7 +2,7 @@
 <package format="3">
   <name>rtpose_dataset</name>
   <version>0.1.0</version>
-  <description>Training datasets, and calibration between sensors.</description>
+  <description>Training datasets, automatic labels, and calibration between sensors.</description>
   <maintainer email="maintainers@rtpose.example">rtpose maintainers</maintainer>
   <license>Apache-2.0</license>
 

@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_core.label_file import SUFFIX, label_path
 from rtpose_core.outputs import check_file_output
-from rtpose_core.progress import note, tracked
+from rtpose_core.progress import note
 from rtpose_core.rig import load_rig
 from rtpose_core.skeleton import Status
-from rtpose_dataset.annotation.keypoints import Keypoints, read_keypoints
+from rtpose_dataset.annotation.keypoints import read_keypoints
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.download import is_sequence
@@ -55,30 +54,24 @@ def run_annotation(
     keypoints = {
         side: read_keypoints(file, len(recording.frames), recording.camera(side)[0]) for side, file in files.items()
     }
-    from rtpose_dataset.annotation.annotate import annotate, check_sensors  # torch takes a second to import
+    from rtpose_dataset.annotation.annotate import annotate  # torch takes a second to import
+    from rtpose_dataset.annotation.checks import check_sensors
 
     check_sensors(recording, list(files) or recording.sides)
-    labels = annotate(recording, keypoints or _detected(recording, models))
-    store.save(labels | (kept := store.corrections()))
+    if not keypoints:
+        from rtpose_dataset.annotation.detector import Detector
+
+        keypoints = Detector(**models).keypoints(recording)
+    labels = annotate(recording, keypoints)
+    kept = store.corrections()  # read again, since review may have been open meanwhile
+    store.save(labels := labels | kept)
     scores = np.array([person.score for one in labels.values() for person in one.people])
     partly = sum(one.status == Status.PARTIAL for one in labels.values())
     note(
-        f"Wrote {store.path}: {len(scores)} poses in {len(labels)} frames. {(scores < DOUBTFUL_SCORE).sum()} are doubtful, "
-        f"and {partly} frames lack someone." + f" {len(kept)} corrected frames were kept." * bool(kept)
+        f"Wrote {store.path}: {len(scores)} poses in {len(labels)} frames. Doubtful poses: "
+        f"{(scores < DOUBTFUL_SCORE).sum()}. Partly labelled frames: {partly}."
+        + f" Corrected frames kept: {len(kept)}."
+        * bool(kept)
     )
-
-
-def _detected(recording: Recording, models: Mapping[str, str]) -> dict[str, Keypoints]:
-    from rtpose_dataset.annotation.detector import Detector
-
-    detect, found = Detector(**models), {side: Keypoints() for side in recording.sides}
-    for number, frame in enumerate(tracked(recording.frames, "2D keypoints")):
-        for side in found.keys() & frame.keys():
-            picture, lens = frame[side].pixels(), recording.camera(side)[0]
-            if picture.shape[:2] != (lens.height_px, lens.width_px):
-                raise InputError(
-                    f"the {side} camera's images are {picture.shape[1]} x {picture.shape[0]}, "
-                    f"and its calibration is for {lens.width_px} x {lens.height_px}"
-                )
-            found[side][number] = list(detect(np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)))
-    return found
+    if partly > len(labels) / 2:
+        note("In most frames the sensors disagree on who is there. Check the keypoints and the rig in `rtpose review`.")

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rtpose_core.errors import InputError
 from rtpose_core.parallel import ahead
 from rtpose_core.progress import note, tracked
-from rtpose_core.skeleton import Joint, Labels, Origin, Person, Status, is_plausible
+from rtpose_core.skeleton import Labels, Origin, Person, Status, is_plausible
 from rtpose_core.topics import SIDES
 from rtpose_core.transforms import LIDAR
 from rtpose_dataset.annotation.association import Figure, Instance, associated
+from rtpose_dataset.annotation.checks import check_feet, check_fit
 from rtpose_dataset.annotation.evidence import MOST_POINTS, Observed
 from rtpose_dataset.annotation.keypoints import LEAST_JOINTS, Keypoints, our_joints
 from rtpose_dataset.annotation.lifting import Lifter
@@ -20,19 +20,7 @@ from rtpose_dataset.annotation.tracks import Step, Track, observed, ray_error_ra
 from rtpose_dataset.calibration.movers import BACKGROUND_SAMPLES, spread
 from rtpose_dataset.lidar.people import LIMBS_M, TRUNK_M, Found, PeopleFinder
 
-LEAST_FITTING_SHARE = 0.5
-ANKLE_HEIGHTS_M = (-0.3, 0.45)
 EXPLAINED_M, SAME_M, LEAST_TRACK = 0.4, 0.25, 3
-
-
-def check_sensors(recording: Recording, sides: Sequence[str]) -> None:
-    name = recording.source.name
-    if not sides:
-        raise InputError(f"{name} has no camera, and a LiDAR alone gives no poses")
-    for side in sides:
-        recording.camera(side)
-    if len(sides) < 2 and not any(LIDAR in frame for frame in recording.frames):
-        raise InputError(f"{name} has no LiDAR, and one camera cannot measure distance; use both cameras")
 
 
 def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper: bool = False) -> dict[int, Labels]:
@@ -46,7 +34,7 @@ def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper:
     pose = recording.pose(clouds[0]) if clouds else np.eye(4)
     find = PeopleFinder([clouds[i].points() for i in spread(len(clouds), BACKGROUND_SAMPLES)], pose) if clouds else None
     frames = list(ahead(lambda n: _steps(recording, n, keypoints, find), tracked(range(len(source)), "Finding people")))
-    _check_fit(frames, source.name, has_lidar=bool(clouds))
+    check_fit(frames, source.name, has_lidar=bool(clouds))
 
     found, prior = tracks(frames, source.stamps_ns.tolist()), Prior()
     period_s, error_rad = source.info.radar.chirp.frame_period_s, ray_error_rad(found)
@@ -59,7 +47,7 @@ def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper:
             if is_plausible(joints):
                 people[number].append(Person(id_, float(score), joints, tuple(filter(is_plausible, others))))
     people = [_distinct(present) for present in people]
-    _check_feet([person for present in people for person in present], source.name)
+    check_feet([person for present in people for person in present], source.name)
 
     doubtful, to_radar = _with_someone_left_out(found, people), np.linalg.inv(source.info.radar.mount.matrix)
     return {
@@ -118,26 +106,6 @@ def _distinct(people: Sequence[Person]) -> list[Person]:
     return [person for person in people if not is_outdone(person)]
 
 
-def _check_fit(frames: Sequence[Sequence[Step]], name: str, *, has_lidar: bool) -> None:
-    sighted = [[step.instance for step in steps if step.instance.figures] for steps in frames]
-    fitting = [any(one.box if has_lidar else one.anchored for one in found) for found in sighted if found]
-    if fitting and np.mean(fitting) < LEAST_FITTING_SHARE:
-        raise InputError(
-            f"the keypoints meet {'a body in the LiDAR' if has_lidar else 'each other'} in only {sum(fitting)} of the "
-            f"{len(fitting)} frames of {name} that have any. They are for other frames, another image size or the "
-            "other camera, or the rig is not calibrated"
-        )
-
-
-def _check_feet(people: Sequence[Person], name: str) -> None:
-    heights_m = [person.joints[[Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE], 2].min() for person in people]
-    if heights_m and not ANKLE_HEIGHTS_M[0] < (height_m := np.median(heights_m)) < ANKLE_HEIGHTS_M[1]:
-        raise InputError(
-            f"the keypoints put people's feet {height_m:+.1f} m from the floor of {name}. They are for another image "
-            "size, or the rig's heights or the cameras' calibration are wrong"
-        )
-
-
 def _with_someone_left_out(found: Sequence[Track], people: Sequence[Sequence[Person]]) -> set[int]:
     """Someone is whatever a camera calls a person, moves, or is on the track of one who was labelled."""
     frames = set()
@@ -152,6 +120,7 @@ def _with_someone_left_out(found: Sequence[Track], people: Sequence[Sequence[Per
             gaps_m = [np.linalg.norm(p.joints[:, :2] - instance.place, axis=1).min() for p in people[number]]
             if is_someone and (number not in labelled or not gaps_m) and min(gaps_m, default=np.inf) > EXPLAINED_M:
                 frames.add(number)
-        if labelled:  # hidden from every sensor for a while, and not gone
+        if labelled or sum(bool(step.instance.figures) for step in track.values()) >= LEAST_TRACK:
+            # They were hidden from every sensor for a while, and not gone.
             frames |= set(range(min(track), max(track))) - labelled - track.keys()
     return frames

@@ -56,24 +56,27 @@ class Instance(NamedTuple):
         return len(self.figures) + (self.box is not None) >= 2
 
 
-class _Guess(NamedTuple):
+class Guess(NamedTuple):
     """A place on the floor plan, and its uncertainty along the line of sight."""
 
     place: np.ndarray
     along: np.ndarray
     error_m: float
 
-    def cost(self, place: np.ndarray) -> float:
+    def across_m(self, place: np.ndarray) -> float:
         gap = place - self.place
-        across_m = gap[0] * self.along[1] - gap[1] * self.along[0]
-        return float(np.hypot(gap @ self.along / np.hypot(self.error_m, AXIS_ERROR_M), across_m / AXIS_ERROR_M))
+        return float(gap[0] * self.along[1] - gap[1] * self.along[0])
+
+    def cost(self, place: np.ndarray) -> float:
+        along = (place - self.place) @ self.along / np.hypot(self.error_m, AXIS_ERROR_M)
+        return float(np.hypot(along, self.across_m(place) / AXIS_ERROR_M))
 
 
 def associated(views: Sequence[Sequence[Figure]], boxes: Sequence[Box]) -> list[Instance]:
     """Greedily, the best-fitting group first. What is left over stands alone."""
     figures = [figure for view in views for figure in view]
-    sized = [_by_size(figure) for figure in figures]
-    groups: list[tuple[float, tuple[int, ...], list[_Guess], float | None]] = [
+    sized = [by_size(figure) for figure in figures]
+    groups: list[tuple[float, tuple[int, ...], list[Guess], float | None]] = [
         (0.0, (index,), [guess], None) for index, guess in enumerate(sized)
     ]
     for first, second in combinations(range(len(figures)), 2):
@@ -109,12 +112,12 @@ def _sight(figure: Figure) -> Float64[np.ndarray, "3"]:
     return figure.rays[trunk if trunk.any() else seen].mean(axis=0)
 
 
-def _guess(figure: Figure, depth_m: float, error_m: float) -> _Guess:
+def _guess(figure: Figure, depth_m: float, error_m: float) -> Guess:
     sight = _sight(figure)[:2]
-    return _Guess(figure.origin[:2] + depth_m * sight, sight / np.linalg.norm(sight), error_m)
+    return Guess(figure.origin[:2] + depth_m * sight, sight / np.linalg.norm(sight), error_m)
 
 
-def _by_size(figure: Figure) -> _Guess:
+def by_size(figure: Figure) -> Guess:
     first, second = SPANS[:, :2].T.astype(int)
     seen = figure.confidence[first] * figure.confidence[second] > 0
     angles = np.linalg.norm(figure.rays[first] - figure.rays[second], axis=1)[seen] / SPANS[seen, 2]
@@ -122,7 +125,7 @@ def _by_size(figure: Figure) -> _Guess:
     return _guess(figure, float(depth_m), float(depth_m) * SIZE_ERROR * (1 if seen.sum() > 2 else 3))
 
 
-def _by_stereo(one: Figure, other: Figure) -> tuple[_Guess, float, float] | None:
+def _by_stereo(one: Figure, other: Figure) -> tuple[Guess, float, float] | None:
     """Detectors swap left and right, so a joint may also meet its mirror, and depths come from the middles of pairs."""
     baseline = other.origin - one.origin
     plane = np.cross(one.rays, baseline)

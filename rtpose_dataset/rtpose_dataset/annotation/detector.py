@@ -1,8 +1,7 @@
 """2D keypoints from pretrained models: a person detector, and then a pose model on each person."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,13 +9,17 @@ import cv2
 import numpy as np
 import torch
 from jaxtyping import Float64, UInt8
+from safetensors import SafetensorError
 
 from rtpose_core.devices import AUTO, device_name
 from rtpose_core.errors import InputError
-from rtpose_dataset.annotation.keypoints import COCO_JOINTS, MOST_PEOPLE, Coco
+from rtpose_core.progress import tracked
+from rtpose_dataset.annotation.keypoints import COCO_JOINTS, MOST_PEOPLE, Coco, Keypoints
+from rtpose_dataset.annotation.recording import Recording
 
 PERSON_MODEL, POSE_MODEL = "PekingU/rtdetr_r50vd_coco_o365", "usyd-community/vitpose-base-simple"
 LEAST_PERSON_SCORE = 0.5
+OTHER_WAYS = "Name a folder that holds the model, or pass --left-keypoints and --right-keypoints from another tool"
 CROP_PX, CROP_MARGIN = 256, 1.25
 BLAZE_AS_COCO, BLAZE_CENTRE, BLAZE_TOP = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28], 33, 34
 
@@ -34,13 +37,20 @@ class Detector:
         self._device = device_name(device)
         is_blaze = pose_model.lower().endswith(".tflite")
         self._pose: _PoseModel = _BlazePose(Path(pose_model)) if is_blaze else _VitPose(pose_model, self._device)
-        with _loading("--person-model", person_model) as transformers:
-            self._processor = transformers.AutoImageProcessor.from_pretrained(person_model)
-            model = transformers.AutoModelForObjectDetection.from_pretrained(person_model, use_safetensors=True)
-        self._model = model.to(self._device).eval()
-        self._people = [index for index, name in model.config.id2label.items() if name.lower() == "person"]
+        self._processor, self._model = _loaded(
+            "--person-model", person_model, "AutoModelForObjectDetection", self._device
+        )
+        self._people = [index for index, name in self._model.config.id2label.items() if name.lower() == "person"]
         if not self._people:
             raise InputError(f"--person-model {person_model} has no class named person")
+
+    def keypoints(self, recording: Recording) -> dict[str, Keypoints]:
+        """By camera. One image is in memory at a time."""
+        found = {side: Keypoints() for side in recording.sides}
+        for number, frame in enumerate(tracked(recording.frames, "2D keypoints")):
+            for side in found.keys() & frame.keys():
+                found[side][number] = list(self(np.ascontiguousarray(frame[side].pixels()[..., ::-1])))
+        return found
 
     @torch.inference_mode()
     def __call__(self, picture: Picture) -> Sequence[Coco]:
@@ -51,32 +61,35 @@ class Detector:
         return self._pose(picture, np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])) if len(corners) else []
 
 
-@contextmanager
-def _loading(option: str, name: str) -> Iterator[Any]:
+def _loaded(option: str, name: str, model_class: str, device: str) -> tuple[Any, Any]:
+    """A model's image processor, and the model."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        yield transformers
-    except (OSError, ValueError, ImportError, RuntimeError) as error:
-        raise InputError(
-            f"{option} {name} cannot be loaded: {' '.join(str(error).split()):.300} Name a folder that holds the model, "
-            "or pass --left-keypoints and --right-keypoints from another tool"
-        ) from None
+        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        model, report = getattr(transformers, model_class).from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
+    except (OSError, ValueError, ImportError, RuntimeError, SafetensorError) as error:
+        reason = " ".join(str(error).split()).split(". ")[0].rstrip(".")
+        raise InputError(f"{option} {name} cannot be loaded: {reason}. {OTHER_WAYS}") from None
+    # transformers fills what a file lacks with random numbers.
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{option} {name} is another kind of model: it lacks the weights {missing[0]}. {OTHER_WAYS}")
+    return processor, model.to(device).eval()
 
 
 class _VitPose:
     """A heatmap for each joint, as in HRNet."""
 
     def __init__(self, name: str, device: str) -> None:
-        with _loading("--pose-model", name) as transformers:
-            self._processor = transformers.AutoImageProcessor.from_pretrained(name)
-            model = transformers.VitPoseForPoseEstimation.from_pretrained(name, use_safetensors=True)
-        if model.config.num_labels != COCO_JOINTS:
-            raise InputError(f"--pose-model {name} has {model.config.num_labels} joints, not COCO's {COCO_JOINTS}")
-        self._model, self._device = model.to(device).eval(), device
+        self._processor, self._model = _loaded("--pose-model", name, "VitPoseForPoseEstimation", device)
+        self._device = device
+        if (count := self._model.config.num_labels) != COCO_JOINTS:
+            raise InputError(f"--pose-model {name} has {count} joints, not COCO's {COCO_JOINTS}")
 
     def __call__(self, picture: Picture, boxes: Boxes) -> Sequence[Coco]:
         inputs = self._processor(picture, boxes=[boxes], return_tensors="pt").to(self._device)
@@ -87,7 +100,7 @@ class _VitPose:
 
 
 class _BlazePose:
-    """MediaPipe's landmark model: less exact, and ten times lighter. It wants an upright body, centred on its hips."""
+    """MediaPipe's landmark model: less exact, and far lighter. It wants an upright body, centred on its hips."""
 
     def __init__(self, path: Path) -> None:
         try:

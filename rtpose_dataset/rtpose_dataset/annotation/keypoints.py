@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rtpose_core.errors import InputError
 from rtpose_core.lens import Lens
+from rtpose_core.progress import note
 from rtpose_core.schema import read_json, validated
 from rtpose_core.skeleton import Joint
 
@@ -37,10 +38,32 @@ class _Result(BaseModel):
     score: float = 1.0
 
 
+class _Image(BaseModel):
+    width: int | None = None
+    height: int | None = None
+
+
+class _Dataset(BaseModel):
+    annotations: list[_Result]
+    images: list[_Image] = []
+
+
+def _results(path: Path, lens: Lens) -> list[_Result]:
+    if not isinstance(document := read_json(path, MAX_BYTES), dict):
+        return validated(list[_Result], document, path)
+    dataset = validated(_Dataset, document, path)
+    for image in dataset.images:
+        if image.width and image.height and (image.width, image.height) != (lens.width_px, lens.height_px):
+            raise InputError(
+                f"{path} lists images of {image.width} x {image.height}, and this camera's are {lens.width_px} x "
+                f"{lens.height_px}; these keypoints are for another image size"
+            )
+    return dataset.annotations
+
+
 def read_keypoints(path: Path, frame_count: int, lens: Lens) -> Keypoints:
     """COCO results, or the annotations of a COCO dataset file."""
-    document = read_json(path, MAX_BYTES)
-    results = validated(list[_Result], document.get("annotations") if isinstance(document, dict) else document, path)
+    results = _results(path, lens)
     if (last := max((result.image_id for result in results), default=0)) >= frame_count:
         raise InputError(
             f"{path} has image_id {last}, and the recording's radar frames are 0 to {frame_count - 1}; "
@@ -57,6 +80,8 @@ def read_keypoints(path: Path, frame_count: int, lens: Lens) -> Keypoints:
             f"{path} has keypoints up to x {sure[:, 0].max():.0f}, y {sure[:, 1].max():.0f}, which are not pixels "
             f"of this camera's {size[0]} x {size[1]} images; they are for another image size"
         )
+    if not len(sure):
+        note(f"{path} has no keypoint with a confidence of {LEAST_CONFIDENCE} or more, so this camera sees nobody.")
     return dict(found)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 from jaxtyping import Float64, Int64
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from rtpose_core.parallel import parallel_map, slices
@@ -33,6 +34,9 @@ BRIDGED_M = 0.1
 """What the frames before and after tell of a joint that nothing sees."""
 USUAL_COSTS, MISFIT_M = np.array([10, 0.2, 1.5]), 0.04
 """Of a good fit: in all, for each point and for each ray. Twice that is worth this much error."""
+RIVAL_SHARE, UNUSUAL_SHARE, LOOSE_SHARE, LONE_FRAME_M, FARTHEST_RIVAL_M = 0.4, 0.55, 0.2, 0.16, 0.15
+UNSEEN_M, ENOUGH_RAYS = 0.06, 10
+"""How much of each turns into error. Chosen on simulated scenes with one camera and poor keypoints."""
 DOUBT_M = 0.08
 """The expected error at which a label's score is 1/2."""
 
@@ -154,31 +158,31 @@ class Lifter:
             poses = poses - step.reshape(poses.shape)
         return poses
 
-    def _rated(self, poses: Poses, choices: np.ndarray, costs: np.ndarray) -> Lifted:
-        """The expected error comes from how loosely and how badly the evidence holds, and how far rivals lie."""
+    def _expected_error_m(self, poses: Poses, choices: np.ndarray, costs: np.ndarray) -> Float64[np.ndarray, " frame"]:
+        """From unseen joints, likely rivals, an unusual pose, and how loosely and how badly the evidence holds."""
         matrix, _, cost = self._terms(poses, self._frames, poses, 3 * PRIOR_M, 0.01)
-        matrix += np.eye(SIZE) / BRIDGED_M**2
-        usual = USUAL_COSTS @ [
-            np.ones(len(cost)),
-            self._seen.counts,
-            np.count_nonzero(self._seen.sharpness, axis=(1, 2)),
-        ]
-        misfit_m = MISFIT_M * np.maximum(cost / usual - 1, 0)
-        loose_m = np.sqrt(np.linalg.inv(matrix).diagonal(axis1=1, axis2=2).reshape(poses.shape).sum(axis=-1)).mean(
-            axis=1
-        )
-        apart_m = np.linalg.norm(choices - poses[:, None], axis=-1)
+        variances = np.linalg.inv(matrix + np.eye(SIZE) / BRIDGED_M**2).diagonal(axis1=1, axis2=2)
+        loose_m = np.sqrt(variances.reshape(poses.shape).sum(axis=-1)).mean(axis=1)
+        rays = np.count_nonzero(self._seen.sharpness, axis=(1, 2))
+        misfit_m = MISFIT_M * np.maximum(cost / (USUAL_COSTS @ [np.ones(len(cost)), self._seen.counts, rays]) - 1, 0)
+
         odds = np.exp((costs.min(axis=1, keepdims=True) - costs) / 8)
-        doubt_m = np.linalg.norm(
-            [loose_m / 2, misfit_m, (odds * apart_m.mean(axis=-1)).sum(axis=1) / odds.sum(axis=1)], axis=0
-        )
+        rivals_m = np.average(np.linalg.norm(choices - poses[:, None], axis=-1).mean(axis=-1), axis=1, weights=odds)
+        # One vague frame is bridged by its neighbours, and several in a row are not.
+        rivals_m = gaussian_filter1d(np.minimum(rivals_m, FARTHEST_RIVAL_M), 0.12 / self._period_s, mode="nearest")
+        unusual_m = np.linalg.norm(self._prior.denoised(poses, PRIOR_M) - poses, axis=-1).mean(axis=1)
+        unseen = gaussian_filter1d(np.maximum(1 - rays / ENOUGH_RAYS, 0), 0.25 / self._period_s, mode="nearest")
+        guessed_m = UNSEEN_M * unseen + RIVAL_SHARE * rivals_m + UNUSUAL_SHARE * unusual_m + LONE_FRAME_M / len(poses)
+        return np.linalg.norm([guessed_m, LOOSE_SHARE * loose_m, misfit_m], axis=0)
+
+    def _rated(self, poses: Poses, choices: np.ndarray, costs: np.ndarray) -> Lifted:
         alternatives = []
         for pose, others, cost in zip(poses, choices, costs, strict=True):
             kept = [pose]
             for other in others[cost.argsort()]:
                 kept += [other] * all(np.linalg.norm(other - one, axis=-1).max() > DISTINCT_M for one in kept)
             alternatives.append(kept[1 : 1 + ALTERNATIVES])
-        return Lifted(poses, 1 / (1 + (doubt_m / DOUBT_M) ** 2), alternatives)
+        return Lifted(poses, 1 / (1 + (self._expected_error_m(poses, choices, costs) / DOUBT_M) ** 2), alternatives)
 
 
 def _lengths(poses: Float64[np.ndarray, "*pose 15 3"]) -> Float64[np.ndarray, "*pose link"]:

@@ -46,6 +46,9 @@ class Recording:
             )
         return self.lenses[side], self.pose(self._first[side])
 
+    def image_shape(self, side: str) -> tuple[int, ...]:
+        return self._first[side].pixels().shape[:2]
+
     def sensors(self, number: int) -> dict[str, Sighted]:
         """With each camera's lens, wherever in the recording or the rig that was found."""
         return {name: seen._replace(lens=self.lenses.get(name)) for name, seen in self.frames[number].items()}

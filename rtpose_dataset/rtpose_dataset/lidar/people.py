@@ -14,7 +14,7 @@ from rtpose_dataset.lidar.planes import floor
 REACH_M, CELL_M, VOXEL_M = 12.0, 0.1, 0.05
 CELLS = round(2 * REACH_M / CELL_M)
 HEIGHTS_M = (0.06, 2.4)
-LEAST_TOP_M, WIDEST_STILL_M = 0.8, 1.5
+LEAST_TOP_M, FURNITURE_M, WIDEST_STILL_M = 0.8, 1.0, 1.5
 APART_M, TRUNK_M, LIMBS_M = 0.4, 0.3, 1.0
 LEAST_VOXELS, LIMB_SHARE = 12, 0.4
 """A peak near a stronger one is a limb, unless it has this share of the other's voxels."""
@@ -51,10 +51,9 @@ class PeopleFinder:
         still = np.concatenate([points[~moving] for points, moving in map(self._above_floor, clouds)])
         tops_m = np.zeros((CELLS, CELLS))
         np.maximum.at(tops_m, _cells(still), still[:, 2])
-        things, _ = ndimage.label(tops_m > 0, np.ones((3, 3)))
-        sizes_m = [CELL_M * max(part.stop - part.start for part in window) for window in ndimage.find_objects(things)]
-        heights_m = ndimage.maximum(tops_m, things, 1 + np.arange(len(sizes_m))) if sizes_m else np.empty(0)
-        self._small = np.append(False, (np.array(sizes_m) <= WIDEST_STILL_M) & (heights_m >= LEAST_TOP_M))[things]
+        # Someone beside a table or a bench is one large thing with it, and stands free only above it.
+        above = ndimage.binary_dilation(_small_things(tops_m, FURNITURE_M), iterations=2, mask=tops_m <= FURNITURE_M)
+        self._small = _small_things(tops_m, 0) | above
 
     def _above_floor(self, cloud: Cloud) -> tuple[Cloud, Bool[np.ndarray, " point"]]:
         points = transformed(self._pose, cloud)
@@ -86,6 +85,14 @@ class PeopleFinder:
 def _cells(points: Cloud) -> tuple[Int64[np.ndarray, " point"], Int64[np.ndarray, " point"]]:
     x, y = ((points[:, :2] + REACH_M) / CELL_M).astype(int).clip(0, CELLS - 1).T
     return x, y
+
+
+def _small_things(tops_m: Float64[np.ndarray, "x y"], above_m: float) -> Bool[np.ndarray, "x y"]:
+    """On the floor plan, whatever is high enough for a person and no wider, when cut at that height."""
+    things, count = ndimage.label(tops_m > above_m, np.ones((3, 3)))
+    sizes_m = [CELL_M * max(part.stop - part.start for part in window) for window in ndimage.find_objects(things)]
+    heights_m = ndimage.maximum(tops_m, things, 1 + np.arange(count)) if count else np.empty(0)
+    return np.append(False, (np.array(sizes_m) <= WIDEST_STILL_M) & (heights_m >= LEAST_TOP_M))[things]
 
 
 def _trunks(points: Cloud) -> Float64[np.ndarray, "trunk 2"]:

@@ -1,0 +1,84 @@
+"""How fast `annotate` is, and how right."""
+
+from pathlib import Path
+
+import numpy as np
+
+from bench.accuracy import CMU_JOINTS, UNSEEN_SUBJECT
+from bench.annotation_real import real_pictures
+from bench.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
+from bench.annotation_training import compare_models
+from bench.keypoints import Flaws, write_keypoints
+from bench.measuring import command, row
+from bench.workspace import LONG_S, SHORT_S, Workspace
+from rtpose_core.rig import PAPER_RIG, load_rig
+from rtpose_core.skeleton import Status
+from rtpose_core.topics import SIDES
+from rtpose_driver.simulator.options import Action, SceneOptions
+from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.sources.simulation import Simulation
+from rtpose_inference.metrics import Scores
+
+SCENES, SECONDS, FIRST_SEED = 12, 5, 930_000
+LARGE_ERROR_M = 0.1
+ONE_CAMERA = SIDES[:1]
+SETTINGS = {
+    "both cameras": Setting(),
+    "one camera": Setting(sides=ONE_CAMERA),
+    "10% dropouts and swaps": Setting(Flaws(faults=0.1)),
+    "the paper's recipe": Setting(sides=ONE_CAMERA, paper=True),
+}
+HARD, HARD_SCENES = Setting(Flaws(6, 0.25, occlusion=True), ONE_CAMERA), 48
+"""Large errors are rare even here, and come in runs, so judging the scores takes more scenes."""
+
+
+def speed(space: Workspace) -> None:
+    for seconds in (SHORT_S, LONG_S):
+        bag, options = space.bag(seconds), []
+        source = SourceSpec(location=str(bag)).open()
+        for side in SIDES:
+            file = write_keypoints(space.folder / f"{side}.json", source, load_rig(PAPER_RIG), side)
+            options += [f"--{side}-keypoints", str(file)]
+        # Beside the bag, the labels would replace the truth for the other parts.
+        run = command("annotate", bag, *options, "--out", space.folder / f"annotated {seconds}.jsonl")
+        row(f"annotate, {seconds} s bag, from keypoint files", f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB")
+
+
+def accuracy(space: Workspace) -> None:
+    folder = space.folder / "annotation"
+    folder.mkdir()
+    for name, setting in SETTINGS.items():
+        simulated(name, setting, scenes(folder, SCENES), folder)
+    simulated("one camera, 25% dropouts and swaps, occlusion, 6 px", HARD, scenes(folder, HARD_SCENES), folder)
+    real_pictures()
+    compare_models(folder)
+
+
+def scenes(folder: Path, count: int) -> list[SceneOptions]:
+    """By turns: a walker and one of the paper's actions, any two actions, a CMU subject that the prior never saw."""
+    kinds = [SceneOptions(), SceneOptions(actions=tuple(Action))]
+    if CMU_JOINTS.is_file():
+        clips = {name: clip for name, clip in np.load(CMU_JOINTS).items() if name.startswith(UNSEEN_SUBJECT)}
+        np.savez(motions := folder / "unseen.npz", **clips)
+        kinds.append(SceneOptions(motions=(motions,)))
+    return [
+        kinds[index % len(kinds)].model_copy(update={"seconds": SECONDS, "people": 2, "seed": FIRST_SEED + index})
+        for index in range(count)
+    ]
+
+
+def simulated(name: str, setting: Setting, options: list[SceneOptions], folder: Path) -> None:
+    rig, tallies, frames, partly = load_rig(PAPER_RIG), [], [], 0
+    for scene in options:
+        source = Simulation(rig, scene)
+        labels = automatic_labels(source, rig, setting, folder, scene.seed)
+        tallies.append(tallied(labels, source))
+        frames += scored_errors(labels, source)
+        partly += sum(one.status == Status.PARTIAL for one in labels.values())
+    scores = Scores.of(tallies)
+    row(name, f"{scores.abs_mpjpe_cm:.1f} cm; {scores.missed} of {scores.missed + scores.matched} poses missed")
+    row("  false poses; partly labelled frames", f"{scores.false_detections}; {partly}")
+    large = np.array([error_m > LARGE_ERROR_M for _, error_m in sorted(frames, key=lambda frame: frame[0])])
+    row(
+        "  frames that err by 10 cm, in the worst tenth by score", f"{large[: len(large) // 10].sum()} of {large.sum()}"
+    )

@@ -1,0 +1,63 @@
+"""One model trained on automatic labels and one on the truth, with the same scenes, seed and steps."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from bench.annotation_scenes import Setting, automatic_labels, tallied
+from bench.keypoints import Flaws
+from bench.measuring import command, row
+from rtpose_core.rig import PAPER_RIG, load_rig
+from rtpose_core.skeleton import Labels
+from rtpose_dataset import store
+from rtpose_dataset.convert import convert
+from rtpose_dataset.inputs import checked_sources
+from rtpose_dataset.sequence import Example, LabelledSequence
+from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
+from rtpose_driver.sources.opening import SourceSpec
+from rtpose_inference.config import PRESETS
+from rtpose_inference.metrics import Scores
+
+SCENES, HELD_OUT, SECONDS, STEPS = 90, 36, 1.5, 500
+FIRST_SEED = 920_000
+SETTING = Setting(Flaws(faults=0.1, occlusion=True))
+GRID = PRESETS["realtime"].grid
+
+
+class _Relabelled:
+    def __init__(self, sequence: LabelledSequence, labels: Mapping[int, Labels]) -> None:
+        self._sequence, self._labels, self.info, self.grid = sequence, labels, sequence.info, sequence.grid
+
+    def __len__(self) -> int:
+        return len(self._sequence)
+
+    def examples(self) -> Iterator[Example]:
+        return (Example(tensor, self._labels.get(tensor.number)) for tensor, _ in self._sequence.examples())
+
+
+def compare_models(folder: Path) -> None:
+    specs = [
+        SourceSpec(scene=SceneOptions(seconds=SECONDS, people=1 + seed % 3, seed=seed, actions=PAPER_ACTIONS))
+        for seed in range(FIRST_SEED, FIRST_SEED + SCENES + HELD_OUT)
+    ]
+    truth, automatic, held_out, config = (folder / name for name in ("truth", "automatic", "held out", "config.yaml"))
+    convert(checked_sources(specs[:SCENES]), GRID, truth, reuse=True)
+    convert(checked_sources(specs[SCENES:]), GRID, held_out, reuse=True)
+
+    store.create(automatic, store.read_manifest(truth))
+    rig, tallies = load_rig(PAPER_RIG), []
+    for index, sequence in enumerate(store.read_dataset(truth, GRID)):
+        source = specs[index].open()
+        labels = automatic_labels(source, rig, SETTING, folder, index)
+        tallies.append(tallied(labels, source))
+        store.write_sequence(store.sequence_folder(automatic, index), _Relabelled(sequence, labels), lambda: None)
+    print(f"Labels of {SCENES} scenes of {SECONDS} s:\n  {Scores.of(tallies).summary()}", flush=True)
+
+    config.write_text("schedule: {batch: 16, validation_share: 0}")
+    for dataset in (truth, automatic):
+        run = folder / f"{dataset.name} run"
+        command("train", dataset, "--out", run, "--steps", STEPS, "--config", config)
+        printed = command("evaluate", held_out, "--model", run, "--json").printed
+        scores = json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]
+        keys = ("mrpe_cm", "mpjpe_cm", "abs_mpjpe_cm", "precision", "recall")
+        row(f"a model trained on {dataset.name} labels", ", ".join(f"{key} {scores[key]:.2f}" for key in keys))

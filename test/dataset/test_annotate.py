@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+
+from bench.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
+from bench.keypoints import Flaws, write_keypoints
+from rtpose_core.errors import InputError
+from rtpose_core.rig import load_rig
+from rtpose_core.skeleton import Origin, Status, bone_lengths
+from rtpose_dataset.annotation.annotate import annotate
+from rtpose_dataset.annotation.keypoints import read_keypoints
+from rtpose_dataset.annotation.prior import Prior
+from rtpose_dataset.annotation.recording import Recording
+from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.sources.simulation import Simulation
+from rtpose_inference.metrics import Scores
+
+RIG = load_rig("rtpose")
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return Simulation(RIG, SceneOptions(seconds=2, people=2, seed=5))
+
+
+@pytest.fixture(scope="module")
+def keypoints(scene, tmp_path_factory):
+    file = tmp_path_factory.mktemp("keypoints") / "k.json"
+    return {
+        side: read_keypoints(write_keypoints(file, scene, RIG, side), len(scene), lens)
+        for side, lens in RIG.cameras.by_side().items()
+    }
+
+
+def scores(labels, scene):
+    return Scores.of([tallied(labels, scene)])
+
+
+def test_two_people_are_labelled_within_4_cm_with_steady_ids_and_bones(scene, keypoints):
+    labels = annotate(Recording(scene), keypoints)
+    result = scores(labels, scene)
+    assert result.abs_mpjpe_cm < 4
+    assert result.precision == result.recall == 1
+    assert {(one.status, one.origin) for one in labels.values()} == {(Status.COMPLETE, Origin.AUTOMATIC)}
+    assert {tuple(person.id for person in one.people) for one in labels.values()} == {(0, 1)}
+    assert bone_lengths(np.array([one.people[0].joints for one in labels.values()])).std(axis=0).max() < 0.015
+
+
+def test_dropouts_swaps_and_a_blocked_camera_still_give_labels(scene, tmp_path):
+    result = scores(automatic_labels(scene, RIG, Setting(Flaws(faults=0.1), ["left"]), tmp_path), scene)
+    assert result.abs_mpjpe_cm < 4
+    assert result.recall > 0.95
+
+
+def test_the_papers_recipe_is_less_exact(scene, tmp_path):
+    labels = automatic_labels(scene, RIG, Setting(sides=["left"], paper=True), tmp_path)
+    assert 4 < scores(labels, scene).abs_mpjpe_cm < 30
+
+
+def test_frames_that_no_camera_saw_are_bridged_with_a_low_score_or_partly_labelled(scene, keypoints):
+    bridged, lost = range(3, 6), range(11, 17)
+    kept = {side: {n: p for n, p in found.items() if n not in {*bridged, *lost}} for side, found in keypoints.items()}
+    labels = annotate(Recording(scene), kept)
+    assert [n for n, one in labels.items() if one.status == Status.PARTIAL] == list(lost)
+    assert [n for n, one in labels.items() if len(one.people) != 2] == list(lost)
+    first_run = scored_errors({n: labels[n] for n in range(lost.start)}, scene)
+    assert np.argmin([score for score, _ in first_run]) in bridged
+
+
+def test_two_cameras_do_without_a_lidar_and_say_so(tmp_path, capsys):
+    rig = RIG.model_copy(update={"lidar": None})
+    scene = Simulation(rig, SceneOptions(seconds=1, seed=5))
+    result = scores(automatic_labels(scene, rig, Setting(), tmp_path), scene)
+    assert result.recall == 1
+    assert result.abs_mpjpe_cm < 10
+    assert "has no LiDAR" in capsys.readouterr().err
+
+
+def test_an_empty_room_is_labelled_as_empty(tmp_path):
+    labels = automatic_labels(Simulation(RIG, SceneOptions(seconds=0.5, people=0)), RIG, Setting(), tmp_path)
+    assert [(one.people, one.status) for one in labels.values()] == [((), Status.COMPLETE)] * 5
+
+
+def scaled(found, scale):
+    return {number: [person * [scale, scale, 1] for person in people] for number, people in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("changed", "cause"),
+    [
+        (lambda k: {"left": k["right"], "right": k["left"]}, "other camera"),
+        (lambda k: {side: scaled(found, 0.5) for side, found in k.items()}, "another image size"),
+        (lambda k: {side: scaled(found, 0.85) for side, found in k.items()}, "another image size"),
+        (lambda k: k | {"right": {n - 5: p for n, p in k["right"].items()}}, "right camera.* later.* other frames"),
+    ],
+    ids=["sides swapped", "half the size", "a little smaller", "early"],
+)
+def test_keypoints_that_do_not_fit_the_recording_are_refused(scene, keypoints, changed, cause):
+    with pytest.raises(InputError, match=cause):
+        annotate(Recording(scene), changed(keypoints))
+
+
+def test_the_prior_takes_noise_off_a_pose_and_leaves_it_in_place(scene):
+    poses = np.array([person.joints for number in range(len(scene)) for person in scene.own_labels(number).people])
+    noisy = poses + np.random.default_rng(0).normal(0, 0.1, poses.shape)
+    cleaned = Prior().denoised(noisy, 0.1)
+    assert np.abs(cleaned - poses).mean() < 0.65 * np.abs(noisy - poses).mean()
+    assert cleaned.mean(axis=1) == pytest.approx(noisy.mean(axis=1), abs=1e-5)
