@@ -11,7 +11,7 @@ from rtpose_core.skeleton import Joint, Person
 
 GATE_M = 0.8
 MEMORY_S = 1.0
-POSITION_GAIN, VELOCITY_GAIN = 0.5, 0.25
+POSITION_GAIN, VELOCITY_GAIN = 0.7, 0.25
 POSE_GAIN = 0.4
 JITTER_M = 0.07
 """A joint that strays this far from where it was expected is halfway to being followed with no smoothing at all."""

@@ -20,7 +20,7 @@ class Pillars(Frozen):
 
     cells: int = Field(default=3, ge=1, le=8)
     """A pillar is this many voxels along y and along x."""
-    width: Width = 96
+    width: Width = 128
     lags_s: tuple[Annotated[float, Field(ge=0, le=5)], ...] = Field(
         default=(0.0, 0.1, 0.2, 0.3, 0.5), min_length=1, max_length=16
     )
@@ -91,7 +91,7 @@ PRESETS = {
     "realtime": TrainingConfig(
         grid=REALTIME,
         network=NetworkConfig(
-            branches=(16, 24, 32), neck=24, centre_head=16, offset_head=(128, 160), offset_tail=(256, 256, 256),
+            branches=(16, 24, 32), neck=24, centre_head=16, offset_head=(160, 224), offset_tail=(384, 384, 384),
             pillars=Pillars(),
         ),
         schedule=Schedule(

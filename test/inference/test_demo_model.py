@@ -11,8 +11,8 @@ from rtpose_inference.card import DEMO_FILE
 def test_it_follows_people_and_beats_the_mean_pose():
     scenes = [SceneOptions(seconds=1, people=2, seed=900_100 + i, actions=[a]) for i, a in enumerate(PAPER_ACTIONS)]
     scores = accuracy.scores(map(accuracy.simulated, scenes), 0)
-    assert scores.mpjpe_cm < 0.6 * scores.mean_pose_mpjpe_cm
-    assert scores.mrpe_cm < 8
+    assert scores.mpjpe_cm < 0.45 * scores.mean_pose_mpjpe_cm
+    assert scores.mrpe_cm < 6
     assert min(scores.precision, scores.recall) >= 0.95
 
 
