@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from bench import accuracy, calibration, data, drivers, live, speed
+from bench import accuracy, calibration, data, drivers, gpu, live, pages, speed
 from bench.workspace import Workspace
 from rtpose_core.devices import has_bfloat16
 
@@ -18,6 +18,8 @@ SPEED_PARTS = {
     "live": live.graph,
     "data": data.datasets,
     "drivers": drivers.live_sources,
+    "pages": pages.pages,
+    "gpu": gpu.cuda,
 }
 PARTS = SPEED_PARTS | {"accuracy": accuracy.demo_model, "calibration": calibration.hidden_errors}
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from rtpose_processing.range_doppler import RangeDoppler
 from rtpose_processing.sharpened import sharpened
 
 
-def _tensor(processor: Processor, frame: AdcFrame) -> RadarTensor:
+def tensor_of(processor: Processor, frame: AdcFrame) -> RadarTensor:
     return processor(frame).tensor
 
 
@@ -33,7 +34,7 @@ def tensors(space: Workspace) -> None:
         row(what, f"{time_ms:.1f} ms a frame, {space.xwr_ms / time_ms:.1f}x xwr")
 
     for name, grid in BUILT_IN_GRIDS.items():
-        process = partial(_tensor, Processor(space.source.info, grid))
+        process = partial(tensor_of, Processor(space.source.info, grid))
         versus_xwr(f"{name} tensor, Python call", median_ms(process, space.frames[:12]))
     for name, *options in (("tensor", "--grid", "full"), ("tensor", "--grid", "crop"), ("points",)):
         run = command(name, bag, *options, "--out", space.folder / "out")
@@ -41,23 +42,33 @@ def tensors(space: Workspace) -> None:
         versus_xwr(f"rtpose {' '.join([name, *options])}, {count} frames, start-up and disk", 1e3 * run.seconds / count)
 
 
-def paper_network(space: Workspace) -> None:
-    config, run = space.folder / "one.yaml", space.folder / "paper"
+def trained_paper_model(space: Workspace, steps: int) -> Path:
+    config, run = space.folder / "one.yaml", space.folder / f"paper-{steps}"
     config.write_text("schedule: {batch: 1}")
-    command("train", space.bag(SHORT_S), "--preset", "paper", "--config", config, "--steps", 2, "--out", run)
-    pipeline, (card, plain) = Pipeline(space.source.info, run, "cpu"), load_model(run)
+    command("train", space.bag(SHORT_S), "--preset", "paper", "--config", config, "--steps", steps, "--out", run)
+    return run
+
+
+def paper_network(space: Workspace) -> None:
+    pipeline = Pipeline(space.source.info, run := trained_paper_model(space, 2), "cpu")
     inputs = [pipeline.processor(frame).tensor for frame in space.frames[:5]]
     time_ms = median_ms(lambda tensor: pipeline.estimator.detections(tensor, 0.0), inputs)
     row("paper network, decoding included", f"{time_ms:.0f} ms, {space.eager_ms / time_ms:.2f}x eager")
+    row("  its worst difference from eager", difference_from_eager(space, run, "cpu"))
 
-    lattice, found = Lattice.of(card.config), pipeline.estimator.detections(inputs[0], 0.0)
-    logits, offsets = eager(plain.eval(), dense_input([inputs[0].values], inputs[0].scale).contiguous())
+
+def difference_from_eager(space: Workspace, run: Path, device: str) -> str:
+    """Eager float32 runs on the CPU, where nothing is rounded to TensorFloat."""
+    card, plain = load_model(run)
+    tensor = Processor(space.source.info, card.config.grid)(space.frames[0]).tensor
+    lattice, found = Lattice.of(card.config), Estimator(run, device).detections(tensor, 0.0)
+    logits, offsets = eager(plain.eval(), dense_input([tensor.values], tensor.scale).contiguous())
     sites = np.indices(lattice.shape).reshape(3, -1).T
     everywhere = lattice.in_metres(lattice.centres(sites)[:, None] + offsets[0].flatten(1).T.numpy().reshape(-1, 15, 3))
     errors_m = [np.linalg.norm(everywhere - person.joints, axis=-1).max(axis=1) for person in found]
     scores = logits.sigmoid().flatten()
     score_error = max(abs(scores[e.argmin()] - person.score) for e, person in zip(errors_m, found, strict=True))
-    row("  its worst difference from eager", f"{1e3 * max(map(min, errors_m)):.3f} mm, {score_error:.4f} in score")
+    return f"{1e3 * max(map(min, errors_m)):.3f} mm, {score_error:.4f} in score"
 
 
 def skeletons(space: Workspace) -> None:

@@ -45,7 +45,9 @@ class Parameters(Frozen):
 
     overlay: bool = Field(default=False, description="Draw the skeletons on both camera images")
     view: bool = Field(default=False, description="Serve the scene to a browser on this machine")
-    view_port: int = Field(default=8080, ge=0, le=65_535, description="Its port, or the next free one")
+    view_port: int = Field(
+        default=8080, ge=0, le=65_535, description="Its port; the default gives way to the next free one, and 0 is any"
+    )
     record: str = Field(default="", description="A bag to record sensors, info, TF and labels into")
     report: str = Field(default="", description="A JSON file for the run's rate, drops and latency")
     force: bool = Field(default=False, description="Replace the recording and the report if they exist")

@@ -1,4 +1,4 @@
-"""The 3D network's slow layers, swapped for ones that give the same result sooner on a CPU. For inference only.
+"""The 3D network's slow layers, swapped for ones that give the same result sooner. For inference only.
 
 Maps are channels-last, so each horizontal plane is one run of memory, and mixing planes is a matrix product.
 """
@@ -26,18 +26,20 @@ Volume = Float[Tensor, "z y x channel"]
 
 def accelerate(network: HRRadarPose, *, bfloat16: bool) -> None:
     """In place. Winograd's transforms would magnify bfloat16's rounding, so they are for float32 alone."""
+    on_gpu = next(network.parameters()).is_cuda
     for parent in list(network.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, Fusion):
                 setattr(parent, name, _Fusion())
             elif isinstance(layer, Neck):
                 setattr(parent, name, _Neck(layer.mix))
-            elif not bfloat16 and parent is not network.offset_head and _is_cubic(layer):
-                setattr(parent, name, _Winograd(layer))
-
-
-def _is_cubic(layer: nn.Module) -> bool:
-    return isinstance(layer, nn.Conv3d) and layer.kernel_size == (3, 3, 3) and layer.stride == (1, 1, 1)
+            elif on_gpu and isinstance(layer, nn.GroupNorm):
+                setattr(parent, name, _GroupNorm(layer))
+            elif isinstance(layer, nn.Conv3d) and parent is not network.offset_head:
+                if bfloat16:
+                    layer.bfloat16()
+                elif not on_gpu and layer.kernel_size == (3, 3, 3) and layer.stride == (1, 1, 1):
+                    setattr(parent, name, _Winograd(layer))
 
 
 def _volume(features: Map) -> Volume:
@@ -50,8 +52,8 @@ def _map(volume: Volume) -> Map:
 
 
 @cache
-def _stretch(old: int, new: int, dtype: torch.dtype) -> Float[Tensor, "new old"]:
-    return functional.interpolate(torch.eye(old)[None], new, mode="linear", align_corners=True)[0].T.to(dtype)
+def _stretch(old: int, new: int, dtype: torch.dtype, device: torch.device) -> Float[Tensor, "new old"]:
+    return functional.interpolate(torch.eye(old)[None], new, mode="linear", align_corners=True)[0].T.to(device, dtype)
 
 
 def _added(total: Volume, *others: Volume) -> Volume:
@@ -60,9 +62,29 @@ def _added(total: Volume, *others: Volume) -> Volume:
         if volume.shape == total.shape:
             total += volume
         else:
-            z, y, x = (_stretch(*sizes, total.dtype) for sizes in zip(volume.shape[:3], total.shape[:3], strict=True))
+            z, y, x = (_stretch(volume.shape[a], total.shape[a], total.dtype, total.device) for a in range(3))
             total.flatten(1).addmm_(z, (y @ (x @ volume).flatten(2)).flatten(1))
     return total
+
+
+class _GroupNorm(nn.Module):
+    """Built on batch norm's CUDA kernels. Group norm's own change the layout twice, and leave most of a GPU idle."""
+
+    def __init__(self, norm: nn.GroupNorm) -> None:
+        super().__init__()
+        self._norm = norm
+        group = torch.arange(norm.num_channels, device=norm.weight.device) * norm.num_groups // norm.num_channels
+        self._averaging = (group[:, None] == group) * (norm.num_groups / norm.num_channels)
+
+    def forward(self, features: Map) -> Map:
+        norm, volume = self._norm, _volume(features)
+        rows = volume.flatten(0, 2)
+        with torch.autocast("cuda", enabled=False):
+            channel_mean, inverse_spread = torch.batch_norm_stats(rows, norm.eps)
+            mean = self._averaging @ channel_mean
+            apart = channel_mean - mean
+            scale = (self._averaging @ inverse_spread.pow(-2).addcmul_(apart, apart)).rsqrt_()
+            return _map(torch.batch_norm_elemt(rows, norm.weight, norm.bias, mean, scale, norm.eps).view(volume.shape))
 
 
 class _Fusion(nn.Module):

@@ -1,5 +1,7 @@
 """From the network's two heads to people: top-k, threshold and non-maximum suppression."""
 
+import math
+
 import numpy as np
 import torch
 from jaxtyping import Float, Float64, Int64
@@ -9,16 +11,14 @@ from torch.nn import functional
 from rtpose_core.skeleton import Joint, Person
 
 
-def peaks(
-    logits: Float[Tensor, "*space"], top_k: int, threshold: float
-) -> tuple[Float[Tensor, " peak"], Int64[Tensor, "peak dims"]]:
-    """The scores and cells of the highest local maxima, best first."""
+def peaks(logits: Float[Tensor, "*space"], top_k: int) -> tuple[Float[Tensor, " peak"], Int64[Tensor, "peak dims"]]:
+    """The scores and cells of the highest local maxima, best first. Scores of -1 make up the number."""
     pool = functional.max_pool3d if logits.ndim == 3 else functional.max_pool2d
     is_peak = logits == pool(logits[None], 3, 1, 1)[0]
     scores, flat = torch.where(is_peak, logits.sigmoid(), -1).flatten().topk(min(top_k, logits.numel()))
-    kept = scores >= threshold
-    sites = np.stack(np.unravel_index(flat[kept].cpu().numpy(), logits.shape), axis=1)
-    return scores[kept], torch.from_numpy(sites).to(logits.device)
+    # torch.unravel_index would copy the shape to the device, which a CUDA graph cannot record.
+    sizes = logits.shape
+    return scores, torch.stack([flat // math.prod(sizes[axis + 1 :]) % size for axis, size in enumerate(sizes)], dim=1)
 
 
 def distinct_people(scores: list[float], joints: Float64[np.ndarray, "peak 15 3"], radius_m: float) -> list[Person]:

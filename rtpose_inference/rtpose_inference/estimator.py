@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
+from rtpose_core.cuda_graph import Replayed
 from rtpose_core.devices import AUTO, device_name, has_bfloat16
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Entries, Estimate, Header, RadarTensor
@@ -15,7 +17,7 @@ from rtpose_core.skeleton import Person
 from rtpose_core.tracker import Tracker
 from rtpose_inference.accelerated import accelerate
 from rtpose_inference.decoding import distinct_people, peaks
-from rtpose_inference.inputs import LAG_TOLERANCE_S, NetworkInput, dense_input, moved, past_frames, sparse_input
+from rtpose_inference.inputs import LAG_TOLERANCE_S, Bags, NetworkInput, dense_input, past_frames, sparse_input
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.model_file import load_model
 from rtpose_inference.network import TORCH_THREADS
@@ -36,8 +38,9 @@ class Estimator:
         self.network = network.to(self._device, memory_format=layout).eval()  # type: ignore[call-overload]
         # The small network is too quick to gain from bfloat16.
         self._bfloat16 = self._pillars is None and has_bfloat16(self._device)
-        if self._pillars is None and self._device.type == "cpu":
+        if self._pillars is None:
             accelerate(self.network, bfloat16=self._bfloat16)
+        self._replayed_heads = Replayed(self._heads, self._device)
         self.reset()
 
     def reset(self) -> None:
@@ -57,13 +60,21 @@ class Estimator:
     @torch.inference_mode()
     def detections(self, tensor: RadarTensor, threshold: float) -> list[Person]:
         """Untracked, best first."""
-        decoding = self._config.decoding
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
-            logits, maps = self.network(moved(self.network_input(tensor), self._device))
-            scores, sites = peaks(logits[0], decoding.top_k, threshold)
-            offsets = self.network.offsets(maps, functional.pad(sites, (1, 0)))
-        joints = self._lattice.centres(sites.cpu().numpy())[:, None] + offsets.cpu().numpy()
-        return distinct_people(scores.tolist(), self._lattice.in_metres(joints), decoding.nms_radius_m)
+        source = self.network_input(tensor)
+        found = self._heads(source, threshold) if isinstance(source, Bags) else self._replayed_heads(source)
+        scores, sites, offsets = (part.cpu().numpy() for part in found)
+        kept = scores >= threshold
+        joints = self._lattice.in_metres(self._lattice.centres(sites[kept])[:, None] + offsets[kept])
+        return distinct_people(scores[kept].tolist(), joints, self._config.decoding.nms_radius_m)
+
+    def _heads(self, source: NetworkInput, threshold: float | None = None) -> tuple[Tensor, Tensor, Tensor]:
+        """Scores, cells and offsets at the peaks. Without a threshold their number is fixed, as replaying needs."""
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False):
+            logits, maps = self.network(source)
+            scores, sites = peaks(logits[0], self._config.decoding.top_k)
+            if threshold is not None:
+                scores, sites = scores[scores >= threshold], sites[scores >= threshold]
+            return scores, sites, self.network.offsets(maps, functional.pad(sites, (1, 0)))
 
     def network_input(self, tensor: RadarTensor) -> NetworkInput:
         """Also adds the tensor to the remembered past."""
@@ -73,11 +84,13 @@ class Estimator:
                 f"set the tensor node's grid parameter to {self._config.grid.model_dump_json()}"
             )
         if self._pillars is None:
-            return dense_input([tensor.values], tensor.scale)
+            return dense_input([tensor.values], tensor.scale, self._device)
         now_ns, span_ns = tensor.header.stamp_ns, math.ceil((max(self._pillars.lags_s) + LAG_TOLERANCE_S) * 1e9)
         while self._past and not now_ns - span_ns <= self._past[0][0] < now_ns:
             self._past.popleft()
         self._past.append((now_ns, tensor.entries()))
         chosen = past_frames(np.array([stamp_ns for stamp_ns, _ in self._past]), self._pillars.lags_s)
         frames = [None if index is None else self._past[index][1] for index in chosen]
-        return sparse_input([frames], tensor.values.shape, self._pillars.cells)
+        return Bags(
+            *(part.to(self._device) for part in sparse_input([frames], tensor.values.shape, self._pillars.cells))
+        )

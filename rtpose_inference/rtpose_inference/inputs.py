@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float16, Float32, Int32, Int64
+from jaxtyping import Float32, Int32, Int64
 from torch import Tensor
 
 from rtpose_core.frames import Entries
@@ -26,12 +26,11 @@ class Bags(NamedTuple):
 NetworkInput = Float32[Tensor, "batch doppler z y x"] | Bags
 
 
-def moved(source: NetworkInput, device: torch.device) -> NetworkInput:
-    return Bags(*(part.to(device) for part in source)) if isinstance(source, Bags) else source.to(device)
-
-
-def dense_input(samples: Sequence[Float16[np.ndarray, "doppler z y x"]], scale: float) -> Tensor:
-    stacked = torch.from_numpy(np.stack(samples))
+def dense_input(samples: Sequence[Any], scale: float, device: torch.device | str = "cpu") -> Tensor:
+    """Each sample is a tensor's values, in NumPy or already on the device."""
+    stacked = (
+        torch.stack(list(samples)) if torch.is_tensor(samples[0]) else torch.from_numpy(np.stack(samples)).to(device)
+    )
     return stacked.to(torch.float32, memory_format=torch.channels_last_3d).mul_(scale)
 
 

@@ -17,7 +17,7 @@ class Pipeline:
     def __init__(self, info: RadarInfo, model: str | Path, device: str = AUTO) -> None:
         self.estimator = Estimator(model, device)
         self.estimator.card.check_radar(info.radar, "this source")
-        self.processor = Processor(info, self.estimator.card.config.grid, device)
+        self.processor = Processor(info, self.estimator.card.config.grid, device, stay_on_device=True)
 
     def __call__(self, frame: AdcFrame) -> Estimate:
         tensor = self.processor(frame).tensor  # calibrate, range, Doppler, beamform, resample

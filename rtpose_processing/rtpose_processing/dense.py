@@ -28,7 +28,7 @@ class DenseTensor:
         radar, chirp = info.radar, info.radar.chirp
         if (values := chirp.loops * math.prod(grid.shape)) > MAX_TENSOR_VALUES:
             raise InputError(f"this grid and chirp give {values:,} values a frame; the limit is {MAX_TENSOR_VALUES:,}")
-        self.grid, self.array = grid, VirtualArray.of(radar)
+        self.info, self.grid, self.array = info, grid, VirtualArray.of(radar)
         self.coherent = isinstance(grid.recipe, Upstream)
         if self.coherent:
             if chirp.loops % 2:

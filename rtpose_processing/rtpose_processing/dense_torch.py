@@ -1,52 +1,64 @@
 """A dense tensor on a GPU. It reads the CPU path's tables and beam plan, and applies them as array operations."""
 
 import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Complex64, Float16, Int16, Int64
+from jaxtyping import Complex64, Float16, Float32, Int16, Int64
+from scipy.sparse import csr_array
 from torch import Tensor
 
-from rtpose_core.parallel import slices
+from rtpose_core.cuda_graph import Replayed
+from rtpose_core.devices import CPU
+from rtpose_core.parallel import parallel_map, slices
 from rtpose_processing.aperture import MAX_WRAPS, WRAP_BIAS, WRAP_EVIDENCE
 from rtpose_processing.beamformer import FLOAT16_MAX
 from rtpose_processing.dense import DenseTensor
 
 TAPS_AT_ONCE = 2**18
+LOOPS_AT_ONCE = 8
 
 
 class TorchTensor:
-    def __init__(self, tables: DenseTensor, device: str) -> None:
+    def __init__(self, tables: DenseTensor, device: str, *, stay_on_device: bool = False) -> None:
+        """With `stay_on_device`, a call gives a torch tensor there, which the next call overwrites."""
+
         def table(values: np.ndarray) -> Tensor:
             return torch.from_numpy(np.ascontiguousarray(values)).to(device)
 
-        self._tables, self._device = tables, device
+        self._tables, self._device, self._stay = tables, device, stay_on_device
         self.velocities_mps, self.scale = tables.velocities_mps, tables.scale
-        spectra, plan, grid = tables.range_doppler, tables.plan, tables.grid
+        spectra, plan = tables.range_doppler, tables.plan
         self._correction = torch.complex(*table(spectra.correction).unbind(1))
         self._window = table(spectra.loop_weights[:, None, None] * spectra.range_window)
         self._element_of_channel, self._channel_weights, self._slot_weights, self._twins = map(table, tables.aperture)
-        self._steering, self._row_weights, self._tap_gain = map(table, (plan.steering, plan.row_weights, plan.tap_gain))
-
-        ray = np.repeat(np.arange(len(plan.ray_range)), np.diff(plan.ray_start))
-        layer = np.repeat(np.arange(grid.y.count), np.diff(plan.layer_start))[ray]
-        z, x = np.divmod(plan.tap_voxel, grid.x.count)
-        self._tap_voxel = table(np.ravel_multi_index((z, layer, x), grid.shape))
-        self._tap_range, self._tap_beam, self._tap_weights = (
-            table(index.astype(np.int64)) for index in (plan.ray_range[ray], plan.ray_beam[ray], plan.tap_weights)
-        )
+        self._steering = table(plan.steering)
+        self._taps = [(matrix.to(device), table(voxels)) for matrix, voxels in _tap_matrices(tables)]
+        self._replayed = Replayed(self._values, torch.device(device))
+        self._samples = self._in_main_memory((*tables.info.radar.frame_shape, 2), torch.int16)
 
     @torch.inference_mode()
-    def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> Float16[np.ndarray, "doppler z y x"]:
-        tables = self._tables
-        tables.range_doppler.check(samples)
-        signal = torch.view_as_complex(torch.tensor(samples, device=self._device).float()).flatten(1, 2)
-        signal = signal * self._correction
+    def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> Any:
+        self._tables.range_doppler.check(samples)
+        staged = self._samples.numpy()
+        parallel_map(lambda part: np.copyto(staged[part], samples[part]), slices(len(samples), LOOPS_AT_ONCE))
+        values = self._replayed(self._samples)
+        return values if self._stay else self._in_main_memory(values.shape, values.dtype).copy_(values).numpy()
+
+    def _in_main_memory(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        """Pinned, which a GPU reaches several times sooner."""
+        return torch.empty(shape, dtype=dtype, pin_memory=self._device != CPU)
+
+    def _values(self, samples: Int16[Tensor, "loop slot rx sample 2"]) -> Float16[Tensor, "doppler z y x"]:
+        signal = torch.view_as_complex(samples.float()).flatten(1, 2) * self._correction
         signal = (signal - signal.mean(dim=-1, keepdim=True)) * self._window
-        cube = torch.fft.fft2(signal.permute(1, 2, 0), s=(len(tables.range_doppler.ranges_m), len(signal)))
+        cube = torch.fft.fft2(signal.permute(1, 2, 0), s=(len(self._tables.range_doppler.ranges_m), len(signal)))
         voxels = self._voxels(self._elements(cube * self._channel_weights[..., None]))
-        pooled = voxels.view(len(voxels), len(self.velocities_mps), -1).amax(dim=-1).clamp(max=FLOAT16_MAX)
-        return pooled.half().T.contiguous().view(-1, *tables.grid.shape).cpu().numpy()
+        pooled = voxels.view(*self._tables.grid.shape, len(self.velocities_mps), -1).amax(dim=-1)
+        return pooled.clamp(max=FLOAT16_MAX).half().movedim(-1, 0)
 
     def _elements(self, cube: Complex64[Tensor, "channel range doppler"]) -> Complex64[Tensor, "element range doppler"]:
         loops = cube.shape[-1]
@@ -70,17 +82,35 @@ class TorchTensor:
             sure & (bins.abs() > 1) & (8 * cross.abs() > energy) & (wraps.abs() <= MAX_WRAPS)
         )
 
-    def _voxels(self, elements: Complex64[Tensor, "element range doppler"]) -> Tensor:
-        tables, sizes = self._tables, np.diff(self._tables.array.row_start).tolist()
-        rows = zip(self._steering.split(sizes, dim=1), elements.split(sizes), strict=True)
-        beams = torch.stack([torch.einsum("be,erd->rbd", steering, row) for steering, row in rows], dim=2)
-        shape = math.prod(tables.grid.shape), elements.shape[-1]
-        total = torch.zeros((*shape, 2) if tables.coherent else shape, device=self._device)
-        for part in slices(len(self._tap_voxel), TAPS_AT_ONCE):
-            weights = self._row_weights[self._tap_weights[part]] * self._tap_gain[part, None]
-            taps = (beams[self._tap_range[part], self._tap_beam[part]] * weights[..., None]).sum(dim=1)
-            if tables.coherent:
-                total.index_add_(0, self._tap_voxel[part], torch.view_as_real(taps))
-            else:
-                total.scatter_reduce_(0, self._tap_voxel[part, None].expand_as(taps), taps.abs(), "amax")
-        return total.norm(dim=-1) if tables.coherent else total
+    def _voxels(self, elements: Complex64[Tensor, "element range doppler"]) -> Float32[Tensor, "voxel doppler"]:
+        sizes = np.diff(self._tables.array.row_start).tolist()
+        rows = zip(self._steering.split(sizes, dim=1), elements.flatten(1).split(sizes), strict=True)
+        beams = torch.cat([steering @ row for steering, row in rows]).view(-1, elements.shape[-1])
+        if self._tables.coherent:
+            return (self._taps[0][0] @ beams).abs()
+        total = torch.zeros(math.prod(self._tables.grid.shape), elements.shape[-1], device=self._device)
+        for matrix, voxels in self._taps:
+            total.scatter_reduce_(0, voxels[:, None].expand(-1, total.shape[1]), (matrix @ beams).abs(), "amax")
+        return total
+
+
+def _tap_matrices(tables: DenseTensor) -> Iterator[tuple[Tensor, Int64[np.ndarray, " output"]]]:
+    """Sparse matrices that read beams as (row, beam, range), with the voxel of each output.
+
+    Coherent taps add up, so one matrix gives every voxel. Otherwise each tap is an output of its own.
+    """
+    plan, grid, ranges = tables.plan, tables.grid, len(tables.range_doppler.ranges_m)
+    ray = np.repeat(np.arange(len(plan.ray_range)), np.diff(plan.ray_start))
+    layer = np.repeat(np.arange(grid.y.count), np.diff(plan.layer_start))[ray]
+    z, x = np.divmod(plan.tap_voxel, grid.x.count)
+    voxel, rows, beams = np.ravel_multi_index((z, layer, x), grid.shape), plan.row_weights.shape[1], len(plan.steering)
+    for part in [slice(None)] if tables.coherent else slices(len(voxel), TAPS_AT_ONCE):
+        voxels = np.arange(math.prod(grid.shape)) if tables.coherent else voxel[part]
+        output = np.repeat(voxel if tables.coherent else np.arange(len(voxels)), rows)
+        read = (np.arange(rows) * beams + plan.ray_beam[ray[part], None]) * ranges + plan.ray_range[ray[part], None]
+        weights = plan.row_weights[plan.tap_weights[part]] * plan.tap_gain[part, None]
+        matrix = csr_array((weights.ravel(), (output, read.ravel())), (len(voxels), rows * beams * ranges))
+        with warnings.catch_warnings(action="ignore"):  # that the layout is in beta
+            starts, columns = (torch.from_numpy(index).int() for index in (matrix.indptr, matrix.indices))
+            sparse = torch.sparse_csr_tensor(starts, columns, torch.from_numpy(matrix.data), matrix.shape)
+        yield sparse, voxels

@@ -22,9 +22,12 @@ if TYPE_CHECKING:
 class Processor:
     """It keeps nothing from one frame to the next. Dense tensors share a buffer, so they are made one at a time."""
 
-    def __init__(self, info: RadarInfo, grid: Grid, device: str = CPU) -> None:
-        """`device` makes dense tensors. CFAR points, and so sharpened tensors, are quick enough on the CPU."""
-        self.info, self.grid, self._device = info, grid, device_name(device)
+    def __init__(self, info: RadarInfo, grid: Grid, device: str = CPU, *, stay_on_device: bool = False) -> None:
+        """`device` makes dense tensors. CFAR points, and so sharpened tensors, are quick enough on the CPU.
+
+        With `stay_on_device`, values made on a GPU stay there for a network, until the next frame overwrites them.
+        """
+        self.info, self.grid, self._device, self._stay = info, grid, device_name(device), stay_on_device
 
     @cached_property
     def dense(self) -> "DenseTensor | TorchTensor":
@@ -33,7 +36,7 @@ class Processor:
             return tables
         from rtpose_processing.dense_torch import TorchTensor
 
-        return TorchTensor(tables, self._device)
+        return TorchTensor(tables, self._device, stay_on_device=self._stay)
 
     @cached_property
     def point_finder(self) -> PointFinder:

@@ -75,11 +75,11 @@ def test_the_past_is_chosen_by_time_and_forgotten_when_time_goes_back():
 
 def test_decoding_gives_any_number_of_people():
     logits = torch.full((4, 8, 8), -5.0)
-    assert len(peaks(logits, 5, 0.3)[0]) == 0
+    assert peaks(logits, 5)[0].max() < 0.01
     logits[1, 2, 3], logits[1, 2, 4], logits[3, 7, 0], logits[0, 6, 6] = 3, 2.5, 1, -2
-    scores, sites = peaks(logits, 5, 0.3)
-    assert sites.tolist() == [[1, 2, 3], [3, 7, 0]]
-    assert scores.tolist() == pytest.approx([0.9526, 0.7311], abs=1e-4)
+    scores, sites = peaks(logits, 3)
+    assert sites.tolist() == [[1, 2, 3], [3, 7, 0], [0, 6, 6]]
+    assert scores.tolist() == pytest.approx([0.9526, 0.7311, 0.1192], abs=1e-4)
     joints = np.array([person(y=y).joints for y in (0, 0.3, 0.6)])
     assert [one.score for one in distinct_people([0.9, 0.8, 0.7], joints, 0.4)] == [0.9, 0.7]
 

@@ -81,7 +81,7 @@ class Batches(Dataset[list[Batch]]):
             source = sparse_input(tensors, self._samples.shape, pillars.cells)  # type: ignore[arg-type]
             source.value.mul_(gains.repeat_interleave(source.starts[:: centres[0].size].diff()))
         else:
-            source = dense_input(tensors, self._samples.scale).mul_(gains.view(-1, 1, 1, 1, 1))  # type: ignore[arg-type]
+            source = dense_input(tensors, self._samples.scale).mul_(gains.view(-1, 1, 1, 1, 1))
         offsets = torch.from_numpy(joints - lattice.centres(sites)[:, None]).float()
         return Batch(source, torch.from_numpy(centres), torch.from_numpy(np.column_stack([owner, sites])), offsets)
 

@@ -5,6 +5,7 @@ import signal
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import lightning
@@ -16,6 +17,7 @@ from torch.utils.data import DataLoader
 
 from rtpose_core.devices import has_bfloat16
 from rtpose_core.errors import InputError
+from rtpose_core.parallel import THREADS
 from rtpose_core.progress import progress_bar
 from rtpose_inference.network import HRRadarPose
 from rtpose_inference.training.batches import Batch, Batches
@@ -26,7 +28,7 @@ from rtpose_inference.training.run_folder import Losses, Progress, RunFolder
 CHECKPOINT_EVERY_S = 30.0
 CURVE_POINTS = 200
 VALIDATIONS = 10
-GPU_LOADERS = 4
+GPU_LOADERS = 10
 
 
 class Training(lightning.LightningModule):
@@ -128,8 +130,10 @@ def fit(training: Training, batches: Batches, validation: Batches | None, device
         limit_val_batches=0 if validation is None else None,
         barebones=True,
     )
-    workers = GPU_LOADERS if device.type == "cuda" else 0  # on a CPU, loaders would only take the network's cores
-    loaders = [DataLoader(b, batch_size=None, collate_fn=list, num_workers=workers) for b in (batches, validation) if b]
+    # On a CPU, loaders would only take the network's cores.
+    workers = min(THREADS, GPU_LOADERS) if device.type == "cuda" else 0
+    loader = partial(DataLoader, batch_size=None, collate_fn=list, pin_memory=device.type == "cuda")
+    loaders = [loader(batches, num_workers=workers), *([loader(validation)] if validation else [])]
 
     def interrupt(_number: int, _frame: object) -> None:
         training.interrupted = True
