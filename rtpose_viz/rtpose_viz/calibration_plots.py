@@ -87,5 +87,5 @@ def clocks_figure(fits: Mapping[str, TimeFit]) -> Figure:
         ]
         timing.plot([time_s[part].mean() for part in parts], 1e3 * np.array(late_s), "o")
         timing.axhline(0, color="grey")
-        timing.set(title="Timing error that is left: no trend, no step", xlabel="s", ylabel="ms")
+        timing.set(title="Timing error left: it should have no trend or step", xlabel="s", ylabel="ms")
     return figure

@@ -19,7 +19,9 @@ from rtpose_viz.pages.stage import Stage, paragraphs
 
 SCENERY_EVERY_S, SCENERY_SHARE = 0.25, 0.15
 """Clouds and pictures come at most this often, and take at most this share of the time."""
-STATUS_EVERY_S, FRAMES_KEPT, STALE_NS = 0.5, 8, 10**9
+STATUS_EVERY_S, STALE_NS = 0.5, 10**9
+FRAMES_KEPT, TENSORS_KEPT = 8, 3
+"""So that a late estimate is drawn on its own frame."""
 LEGEND = "Estimates are in colour, and labels pale. Radar points are red when receding, and blue when approaching."
 
 
@@ -40,8 +42,8 @@ class LivePage:
         self._add_switch("Radar points", self._stage.echoes)
         self.address = address(self._server)
         self._frames: deque[RigFrame] = deque(maxlen=FRAMES_KEPT)
-        self._synchronized: deque[Reading] = deque(maxlen=2 * len(SENSORS))
-        self._radar: tuple[RadarTensor, RadarPoints | None] | None = None
+        self._synchronized: deque[Reading] = deque(maxlen=FRAMES_KEPT * len(SENSORS))
+        self._radar: deque[tuple[RadarTensor, RadarPoints | None]] = deque(maxlen=TENSORS_KEPT)
         self._due_s = 0.0
         self._notes: list[str] = []
         self._worker: Worker[tuple[Header, tuple[Person, ...]]] = Worker("view", self._draw, self._on_error, depth=1)
@@ -64,7 +66,7 @@ class LivePage:
         self._synchronized.append(reading)
 
     def add_radar(self, tensor: RadarTensor, points: RadarPoints | None) -> None:
-        self._radar = tensor, points
+        self._radar.append((tensor, points))
 
     def add_result(self, result: Estimate | RadarTensor) -> None:
         self._worker.submit((result.header, result.people if isinstance(result, Estimate) else ()))
@@ -98,6 +100,7 @@ class LivePage:
         with self._server.atomic():
             self._stage.show_cloud(scenery.cloud)
             self._stage.show_cameras(scenery.cameras, people)
-            if self._radar:
-                self._stage.show_radar(self._radar[0], people, self._radar[1])
+            if kept := self._radar.copy():
+                tensor, points = min(kept, key=lambda radar: abs(radar[0].header.stamp_ns - header.stamp_ns))
+                self._stage.show_radar(tensor, people, points)
         self._due_s = started_s + max(SCENERY_EVERY_S, (time.monotonic() - started_s) / SCENERY_SHARE)
