@@ -117,7 +117,7 @@ def _qualisys_cameras(width: int, height: int) -> dict[str, Camera]:
 
 def two_views(recording: Recording, keypoints: Mapping[str, Keypoints], poses: Mapping[int, np.ndarray]) -> None:
     """Plain triangulation of the same keypoints is the baseline."""
-    errors_px, triangulated = [], []
+    errors_px, triangulated, undetected = [], [], 0
     for number, pose in poses.items():
         rays = []
         for side in SIDES:
@@ -125,9 +125,12 @@ def two_views(recording: Recording, keypoints: Mapping[str, Keypoints], poses: M
             pixels = lens.project(transformed(np.linalg.inv(place), pose))
             seen = (np.where(j[:, 2:] > 0, j[:, :2], np.nan) for j in map(our_joints, keypoints[side][number]))
             nearest = min(seen, key=lambda joints: np.nan_to_num(np.abs(joints - pixels), nan=1e3).sum())
+            if not np.nanmedian(np.abs(nearest - pixels).max(axis=1)) < FOUND_SHARE * np.ptp(pixels[:, 1]):
+                nearest, undetected = nearest * np.nan, undetected + 1  # that is someone else
             errors_px.append(np.linalg.norm(nearest - pixels, axis=1))
             rays.append((place[:3, 3], lens.rays(nearest) @ place[:3, :3].T))
         triangulated.append(_where_they_meet(rays))
+    row("  images in which the detector missed them", str(undetected))
     row("  reprojection error", f"median {np.nanmedian(errors_px):.1f} px, mean {np.nanmean(errors_px):.1f} px")
     for name, joints in (("labels", list(poses.values())), ("plain triangulation", triangulated)):
         spreads_cm = 100 * np.nanstd(bone_lengths(np.array(joints))[:, LIMBS], axis=0)

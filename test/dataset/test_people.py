@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from people import STANDING
 
 from bench.annotation_scenes import Setting, automatic_labels, tallied
+from people import STANDING
 from rtpose_core.rig import load_rig
 from rtpose_core.skeleton import Joint
 from rtpose_dataset.lidar.people import PeopleFinder
