@@ -1,5 +1,6 @@
 """`annotate` and `export`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,8 @@ def annotate(
     files = options.given(left=left_keypoints, right=right_keypoints)
     if not files:
         options.require("keypoints", "transformers")
+    # The lifting spreads its small matrices over the cores itself, and BLAS's own threads would spin beside it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from rtpose.annotation_run import run_annotation
 
     models = options.given(person_model=person_model, pose_model=pose_model, device=device)

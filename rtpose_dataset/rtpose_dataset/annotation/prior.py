@@ -51,5 +51,10 @@ class Prior:
     def denoised(self, poses: Float64[np.ndarray, "pose 15 3"], noise_m: float) -> Float64[np.ndarray, "pose 15 3"]:
         """Where they stand."""
         centres = poses.mean(axis=1, keepdims=True)
-        clean = self._network(torch.from_numpy(poses - centres).float(), torch.full((len(poses), 1), noise_m)).numpy()
+        noisy, threads = torch.from_numpy(poses - centres).float(), torch.get_num_threads()
+        torch.set_num_threads(1)  # on so small a network, more threads only spin beside the lifting's own
+        try:
+            clean = self._network(noisy, torch.full((len(poses), 1), noise_m)).numpy()
+        finally:
+            torch.set_num_threads(threads)
         return clean - clean.mean(axis=1, keepdims=True) + centres
