@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from bench import accuracy, calibration, data, drivers, gpu, live, pages, speed
+from bench import accuracy, annotation, calibration, data, drivers, gpu, live, pages, speed
 from bench.workspace import Workspace
 from rtpose_core.devices import has_bfloat16
 
@@ -18,10 +18,15 @@ SPEED_PARTS = {
     "live": live.graph,
     "data": data.datasets,
     "drivers": drivers.live_sources,
+    "annotate": annotation.speed,
     "pages": pages.pages,
     "gpu": gpu.cuda,
 }
-PARTS = SPEED_PARTS | {"accuracy": accuracy.demo_model, "calibration": calibration.hidden_errors}
+PARTS = SPEED_PARTS | {
+    "accuracy": accuracy.demo_model,
+    "calibration": calibration.hidden_errors,
+    "labels": annotation.accuracy,
+}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"error: {', '.join(unknown)} is not among the parts: {', '.join(PARTS)}")

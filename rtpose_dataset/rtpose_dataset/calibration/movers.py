@@ -23,7 +23,7 @@ LEAST_SHARE = 0.15
 """Of the strongest mover's weight. Less is taken for an echo off a wall."""
 LEAST_POINTS, VOXEL_M, EDGE_M = 5, 0.08, 0.4
 BACKGROUND_SAMPLES = 60
-MOST_RADAR_FRAMES, CAMERA_PERIOD_NS = 2000, 90_000_000
+MOST_RADAR_FRAMES, CAMERA_PERIOD_NS = 6000, 90_000_000
 SMALL_WIDTH_PX, CHANGE_LEVELS, LEAST_AREA = 360, 25, 0.001
 BEARING_M = 4.0
 """A camera gives only bearings, which count as arcs at this distance."""
