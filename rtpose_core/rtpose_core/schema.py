@@ -42,6 +42,8 @@ def _described(fault: Any) -> str:
     if fault["type"] == "extra_forbidden":
         return f"unknown key {field}"
     text = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "model_type":  # pydantic would name our class
+        text = "it is empty" if fault["input"] is None else "it should hold keys and values"
     if isinstance(fault["input"], str | int | float):
         text += f" (found {fault['input']!r:.40})"
     return f"{field}: {text}" if field else text

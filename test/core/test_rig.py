@@ -44,3 +44,10 @@ def test_a_wrong_rig_is_refused_by_name(rtpose, old, new, cause):
     Path("rig.yaml").write_text(rtpose("rig", "rtpose").out.replace(old, new))
     with pytest.raises(InputError, match=f"rig.yaml.*{cause}"):
         load_rig("rig.yaml")
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", "it is empty"), ("- 1", "it should hold keys and values")])
+def test_a_file_that_is_no_rig_at_all_says_so(tmp_path, text, cause):
+    (tmp_path / "rig.yaml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_rig(str(tmp_path / "rig.yaml"))
