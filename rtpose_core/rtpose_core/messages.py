@@ -35,6 +35,13 @@ def read_header(message: Any) -> Header:
     return Header(read_time(message.header.stamp), message.header.frame_id)
 
 
+def word_after_header(data: Buffer, *, ros1: bool) -> int:
+    """Where a 64-bit field that follows the header starts in a serialized message."""
+    (name_bytes,) = struct.unpack_from("<I", data, 12)
+    # CDR aligns each number to its size, counting from after the first four bytes. ROS 1 aligns nothing.
+    return 16 + name_bytes if ros1 else 4 + (12 + name_bytes + 7) // 8 * 8
+
+
 def serialized_stamp_ns(data: Buffer) -> int:
     """Of a message that starts with a header, without reading the rest. ROS 1 has it in the same place."""
     sec, nanosec = struct.unpack_from("<iI", data, 4)

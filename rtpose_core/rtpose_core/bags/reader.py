@@ -22,7 +22,7 @@ from rtpose_core.bags import storage
 from rtpose_core.bags.storage import DAMAGE, HEAD_BYTES, ZSTD_MAGIC, Stored, unzstd
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header
-from rtpose_core.messages import serialized_stamp_ns
+from rtpose_core.messages import serialized_stamp_ns, word_after_header
 from rtpose_core.schema import read_yaml
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import deserialized, from_ros1
@@ -110,7 +110,7 @@ class Bag:
             frame_id = stored.head[16 : 16 + length].rstrip(b"\0").decode()
         except (struct.error, ValueError):
             raise InputError(f"{self.path}: a message on {stored.topic} has no readable header") from None
-        end = 16 + length if stored.ros1_definition else 4 + (12 + length + 7) // 8 * 8
+        end = word_after_header(stored.head, ros1=bool(stored.ros1_definition))
         frame = int.from_bytes(stored.head[end : end + 8], "little")
         return Header(serialized_stamp_ns(stored.head), frame_id), frame, stored.head[end + 8 : end + 9] != b"\0"
 

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float32
 
 from rtpose_core.errors import InputError
+from rtpose_core.messages import word_after_header
 from rtpose_core.typestore import Buffer
 
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
@@ -45,9 +46,7 @@ def cloud_records(message: Any, origin: object) -> np.ndarray:
 def custom_records(data: Buffer, origin: object, *, ros1: bool = False) -> np.ndarray:
     """Straight from the serialized bytes: as 24,000 Python objects, a scan would take longer to read than to make."""
     try:
-        (name_bytes,) = struct.unpack_from("<I", data, 12)
-        # CDR aligns each number to its size, counting from after the first four bytes. ROS 1 aligns nothing.
-        timebase = 16 + name_bytes if ros1 else 4 + (12 + name_bytes + 7) // 8 * 8
+        timebase = word_after_header(data, ros1=ros1)
         (count,) = struct.unpack_from("<I", data, timebase + 16)
         return np.ndarray(count, CUSTOM_POINT, data, timebase + 20, (CUSTOM_POINT_BYTES + (not ros1),))
     except (struct.error, ValueError, TypeError) as error:
