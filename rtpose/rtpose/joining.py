@@ -35,9 +35,9 @@ def joined(capture: Source, other: Path, rig: Rig) -> Joined:
     """By the rig file's clock fit if that is this capture's, and otherwise by a new one."""
     streams = rig_streams(other, rig)
     rig = rig.model_copy(update={"radar": capture.info.radar})
-    if not (rig.clock and rig.clock.capture == capture.fingerprint):
-        stream = next(iter(streams.values()))
-        fit = fit_sensor(radar_movers(capture, rig.radar.mount.matrix), stream, rig)
-        note(f"{described_fit(stream.topic, fit)}.")
-        return Joined(capture, streams, rig, capture_clock(capture, fit))
-    return Joined(capture, streams, rig, rig.clock)
+    if rig.clock and rig.clock.capture == capture.fingerprint:
+        return Joined(capture, streams, rig, rig.clock)
+    stream = next(iter(streams.values()))
+    fit = fit_sensor(radar_movers(capture, rig.radar.mount.matrix), stream, rig)
+    note(f"{described_fit(stream.topic, fit)}.")
+    return Joined(capture, streams, rig, capture_clock(capture, fit))

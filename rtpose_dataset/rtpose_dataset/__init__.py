@@ -1,1 +1,1 @@
-"""Training datasets, and calibration between sensors."""
+"""Training datasets, annotation, and calibration between sensors."""

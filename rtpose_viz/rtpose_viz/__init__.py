@@ -1,1 +1,1 @@
-"""Animations, plots and overlays."""
+"""Animations, plots, overlays and browser pages."""

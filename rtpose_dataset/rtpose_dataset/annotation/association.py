@@ -76,8 +76,8 @@ def associated(views: Sequence[Sequence[Figure]], boxes: Sequence[Box]) -> list[
     """Greedily, the best-fitting group first. What is left over stands alone."""
     figures = [figure for view in views for figure in view]
     sized = [by_size(figure) for figure in figures]
-    groups: list[tuple[float, tuple[int, ...], list[Guess], float | None]] = [
-        (0.0, (index,), [guess], None) for index, guess in enumerate(sized)
+    groups: list[tuple[float, tuple[int, ...], Guess, float | None]] = [
+        (0.0, (index,), guess, None) for index, guess in enumerate(sized)
     ]
     for first, second in combinations(range(len(figures)), 2):
         if figures[first].side != figures[second].side and (met := _by_stereo(figures[first], figures[second])):
@@ -85,11 +85,11 @@ def associated(views: Sequence[Sequence[Figure]], boxes: Sequence[Box]) -> list[
             size_cost = min(sized[index].cost(guess.place) for index in (first, second))
             if size_cost < MOST_COST:
                 groups.append(
-                    (4 * miss_m / MOST_MISS_M + size_cost / 2 - PAIR_REWARD, (first, second), [guess], miss_rad)
+                    (4 * miss_m / MOST_MISS_M + size_cost / 2 - PAIR_REWARD, (first, second), guess, miss_rad)
                 )
 
     options: list[tuple[float, tuple[int, ...], int | None, np.ndarray, float | None]] = []
-    for (cost, members, (guess,), miss), (index, box) in product(groups, [(None, None), *enumerate(boxes)]):
+    for (cost, members, guess, miss), (index, box) in product(groups, [(None, None), *enumerate(boxes)]):
         if box is None:
             options.append((cost, members, None, guess.place, miss))
         elif (misfit := guess.cost(box.place)) < MOST_COST - STILL_COST * (not box.moving):
