@@ -19,11 +19,11 @@ from rtpose_core.frames import AdcFrame, Header
 from rtpose_core.grid import load_grid
 from rtpose_core.label_file import label_line, read_label_file
 from rtpose_core.lens import Lens, read_ros_lens
-from rtpose_core.messages import read_tensor
 from rtpose_core.parameters import own_parameters
 from rtpose_core.radar import RadarInfo
 from rtpose_core.rig import load_rig
 from rtpose_core.rig_text import rig_text
+from rtpose_core.tensor_messages import read_tensor
 from rtpose_core.typestore import deserialized
 from rtpose_dataset.annotation.keypoints import our_joints, read_keypoints
 from rtpose_dataset.store import read_dataset, read_manifest
@@ -96,10 +96,10 @@ def _source(path: Path, rig: str | None = None, calibration: str | None = None) 
     seen = [
         (sighted.points() if name == "lidar" else sighted.pixels(), sighted.pose, sighted.lens)
         for frame in frames
-        for name, sighted in around.at(frame.adc.header.stamp_ns, frame.readings).items()
+        for name, sighted in around.at(frame.radar.header.stamp_ns, frame.readings).items()
     ]
     described = facts | {"source": None}, source.info, source.metadata
-    return described, [(frame.adc, frame.labels) for frame in frames], seen
+    return described, [(frame.radar, frame.labels) for frame in frames], seen
 
 
 def _download(root: Path) -> Any:

@@ -9,7 +9,9 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/RadarAdc.msg
+  msg/RadarDetections.msg
   msg/RadarInfo.msg
+  msg/RadarSparseTensor.msg
   msg/RadarTensor.msg
   msg/Skeleton.msg
   msg/SkeletonArray.msg

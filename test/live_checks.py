@@ -8,7 +8,8 @@ import numpy as np
 
 from rtpose_core import topics
 from rtpose_core.grid import load_grid
-from rtpose_core.messages import read_labels, read_tensor
+from rtpose_core.messages import read_labels
+from rtpose_core.tensor_messages import read_tensor
 from rtpose_core.typestore import deserialized
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.processor import Processor

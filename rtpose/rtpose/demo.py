@@ -29,7 +29,7 @@ def _run_offline(settings: Parameters, report: LiveReport) -> None:
     pipeline.estimator.warm_up()
     for frame in Player(source, settings).frames(lambda: 0):
         report.frame_in(frame)
-        report.frame_out(pipeline(frame.adc))
+        report.frame_out(pipeline(frame.radar))
 
 
 def main(animation: Path) -> None:

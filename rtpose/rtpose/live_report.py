@@ -29,8 +29,8 @@ class LiveReport:
 
     def frame_in(self, frame: RigFrame) -> None:
         self.frames_in += 1
-        self.incomplete += not frame.adc.complete
-        self._under_way.append((frame.adc.number, time.monotonic(), frame.labels))
+        self.incomplete += not frame.radar.complete
+        self._under_way.append((frame.radar.number, time.monotonic(), frame.labels))
 
     def frame_out(self, output: Estimate | RadarTensor) -> None:
         number, available_s, labels = self._under_way.popleft()

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float16, Float32, Float64, Int16, Int32
+from jaxtyping import Float, Float16, Float32, Float64, Int16, Int32
 
 from rtpose_core.grid import Grid
 from rtpose_core.skeleton import Labels, Person
@@ -14,6 +15,7 @@ from rtpose_core.transforms import RADAR_FRAME
 
 POINT_COLUMNS = ("x", "y", "z", "velocity", "snr_db")
 KEPT_POINTS = 256
+MAX_FRAME_POINTS = 2**16
 
 
 @dataclass(frozen=True)
@@ -30,39 +32,9 @@ class AdcFrame:
     complete: bool = True
 
 
-class Entries(NamedTuple):
-    """The values of a tensor that are not zero, with their flat indices."""
-
-    where: Int32[np.ndarray, " entry"]
-    values: Float16[np.ndarray, " entry"]
-
-    def filled(self, shape: tuple[int, ...]) -> Float16[np.ndarray, "doppler z y x"]:
-        values = np.zeros(shape, np.float16)
-        values.reshape(-1)[self.where] = self.values
-        return values
-
-
-@dataclass(frozen=True)
-class RadarTensor:
-    header: Header
-    number: int
-    grid: Grid
-    velocities_mps: Float64[np.ndarray, " doppler"]
-    values: Float16[np.ndarray, "doppler z y x"]
-    scale: float
-    """Echo strength is `scale * values`."""
-    points: Float16[np.ndarray, "point 5"] = field(default_factory=lambda: np.empty((0, 5), np.float16))
-    """`RadarPoints.moving`, for models that read points. A dense tensor has them only on its way to a dataset."""
-
-    def entries(self) -> Entries:
-        flat = self.values.reshape(-1)
-        (where,) = np.nonzero(flat.view(np.uint16) != 0)  # NumPy compares float16 slowly
-        return Entries(where.astype(np.int32), flat[where])
-
-
 @dataclass(frozen=True)
 class RadarPoints:
-    """Strongest first."""
+    """In the radar's frame. Those found in ADC come strongest first, and a radar's own in the order it gave them."""
 
     xyz_m: Float32[np.ndarray, "point 3"]
     velocity_mps: Float32[np.ndarray, " point"]
@@ -70,16 +42,98 @@ class RadarPoints:
     coherence: Float32[np.ndarray, " point"]
     """1 for a lone echo. Less means that several heights share the point, so its z is doubtful."""
 
+    @classmethod
+    def of(cls, table: Float[np.ndarray, "point 5"]) -> "RadarPoints":
+        """A radar's own points, in the order of `POINT_COLUMNS`. No radar tells their coherence."""
+        table = np.asarray(table, np.float32).reshape(-1, len(POINT_COLUMNS))
+        return cls(table[:, :3], table[:, 3], table[:, 4], np.ones(len(table), np.float32))
+
     @property
     def table(self) -> Float32[np.ndarray, "point 5"]:
         """In the order of `POINT_COLUMNS`."""
         return np.column_stack([self.xyz_m, self.velocity_mps, self.snr_db])
 
-    @property
-    def moving(self) -> Float16[np.ndarray, "256 5"]:
-        """The table of the strongest points that are not still, filled up with rows of zeros."""
-        rows = self.table[self.velocity_mps != 0][:KEPT_POINTS]
-        return np.pad(rows.astype(np.float16), ((0, KEPT_POINTS - len(rows)), (0, 0)))
+    def strongest(self, *, with_still: bool = False) -> Float16[np.ndarray, "256 5"]:
+        """The table of the strongest moving points, then still ones if they are wanted, then rows of zeros."""
+        still = self.velocity_mps == 0
+        order = np.lexsort((-self.snr_db, still))
+        if not with_still:
+            order = order[: np.count_nonzero(~still)]
+        rows = np.zeros((KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
+        rows[: len(order)] = self.table[order[:KEPT_POINTS]]
+        return rows
+
+
+@dataclass(frozen=True)
+class PointFrame:
+    """What a radar gives that finds its points itself."""
+
+    header: Header
+    number: int
+    points: RadarPoints
+    complete: bool = True
+
+
+RadarFrame = AdcFrame | PointFrame
+
+
+class Entries(NamedTuple):
+    """The values of a tensor that are not zero, with their flat indices."""
+
+    where: Int32[np.ndarray, " entry"]
+    values: Float16[np.ndarray, " entry"]
+
+    def fit_in(self, size: int) -> bool:
+        """Whether all are finite, and inside a tensor of that many values."""
+        return bool(((self.where >= 0) & (self.where < size) & np.isfinite(self.values)).all())
+
+    def filled(self, shape: tuple[int, ...]) -> Float16[np.ndarray, "doppler z y x"]:
+        values = np.zeros(shape, np.float16)
+        values.reshape(-1)[self.where] = self.values
+        return values
+
+
+def no_points() -> Float16[np.ndarray, "0 5"]:
+    return np.empty((0, len(POINT_COLUMNS)), np.float16)
+
+
+@dataclass(frozen=True)
+class DenseTensor:
+    """Beamformed from ADC, in the radar's frame."""
+
+    header: Header
+    number: int
+    grid: Grid
+    velocities_mps: Float64[np.ndarray, " doppler"]
+    values: Float16[np.ndarray, "doppler z y x"]
+    scale: float
+    """Echo strength is `scale * values`."""
+    points: Float16[np.ndarray, "point 5"] = field(default_factory=no_points)
+    """`RadarPoints.strongest`. A dense tensor has them only on its way to a dataset."""
+
+
+@dataclass(frozen=True)
+class SparseTensor:
+    """Made from points. Nearly all of it is zero, so only its entries are kept, sent and stored."""
+
+    header: Header
+    number: int
+    grid: Grid
+    velocities_mps: Float64[np.ndarray, " doppler"]
+    entries: Entries
+    points: Float16[np.ndarray, "256 5"]
+    """`RadarPoints.strongest`, in the grid's frame."""
+    radar_to_grid: Float64[np.ndarray, "4 4"]
+    """Takes points from the radar's frame to the grid's. They differ only on a levelled grid."""
+    scale: float = 1.0
+
+    @cached_property
+    def values(self) -> Float16[np.ndarray, "doppler z y x"]:
+        """The whole array, which is megabytes. It is for users and pictures, and no network asks for it."""
+        return self.entries.filled((len(self.velocities_mps), *self.grid.shape))
+
+
+RadarTensor = DenseTensor | SparseTensor
 
 
 @dataclass(frozen=True)
@@ -107,6 +161,6 @@ class Reading:
 class RigFrame:
     """One radar frame with its truth, and what the other sensors saw until the next one."""
 
-    adc: AdcFrame
+    radar: RadarFrame
     labels: Labels | None = None
     readings: tuple[Reading, ...] = ()

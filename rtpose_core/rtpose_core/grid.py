@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from rtpose_core.errors import InputError
 from rtpose_core.schema import Frozen, parse_json, read_yaml, validated
+from rtpose_core.transforms import Mount
 
 MAX_VOXELS = 2**22
 
@@ -68,12 +69,22 @@ class Sharpened(Frozen):
         return self
 
 
+class Levelled(Sharpened):
+    """Sharpened after the points are moved by the radar's mount, so that its height and tilt stop mattering."""
+
+    kind: Literal["levelled"] = "levelled"  # type: ignore[assignment]
+    viewpoint: Mount = Mount(xyz_m=(0, 0, 0))
+    """The grid's frame, straight above or below the radar. By default it is level and on the floor."""
+    with_still_points: bool = True
+    """Whether the tensor's table of points has still ones too. With coarse Doppler, a slow limb counts as still."""
+
+
 class Grid(Frozen):
     version: Literal[1] = 1
     z: Axis
     y: Axis
     x: Axis
-    recipe: Annotated[Pooled | Upstream | Sharpened, Field(discriminator="kind")] = Pooled()
+    recipe: Annotated[Pooled | Upstream | Sharpened | Levelled, Field(discriminator="kind")] = Pooled()
 
     @model_validator(mode="after")
     def _is_not_huge(self) -> Self:
@@ -88,6 +99,21 @@ class Grid(Frozen):
     @property
     def cfar(self) -> Cfar:
         return self.recipe.cfar if isinstance(self.recipe, Sharpened) else Cfar()
+
+    def viewpoint(self, mount: Mount) -> Mount:
+        """Where the grid's frame is, for a radar on this mount."""
+        return self.recipe.viewpoint if isinstance(self.recipe, Levelled) else mount
+
+    def from_radar(self, mount: Mount) -> Float64[np.ndarray, "4 4"]:
+        """Takes points from the frame of a radar on this mount to the grid's frame."""
+        if not isinstance(self.recipe, Levelled):
+            return np.eye(4)
+        return np.linalg.inv(self.recipe.viewpoint.to_floor) @ mount.to_floor
+
+    def seen_from(self, viewpoint: Mount) -> "Grid":
+        """This sharpened grid, filled as if every radar were mounted at the viewpoint."""
+        fields = {"with_still_points": False} | dict(self.recipe) | {"kind": "levelled", "viewpoint": viewpoint}
+        return self.model_copy(update={"recipe": Levelled(**fields)})
 
     @property
     def middle_m(self) -> Float64[np.ndarray, "3"]:
@@ -121,7 +147,13 @@ REALTIME = Grid(
     x=Axis(start_m=0.8, step_m=0.084, count=96),
     recipe=Sharpened(velocities_mps=(-2.0, -0.9, -0.35, -0.06, 0.0, 0.06, 0.35, 0.9, 2.0)),
 )
-BUILT_IN_GRIDS = {"full": FULL, "crop": CROP, "upstream": UPSTREAM, "realtime": REALTIME}
+ROOM = Grid(
+    z=Axis(start_m=0.0, step_m=0.3, count=9),
+    y=Axis(start_m=-4.7, step_m=0.2, count=48),
+    x=Axis(start_m=0.1, step_m=0.2, count=48),
+    recipe=Levelled(velocities_mps=(-1.5, -0.35, 0.0, 0.35, 1.5)),
+)
+BUILT_IN_GRIDS = {"full": FULL, "crop": CROP, "upstream": UPSTREAM, "realtime": REALTIME, "room": ROOM}
 
 
 def load_grid(text: str) -> Grid:

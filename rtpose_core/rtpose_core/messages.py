@@ -8,14 +8,17 @@ import numpy as np
 
 from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, AdcFrame, Header, RadarTensor
-from rtpose_core.grid import Grid
-from rtpose_core.radar import Chirp, RadarInfo
-from rtpose_core.schema import later_version, parse_json, validated
+from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS, AdcFrame, Header, PointFrame, RadarFrame, RadarPoints
+from rtpose_core.radar import AnyInfo, Chirp, PointInfo, RadarInfo
+from rtpose_core.schema import later_version, validated
 from rtpose_core.skeleton import Labels, Person, Status, checked_joints
+from rtpose_core.topics import Topic
+from rtpose_core.transforms import MAX_PLACE_M
 from rtpose_core.typestore import Buffer, make
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+ADC_FORMAT_VERSION = 1
+"""Version 2 adds only radars that give points, so ADC stays readable by programs that know version 1."""
 
 
 def time_message(stamp_ns: int) -> Any:
@@ -56,19 +59,21 @@ def flat_bytes(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
 
-def _shaped(data: Any, dtype: type, shape: tuple[int, ...], topic: str) -> np.ndarray:
+def shaped(data: Any, dtype: type, shape: tuple[int, ...], topic: str) -> np.ndarray:
     expected = math.prod(shape) * np.dtype(dtype).itemsize
     if len(data) != expected:
         raise InputError(f"{topic}: a message has {len(data):,} bytes, but its shape {shape} needs {expected:,}")
     return np.frombuffer(data, dtype).reshape(shape)
 
 
-def info_message(header: Header, info: RadarInfo) -> Any:
+def info_message(header: Header, info: AnyInfo) -> Any:
+    if isinstance(info, PointInfo):
+        return _point_info_message(header, info)
     radar, antennas, calibration = info.radar, info.radar.antennas, info.calibration
     return make(
         topics.INFO.typename,
         header=header_message(header),
-        format_version=FORMAT_VERSION,
+        format_version=ADC_FORMAT_VERSION,
         simulated=info.simulated,
         **radar.chirp.model_dump(exclude={"tx_order"}),
         tx_order=np.array(radar.chirp.tx_order, np.uint16),
@@ -84,6 +89,33 @@ def info_message(header: Header, info: RadarInfo) -> Any:
     )
 
 
+def _point_info_message(header: Header, info: PointInfo) -> Any:
+    radar = info.radar
+    x_m, y_m, height_m = radar.mount.xyz_m
+    return make(
+        topics.INFO.typename,
+        header=header_message(header),
+        format_version=FORMAT_VERSION,
+        simulated=info.simulated,
+        frame_period_s=radar.frame_period_s,
+        max_elevation_rad=math.pi / 2 if radar.measures_elevation else 0.0,
+        mount_xyz_m=np.array([x_m, y_m, height_m if radar.height_known else math.nan]),
+        mount_rpy_rad=np.array(radar.mount.rpy_rad, float),
+    )
+
+
+def _read_point_info(message: Any) -> PointInfo:
+    x_m, y_m, height_m = message.mount_xyz_m.tolist()
+    height_known = not math.isnan(height_m)
+    radar = {
+        "frame_period_s": message.frame_period_s,
+        "mount": {"xyz_m": (x_m, y_m, height_m if height_known else 0), "rpy_rad": message.mount_rpy_rad.tolist()},
+        "height_known": height_known,
+        "measures_elevation": message.max_elevation_rad > 0,
+    }
+    return validated(PointInfo, {"radar": radar, "simulated": message.simulated}, topics.INFO.name)
+
+
 def check_format_version(version: int) -> None:
     if version > FORMAT_VERSION:
         raise later_version(topics.INFO.name, version)
@@ -91,8 +123,10 @@ def check_format_version(version: int) -> None:
         raise InputError(f"{topics.INFO.name} has format version 0; its publisher must set it to {FORMAT_VERSION}")
 
 
-def read_info(message: Any) -> RadarInfo:
+def read_info(message: Any) -> AnyInfo:
     check_format_version(message.format_version)
+    if message.format_version > ADC_FORMAT_VERSION and not message.samples:
+        return _read_point_info(message)
 
     def rows(values: Any, width: int) -> list[list[float]]:
         return [values[start : start + width].tolist() for start in range(0, len(values), max(width, 1))]
@@ -130,34 +164,43 @@ def adc_message(frame: AdcFrame) -> Any:
 def read_adc(message: Any) -> AdcFrame:
     if not message.shape.all():
         raise InputError(f"{topics.ADC.name}: a message has the empty shape {message.shape.tolist()}")
-    samples = _shaped(message.data, np.int16, (*message.shape.tolist(), 2), topics.ADC.name)
+    samples = shaped(message.data, np.int16, (*message.shape.tolist(), 2), topics.ADC.name)
     return AdcFrame(read_header(message), message.frame, samples, message.complete)
 
 
-def tensor_message(tensor: RadarTensor) -> Any:
+def detections_message(frame: PointFrame) -> Any:
     return make(
-        topics.TENSOR.typename,
-        header=header_message(tensor.header),
-        frame=int(tensor.number),
-        velocity_mps=tensor.velocities_mps.astype(np.float32),
-        z_m=tensor.grid.z.centres_m.astype(np.float32),
-        y_m=tensor.grid.y.centres_m.astype(np.float32),
-        x_m=tensor.grid.x.centres_m.astype(np.float32),
-        grid=tensor.grid.model_dump_json(),
-        scale=float(tensor.scale),
-        data=flat_bytes(tensor.values),
-        points=flat_bytes(tensor.points),
+        topics.DETECTIONS.typename,
+        header=header_message(frame.header),
+        frame=int(frame.number),
+        complete=bool(frame.complete),
+        points=frame.points.table.astype(np.float32).ravel(),
     )
 
 
-def read_tensor(message: Any) -> RadarTensor:
-    name = topics.TENSOR.name
-    if not (len(message.velocity_mps) and np.isfinite(message.velocity_mps).all() and 0 < message.scale < math.inf):
-        raise InputError(f"{name}: a message needs finite velocities and a positive scale")
-    grid, velocities = validated(Grid, parse_json(message.grid, name), name), np.array(message.velocity_mps, float)
-    values = _shaped(message.data, np.float16, (len(velocities), *grid.shape), name)
-    points = _shaped(message.points, np.float16, (KEPT_POINTS if len(message.points) else 0, len(POINT_COLUMNS)), name)
-    return RadarTensor(read_header(message), message.frame, grid, velocities, values, message.scale, points)
+def read_detections(message: Any) -> PointFrame:
+    name = topics.DETECTIONS.name
+    count, left_over = divmod(len(message.points), len(POINT_COLUMNS))
+    if left_over:
+        raise InputError(f"{name}: a message has {len(message.points):,} numbers, which is not five for each point")
+    if count > MAX_FRAME_POINTS:
+        raise InputError(f"{name}: a message has {count:,} points; the limit is {MAX_FRAME_POINTS:,}")
+    if not (np.abs(message.points) <= MAX_PLACE_M).all():
+        raise InputError(f"{name}: a point is NaN, infinite or huge")
+    return PointFrame(read_header(message), message.frame, RadarPoints.of(message.points), message.complete)
+
+
+def frame_topic(info: AnyInfo) -> Topic:
+    """Where this radar's frames are published and recorded."""
+    return topics.DETECTIONS if isinstance(info, PointInfo) else topics.ADC
+
+
+def frame_message(frame: RadarFrame) -> Any:
+    return detections_message(frame) if isinstance(frame, PointFrame) else adc_message(frame)
+
+
+def read_frame(message: Any) -> RadarFrame:
+    return read_detections(message) if message.__msgtype__ == topics.DETECTIONS.typename else read_adc(message)
 
 
 def skeletons_message(header: Header, labels: Labels) -> Any:

@@ -141,6 +141,14 @@ class Radar(Frozen):
         return self
 
     @property
+    def frame_period_s(self) -> float:
+        return self.chirp.frame_period_s
+
+    @property
+    def frame_period_ns(self) -> int:
+        return self.chirp.frame_period_ns
+
+    @property
     def frame_shape(self) -> tuple[int, int, int, int]:
         """Loops, slots, receivers, samples. A slot is one transmitter's turn in a loop."""
         return self.chirp.loops, len(self.chirp.tx_order), len(self.antennas.rx), self.chirp.samples
@@ -172,14 +180,32 @@ class Radar(Frozen):
                 same = math.isclose(ours, theirs, rel_tol=2e-3) if isinstance(ours, float) else ours == theirs
                 if not same and name != "frame_period_s":
                     return f"{part}.{name} is {_shown(ours)}, not {_shown(theirs)}"
-        for name, ours, theirs, tolerance in (
-            ("mount.xyz_m height", self.mount.xyz_m[2], other.mount.xyz_m[2], 0.05),
-            ("mount.rpy_rad roll", self.mount.rpy_rad[0], other.mount.rpy_rad[0], 0.02),
-            ("mount.rpy_rad pitch", self.mount.rpy_rad[1], other.mount.rpy_rad[1], 0.02),
-        ):
-            if abs(ours - theirs) > tolerance:
-                return f"{name} is {ours:g}, not {theirs:g}"
-        return None
+        return self.mount.difference(other.mount)
+
+
+class PointRadar(Frozen):
+    """A radar that finds its points itself, so that neither its chirp nor its antennas are needed."""
+
+    frame_period_s: float = Field(gt=0, le=10)
+    mount: Mount = Mount(xyz_m=(0, 0, 0))
+    height_known: bool
+    """If not, the mount's height is 0 and means nothing. Points can be read, and skeletons cannot be made."""
+    measures_elevation: bool = True
+
+    @property
+    def frame_period_ns(self) -> int:
+        return round(self.frame_period_s * 1e9)
+
+
+AnyRadar = Radar | PointRadar
+
+
+def check_height_known(radar: AnyRadar, source: object) -> None:
+    if isinstance(radar, PointRadar) and not radar.height_known:
+        raise InputError(
+            f"the radar's height is not known for {source}, and points are levelled by it: "
+            "pass --height with its metres above the floor, and --tilt with the degrees that it looks down"
+        )
 
 
 def _shown(value: object) -> str:
@@ -225,3 +251,13 @@ class RadarInfo(Frozen):
         phase = np.array(self.calibration.phase_rad)[self.radar.slot_tx, :, None]
         delay = np.array(self.calibration.delay_s)[self.radar.slot_tx, :, None]
         return phase + 2 * np.pi * chirp.slope_hz_per_s * delay * np.arange(chirp.samples) / chirp.sample_rate_hz
+
+
+class PointInfo(Frozen):
+    """What is known of a source of points."""
+
+    radar: PointRadar
+    simulated: bool = False
+
+
+AnyInfo = RadarInfo | PointInfo

@@ -13,8 +13,10 @@ class Topic(NamedTuple):
 
 INFO = Topic("radar/info", "rtpose_msgs/msg/RadarInfo", latched=True)
 ADC = Topic("radar/adc", "rtpose_msgs/msg/RadarAdc")
+DETECTIONS = Topic("radar/detections", "rtpose_msgs/msg/RadarDetections")
 STAMP = Topic("radar/stamp", "std_msgs/msg/Header")
 TENSOR = Topic("radar/tensor", "rtpose_msgs/msg/RadarTensor")
+SPARSE_TENSOR = Topic("radar/sparse_tensor", "rtpose_msgs/msg/RadarSparseTensor")
 POINTS = Topic("radar/points", "sensor_msgs/msg/PointCloud2")
 HEATMAP = Topic("radar/heatmap", "sensor_msgs/msg/Image")
 LIDAR = Topic("lidar/points", "sensor_msgs/msg/PointCloud2")

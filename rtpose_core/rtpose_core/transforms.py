@@ -49,6 +49,17 @@ class Mount(Frozen):
         """Takes points from the sensor's frame to level axes on the floor under it, which keep its heading."""
         return Mount(xyz_m=(0, 0, self.xyz_m[2]), rpy_rad=(*self.rpy_rad[:2], 0)).matrix
 
+    def difference(self, other: "Mount") -> str | None:
+        """What makes the two see the floor differently, as "name is X, not Y". Where they stand on it does not."""
+        for name, ours, theirs, tolerance in (
+            ("mount.xyz_m height", self.xyz_m[2], other.xyz_m[2], 0.05),
+            ("mount.rpy_rad roll", self.rpy_rad[0], other.rpy_rad[0], 0.02),
+            ("mount.rpy_rad pitch", self.rpy_rad[1], other.rpy_rad[1], 0.02),
+        ):
+            if abs(ours - theirs) > tolerance:
+                return f"{name} is {ours:g}, not {theirs:g}"
+        return None
+
     @classmethod
     def of(cls, matrix: Float64[np.ndarray, "4 4"]) -> "Mount":
         """Rounded far below what can be measured, for a file that people read."""

@@ -13,7 +13,7 @@ from jaxtyping import Float16
 from pydantic import Field
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, Entries, Header, RadarTensor
+from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor
 from rtpose_core.grid import Grid, Sharpened
 from rtpose_core.outputs import whole
 from rtpose_core.schema import Frozen, read_json, validated
@@ -80,7 +80,7 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
 
     def parts() -> Iterator[dict[str, np.ndarray]]:
         for tensor, labels in sequence.examples():
-            part = tensor.entries()._asdict() if sparse else {"values": tensor.values[None]}
+            part = tensor.entries._asdict() if sparse else {"values": tensor.values[None]}
             status, present = (UNLABELLED, ()) if labels is None else (labels.status, labels.people)
             frames.append((tensor.number, tensor.header.stamp_ns, status, len(present), len(part["values"])))
             people.extend(present)
@@ -163,17 +163,17 @@ class StoredSequence:
         return read_rows(self._folder / "points", np.float16, (KEPT_POINTS, len(POINT_COLUMNS)), len(self))
 
     def examples(self) -> Iterator[Example]:
-        contents: Iterator[dict[str, np.ndarray]]
-        if self._points_only:
-            contents = ({"values": np.empty((0, *self.grid.shape), np.float16), "points": p} for p in self.points())
-        elif isinstance(self.grid.recipe, Sharpened):
-            contents = ({"values": entries.filled((self.channels, *self.grid.shape))} for entries in self.entries())
-        else:
-            contents = ({"values": self.dense(index)} for index in range(len(self)))
-        velocities = np.array(self._velocities_mps)
-        for row, content, labels in zip(self.frames.tolist(), contents, self.labels(), strict=True):
-            header = Header(row[STAMP_NS])
-            yield Example(RadarTensor(header, row[NUMBER], self.grid, velocities, scale=self.scale, **content), labels)
+        velocities, count = np.array(self._velocities_mps), len(self)
+        has_points = self._points_only or (self._folder / "points").exists()
+        points = self.points() if has_points else np.zeros((count, KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
+        entries = [Entries(np.empty(0, np.int32), np.empty(0, np.float16))] * count if self._points_only else None
+        sparse = iter(entries or self.entries()) if isinstance(self.grid.recipe, Sharpened) else None
+        for index, (row, labels) in enumerate(zip(self.frames.tolist(), self.labels(), strict=True)):
+            start = Header(row[STAMP_NS]), row[NUMBER], self.grid, velocities
+            if sparse:
+                yield Example(SparseTensor(*start, next(sparse), points[index], np.eye(4)), labels)
+            else:
+                yield Example(DenseTensor(*start, self.dense(index), self.scale), labels)
 
 
 def read_dataset(dataset: Path, grid: Grid, *, points_only: bool = False) -> list[StoredSequence]:

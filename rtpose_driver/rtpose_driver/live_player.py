@@ -24,7 +24,7 @@ class LivePlayer:
         if given := [name for name in PLAYBACK_ONLY if getattr(settings, name) != getattr(Parameters(), name)]:
             raise InputError(f"{given[0]} steers the playback of a recording, and {source.name} is live")
         self._source, self._settings = source, settings
-        self.period_ns = source.info.radar.chirp.frame_period_ns
+        self.period_ns = source.info.radar.frame_period_ns
         self.expected_frames = round(settings.duration * 1e9 / self.period_ns) or None
         self.stop = threading.Event()
         self.busy: Callable[[], bool] = lambda: False

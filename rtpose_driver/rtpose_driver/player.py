@@ -21,7 +21,7 @@ class Player:
     def __init__(self, source: Source, settings: Parameters) -> None:
         self._source, self._settings = source, settings
         self._loop = settings.loop or settings.source == SIMULATOR
-        self.period_ns = source.info.radar.chirp.frame_period_ns
+        self.period_ns = source.info.radar.frame_period_ns
         steps_ns = np.diff(source.stamps_ns, prepend=source.stamps_ns[0])
         self._steps_ns = np.where(steps_ns > 0, steps_ns, self.period_ns)
         offsets_s = (np.cumsum(self._steps_ns) - self._steps_ns[0]) / 1e9
@@ -56,8 +56,8 @@ class Player:
             self.late_s = max(time.monotonic() - started_s - due_s, 0.0)
             if due_s + self.late_s >= end_s:
                 return
-            shift_ns = 0 if source.has_ros_stamps else first_stamp_ns + elapsed_ns - frame.adc.header.stamp_ns
-            adc = replace(frame.adc, header=self._header(frame.adc.header, shift_ns), number=played)
+            shift_ns = 0 if source.has_ros_stamps else first_stamp_ns + elapsed_ns - frame.radar.header.stamp_ns
+            adc = replace(frame.radar, header=self._header(frame.radar.header, shift_ns), number=played)
             readings = tuple(replace(r, header=self._header(r.header, shift_ns)) for r in frame.readings)
             yield RigFrame(adc, frame.labels, readings)
 

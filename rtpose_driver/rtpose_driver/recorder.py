@@ -40,7 +40,7 @@ class Recorder:
         check_bag_output(path, force=force, inputs=[source.name])
         self._path, self._source, self._namespace = path, source, namespace
         self._folder, self._frame_bytes = path.resolve().parent, source.stored_frame_bytes()
-        self._bytes_per_s = self._frame_bytes * rate / source.info.radar.chirp.frame_period_s
+        self._bytes_per_s = self._frame_bytes * rate / source.info.radar.frame_period_s
         self._jobs: queue.Queue[Job | None] = queue.Queue(max(BACKLOG_BYTES // self._frame_bytes, 2) * jobs_per_frame)
         self._thread: threading.Thread | None = None
         self.stalls = 0

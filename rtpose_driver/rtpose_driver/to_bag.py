@@ -19,5 +19,5 @@ def write_bag(source: Source, path: Path, *, force: bool = False) -> None:
         for number in tracked(range(len(source)), "Writing"):
             frame = source.frame(number)
             if number == 0:
-                writer.write_rig(frame.adc.header, source.info, source.transforms)
+                writer.write_rig(frame.radar.header, source.info, source.transforms)
             writer.write_frame(frame)

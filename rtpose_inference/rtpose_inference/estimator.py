@@ -10,7 +10,16 @@ import torch
 from rtpose_core.cuda_graph import Replayed
 from rtpose_core.devices import AUTO, device_name, has_bfloat16
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, Estimate, Header, RadarTensor
+from rtpose_core.frames import (
+    KEPT_POINTS,
+    POINT_COLUMNS,
+    DenseTensor,
+    Entries,
+    Estimate,
+    Header,
+    RadarTensor,
+    SparseTensor,
+)
 from rtpose_core.skeleton import Person
 from rtpose_core.tracker import Tracker
 from rtpose_inference.decoding import distinct_people
@@ -44,7 +53,10 @@ class Estimator:
     def warm_up(self) -> None:
         values = np.zeros((self.card.channels, *self._config.grid.shape), np.float16)
         points = np.zeros((KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
-        self.detections(RadarTensor(Header(0), 0, self._config.grid, np.zeros(len(values)), values, 1.0, points), 0.0)
+        grid, entries = self._config.grid, Entries(np.empty(0, np.int32), np.empty(0, np.float16))
+        sparse = SparseTensor(Header(0), 0, grid, np.zeros(len(values)), entries, points, np.eye(4))
+        dense = DenseTensor(Header(0), 0, grid, np.zeros(len(values)), values, 1.0, points)
+        self.detections(dense if grid.recipe.kind in ("pooled", "upstream") else sparse, 0.0)
         self.reset()
 
     def __call__(self, tensor: RadarTensor) -> Estimate:
@@ -73,7 +85,11 @@ class Estimator:
     def network_input(self, tensor: RadarTensor) -> NetworkInput:
         """Also adds the tensor to the remembered past."""
         config = self._config
-        fits = len(tensor.points) == KEPT_POINTS if config.reads_points else len(tensor.values) == self.card.channels
+        fits = (
+            len(tensor.points) == KEPT_POINTS
+            if config.reads_points
+            else len(tensor.velocities_mps) == self.card.channels
+        )
         if tensor.grid != config.grid or not fits:
             raise InputError(
                 f"a tensor of shape {tensor.values.shape} is not on this model's grid; "

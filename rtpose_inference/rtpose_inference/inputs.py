@@ -34,7 +34,7 @@ Frame = Any
 def frame_of(config: ModelConfig, tensor: RadarTensor) -> Frame:
     if config.reads_points:
         return tensor.points
-    return tensor.entries() if isinstance(config.grid.recipe, Sharpened) else tensor.values
+    return tensor.entries if isinstance(config.grid.recipe, Sharpened) else tensor.values
 
 
 def network_input(

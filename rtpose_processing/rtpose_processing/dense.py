@@ -23,7 +23,7 @@ UPSTREAM_SCALE = 0.1
 """The authors store magnitude / 1e8 as float16, and their loader divides that by 10."""
 
 
-class DenseTensor:
+class DenseFormer:
     def __init__(self, info: RadarInfo, grid: Grid) -> None:
         radar, chirp = info.radar, info.radar.chirp
         if (values := chirp.loops * math.prod(grid.shape)) > MAX_TENSOR_VALUES:

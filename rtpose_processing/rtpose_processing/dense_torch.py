@@ -16,14 +16,14 @@ from rtpose_core.devices import CPU
 from rtpose_core.parallel import parallel_map, slices
 from rtpose_processing.aperture import MAX_WRAPS, WRAP_BIAS, WRAP_EVIDENCE
 from rtpose_processing.beamformer import FLOAT16_MAX
-from rtpose_processing.dense import DenseTensor
+from rtpose_processing.dense import DenseFormer
 
 TAPS_AT_ONCE = 2**18
 LOOPS_AT_ONCE = 8
 
 
 class TorchTensor:
-    def __init__(self, tables: DenseTensor, device: str, *, stay_on_device: bool = False) -> None:
+    def __init__(self, tables: DenseFormer, device: str, *, stay_on_device: bool = False) -> None:
         """With `stay_on_device`, a call gives a torch tensor there, which the next call overwrites."""
 
         def table(values: np.ndarray) -> Tensor:
@@ -94,7 +94,7 @@ class TorchTensor:
         return total
 
 
-def _tap_matrices(tables: DenseTensor) -> Iterator[tuple[Tensor, Int64[np.ndarray, " output"]]]:
+def _tap_matrices(tables: DenseFormer) -> Iterator[tuple[Tensor, Int64[np.ndarray, " output"]]]:
     """Sparse matrices that read beams as (row, beam, range), with the voxel of each output.
 
     Coherent taps add up, so one matrix gives every voxel. Otherwise each tap is an output of its own.

@@ -8,31 +8,60 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rtpose_core.devices import CPU, device_name
-from rtpose_core.frames import AdcFrame, Header, RadarPoints, RadarTensor
-from rtpose_core.grid import Grid, Sharpened
+from rtpose_core.errors import InputError
+from rtpose_core.frames import (
+    AdcFrame,
+    DenseTensor,
+    Header,
+    PointFrame,
+    RadarFrame,
+    RadarPoints,
+    RadarTensor,
+    SparseTensor,
+)
+from rtpose_core.grid import Grid, Levelled, Sharpened
 from rtpose_core.parallel import ahead
-from rtpose_core.radar import RadarInfo
+from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo, check_height_known
+from rtpose_core.transforms import transformed
 from rtpose_processing.cfar import PointFinder
-from rtpose_processing.dense import DenseTensor
+from rtpose_processing.dense import DenseFormer
 from rtpose_processing.sharpened import sharpened
 
 if TYPE_CHECKING:
     from rtpose_processing.dense_torch import TorchTensor
 
+SNR_RANGE_DB = (1.0, 100.0)
+"""A radar's own strengths are held to this, since a point of no strength would vanish from the tensor."""
+FARTHEST_M = 1000.0
+
 
 class Processor:
     """It keeps nothing from one frame to the next. Dense tensors share a buffer, so they are made one at a time."""
 
-    def __init__(self, info: RadarInfo, grid: Grid, device: str = CPU, *, stay_on_device: bool = False) -> None:
+    def __init__(self, info: AnyInfo, grid: Grid, device: str = CPU, *, stay_on_device: bool = False) -> None:
         """`device` makes dense tensors. CFAR points, and so sharpened tensors, are quick enough on the CPU.
 
         With `stay_on_device`, values made on a GPU stay there for a network, until the next frame overwrites them.
         """
+        if isinstance(info, PointInfo) and not isinstance(grid.recipe, Sharpened):
+            raise InputError(
+                f"this radar gives points, and a {grid.recipe.kind} grid is beamformed from ADC; "
+                "use the grid room or realtime, or a model on one of them"
+            )
+        if isinstance(grid.recipe, Levelled):
+            check_height_known(info.radar, "this source")
         self.info, self.grid, self._device, self._stay = info, grid, device_name(device), stay_on_device
+        self._radar_to_grid = grid.from_radar(info.radar.mount)
+
+    @property
+    def _adc_info(self) -> RadarInfo:
+        if isinstance(self.info, PointInfo):
+            raise InputError("this radar gives points, and was handed an ADC frame")
+        return self.info
 
     @cached_property
-    def dense(self) -> "DenseTensor | TorchTensor":
-        tables = DenseTensor(self.info, self.grid)
+    def dense(self) -> "DenseFormer | TorchTensor":
+        tables = DenseFormer(self._adc_info, self.grid)
         if self._device == CPU:
             return tables
         from rtpose_processing.dense_torch import TorchTensor
@@ -41,26 +70,50 @@ class Processor:
 
     @cached_property
     def point_finder(self) -> PointFinder:
-        return PointFinder(self.info, self.grid.cfar)
+        return PointFinder(self._adc_info, self.grid.cfar)
 
-    def __call__(self, frame: AdcFrame) -> "Products":
+    def __call__(self, frame: RadarFrame) -> "Products":
         return Products(self, frame)
 
+    def sparse_tensor(self, frame: RadarFrame, points: RadarPoints, recipe: Sharpened) -> SparseTensor:
+        if isinstance(frame, PointFrame):
+            points = _within_bounds(points)
+        if isinstance(recipe, Levelled):
+            points = replace(points, xyz_m=transformed(self._radar_to_grid, points.xyz_m))
+        return SparseTensor(
+            header=frame.header,
+            number=frame.number,
+            grid=self.grid,
+            velocities_mps=np.array(recipe.velocities_mps),
+            entries=sharpened(points, self.grid, recipe),
+            points=points.strongest(with_still=isinstance(recipe, Levelled) and recipe.with_still_points),
+            radar_to_grid=self._radar_to_grid,
+        )
+
     def tensors(
-        self, read: Callable[[int], AdcFrame], numbers: Iterable[int], *, with_points: bool = False
+        self, read: Callable[[int], RadarFrame], numbers: Iterable[int], *, with_points: bool = False
     ) -> Iterator[RadarTensor]:
         """Stored frames, as fast as they can be made. A dense one is work enough to share among the cores."""
+        if isinstance(self.info, PointInfo):  # too little work to hand to another thread
+            return (self(read(number)).tensor for number in numbers)
         if isinstance(self.grid.recipe, Sharpened):
             return ahead(lambda number: self(read(number)).tensor, numbers)
         products = map(self, map(read, numbers))
-        return (replace(made.tensor, points=made.points.moving) if with_points else made.tensor for made in products)
+        if with_points:
+            return (replace(made.tensor, points=made.points.strongest()) for made in products)
+        return (made.tensor for made in products)
 
     def warm_up(self) -> "Products":
         """Plan and compile now, on a made-up echo, so that the first live frame is as quick as the rest."""
-        shape = self.info.radar.frame_shape
-        phase = np.pi / 2 * np.arange(shape[-1])
-        tone = np.rint(100 * np.stack([np.cos(phase), np.sin(phase)], axis=-1)).astype(np.int16)
-        products = self(AdcFrame(Header(0), 0, np.broadcast_to(tone, (*shape, 2))))
+        frame: RadarFrame
+        if isinstance(self.info, PointInfo):
+            frame = PointFrame(Header(0), 0, RadarPoints.of(np.array([[2, 0, 0, 1, 20]])))
+        else:
+            shape = self.info.radar.frame_shape
+            phase = np.pi / 2 * np.arange(shape[-1])
+            tone = np.rint(100 * np.stack([np.cos(phase), np.sin(phase)], axis=-1)).astype(np.int16)
+            frame = AdcFrame(Header(0), 0, np.broadcast_to(tone, (*shape, 2)))
+        products = self(frame)
         _ = products.tensor, products.points
         return products
 
@@ -68,13 +121,15 @@ class Processor:
 class Products:
     """What can be made from one frame. Each is computed when it is asked for, and the points only once."""
 
-    def __init__(self, processor: Processor, frame: AdcFrame) -> None:
+    def __init__(self, processor: Processor, frame: RadarFrame) -> None:
         self._processor, self._frame = processor, frame
         # Not a cached_property: before Python 3.12, all instances of a class wait for one lock in that.
         self._points: RadarPoints | None = None
 
     @property
     def points(self) -> RadarPoints:
+        if isinstance(self._frame, PointFrame):
+            return self._frame.points
         self._points = self._points or self._processor.point_finder(self._frame.samples)
         return self._points
 
@@ -82,7 +137,15 @@ class Products:
     def tensor(self) -> RadarTensor:
         grid, frame = self._processor.grid, self._frame
         if isinstance(grid.recipe, Sharpened):
-            values, velocities_mps = sharpened(self.points, grid, grid.recipe), np.array(grid.recipe.velocities_mps)
-            return RadarTensor(frame.header, frame.number, grid, velocities_mps, values, 1.0, self.points.moving)
+            return self._processor.sparse_tensor(frame, self.points, grid.recipe)
+        if isinstance(frame, PointFrame):
+            raise InputError("this radar gives ADC, and was handed a frame of points")
         dense = self._processor.dense
-        return RadarTensor(frame.header, frame.number, grid, dense.velocities_mps, dense(frame.samples), dense.scale)
+        return DenseTensor(frame.header, frame.number, grid, dense.velocities_mps, dense(frame.samples), dense.scale)
+
+
+def _within_bounds(points: RadarPoints) -> RadarPoints:
+    """A radar's own points, without those that float16 could not hold."""
+    table = points.table
+    table[:, 4] = table[:, 4].clip(*SNR_RANGE_DB)
+    return RadarPoints.of(table[(np.abs(table) <= FARTHEST_M).all(axis=1)])

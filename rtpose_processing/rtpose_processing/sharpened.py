@@ -1,15 +1,14 @@
 """CFAR points as a 4D tensor."""
 
 import numpy as np
-from jaxtyping import Float16
 
-from rtpose_core.frames import RadarPoints
+from rtpose_core.frames import Entries, RadarPoints
 from rtpose_core.grid import Grid, Sharpened
 
 CORNERS = np.indices((2, 2, 2, 2)).reshape(4, 1, -1)
 
 
-def sharpened(points: RadarPoints, grid: Grid, recipe: Sharpened) -> Float16[np.ndarray, "doppler z y x"]:
+def sharpened(points: RadarPoints, grid: Grid, recipe: Sharpened) -> Entries:
     """Each point's SNR in bels, less for a doubtful height, shared linearly among the 16 entries around it."""
     shape = (len(recipe.velocities_mps), *grid.shape)
     channel = np.interp(points.velocity_mps, recipe.velocities_mps, np.arange(shape[0]))
@@ -19,7 +18,7 @@ def sharpened(points: RadarPoints, grid: Grid, recipe: Sharpened) -> Float16[np.
     share = (1 - np.abs(position - index)).prod(axis=0) * weight[:, None]
     inside = ((index >= 0) & (index < np.reshape(shape, (4, 1, 1)))).all(axis=0) & (share > 0)
     entries, entry = np.unique(np.ravel_multi_index(tuple(index[:, inside]), shape), return_inverse=True)
-    values = np.zeros(shape, np.float16)
     sums = np.bincount(entry, share[inside], len(entries))
-    values.reshape(-1)[entries] = np.where(sums < recipe.least_value, 0, sums)
-    return values
+    values = np.where(sums < recipe.least_value, 0, sums).astype(np.float16)
+    kept = values.view(np.uint16) != 0  # NumPy compares float16 slowly
+    return Entries(entries[kept].astype(np.int32), values[kept])

@@ -25,7 +25,7 @@ def check_length(path: Path, frames: int) -> None:
 
 
 def write_animation(path: Path, info: RadarInfo, frames: Iterable[tuple[Estimate, Labels | None]]) -> None:
-    painter, period_s = Painter(info.radar.mount), info.radar.chirp.frame_period_s
+    painter, period_s = Painter(info.radar.mount), info.radar.frame_period_s
     origin = "simulated radar" if info.simulated else "radar"
     pictures = (
         painter.picture(estimate.people, labels.people if labels else (), f"{origin}, frame {estimate.number}")

@@ -7,10 +7,11 @@ from hypothesis.extra import numpy as arrays
 from people import labels, person
 from rtpose_core import messages, topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header, RadarTensor
+from rtpose_core.frames import AdcFrame, DenseTensor, Header
 from rtpose_core.grid import REALTIME
 from rtpose_core.markers import DELETE, Markers
 from rtpose_core.skeleton import Status
+from rtpose_core.tensor_messages import read_tensor, tensor_message
 from rtpose_core.typestore import deserialized, serialized
 from rtpose_driver.sources.opening import SourceSpec
 
@@ -40,8 +41,8 @@ def test_info_round_trips(calibration):
 
 def test_a_tensor_round_trips_with_its_recipe():
     values = np.random.default_rng(0).random((2, *REALTIME.shape)).astype(np.float16)
-    sent = RadarTensor(Header(5), 7, REALTIME, np.array([-1.0, 1.0]), values, 0.5)
-    tensor = messages.read_tensor(through_cdr(messages.tensor_message(sent), topics.TENSOR))
+    sent = DenseTensor(Header(5), 7, REALTIME, np.array([-1.0, 1.0]), values, 0.5)
+    tensor = read_tensor(through_cdr(tensor_message(sent), topics.TENSOR))
     assert (tensor.header, tensor.number, tensor.grid, tensor.scale) == (sent.header, 7, REALTIME, 0.5)
     np.testing.assert_array_equal(tensor.values, values)
 

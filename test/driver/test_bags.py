@@ -28,8 +28,8 @@ def assert_same_frames(copy, original, count=None):
     assert len(copy) == (len(original) if count is None else count)
     for number in range(len(copy)):
         ours, theirs = copy.frame(number), original.frame(number)
-        assert ours.adc.header == theirs.adc.header
-        np.testing.assert_array_equal(ours.adc.samples, theirs.adc.samples)
+        assert ours.radar.header == theirs.radar.header
+        np.testing.assert_array_equal(ours.radar.samples, theirs.radar.samples)
         np.testing.assert_array_equal(ours.labels.people[0].joints, theirs.labels.people[0].joints)
         # A cut bag also keeps what the other sensors wrote just before the radar frame that it lost.
         readings = {(r.topic, r.header) for r in ours.readings if r.header.stamp_ns <= copy.stamps_ns[-1]}

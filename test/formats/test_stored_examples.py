@@ -73,8 +73,8 @@ def bag_content(path):
         "transforms": {f"{t.parent} to {t.child}": t.matrix.tolist() for t in source.transforms},
         "frames": [
             {
-                "stamp_ns": frame.adc.header.stamp_ns,
-                "adc": [frame.adc.samples.shape, digest(frame.adc.samples)],
+                "stamp_ns": frame.radar.header.stamp_ns,
+                "adc": [frame.radar.samples.shape, digest(frame.radar.samples)],
                 "labels": labels_content(frame.labels),
                 "readings": list(map(reading_content, frame.readings)),
             }
@@ -212,9 +212,9 @@ def test_a_later_version_is_refused_as_such(rtpose, example, command):
 
 def test_later_labels_and_bags_are_refused_as_such(rtpose, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(messages, "FORMAT_VERSION", 2)
+        later.setattr(messages, "ADC_FORMAT_VERSION", 3)
         rtpose("simulate", "later", "--rig", V1 / "rig.yaml", "--seconds", 0.1)
-    assert "format version 2" in rtpose.refuses("info", "later")
+    assert "format version 3" in rtpose.refuses("info", "later")
     shutil.copytree(BAG, "walk")
     Path("walk.labels.jsonl").write_text('{"version": 2, "frame": 0, "persons": []}\n')
     assert "format version 2" in rtpose.refuses("info", "walk")

@@ -5,7 +5,8 @@ import numpy as np
 import torch
 
 from rtpose_core import topics
-from rtpose_core.messages import read_header, read_labels, read_tensor
+from rtpose_core.messages import read_header, read_labels
+from rtpose_core.tensor_messages import read_tensor
 from rtpose_dataset.store import read_dataset
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.estimator import Estimator

@@ -63,7 +63,7 @@ class _Graph:
         results: list[Any] | None = None
         if "tensor" in plan.in_memory:
             yield (tensor := TensorNode(self._overrides, info, plan.grid))
-            rig.sinks.append(lambda frame: tensor.submit(frame.adc))
+            rig.sinks.append(lambda frame: tensor.submit(frame.radar))
             if isinstance(rig.player, LivePlayer):
                 rig.player.busy = tensor.busy
             results = None if "pose" in plan.nodes else tensor.sinks
@@ -83,7 +83,7 @@ class _Graph:
             from rtpose_driver.nodes.sync import SyncNode
 
             yield (sync := SyncNode(self._overrides, alone=False))
-            rig.sinks.append(lambda frame: sync.submit(frame.adc.header.stamp_ns))
+            rig.sinks.append(lambda frame: sync.submit(frame.radar.header.stamp_ns))
             sync.sinks += [recorder.submit_reading] if recorder else []
         if settings.view and results is not None:
             from rtpose_viz.pages.live import LivePage

@@ -13,11 +13,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rtpose_core import topics
 from rtpose_core.bags.reader import storage_files
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, RigFrame
+from rtpose_core.frames import Header, PointFrame, RigFrame
 from rtpose_core.label_file import label_file_beside
-from rtpose_core.messages import adc_message, info_message, skeletons_message
+from rtpose_core.messages import frame_message, info_message, skeletons_message
 from rtpose_core.outputs import Inputs, check_output, whole
-from rtpose_core.radar import RadarInfo
+from rtpose_core.radar import AnyInfo
 from rtpose_core.sensor_messages import tf_message
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import Transform
@@ -62,18 +62,19 @@ class BagWriter:
     def write_transforms(self, stamp_ns: int, transforms: Iterable[Transform]) -> None:
         self.write(topics.TF_STATIC, stamp_ns, tf_message(stamp_ns, transforms))
 
-    def write_rig(self, header: Header, info: RadarInfo, transforms: Iterable[Transform]) -> None:
+    def write_rig(self, header: Header, info: AnyInfo, transforms: Iterable[Transform]) -> None:
         self.write(topics.INFO, header.stamp_ns, info_message(header, info))
         self.write_transforms(header.stamp_ns, transforms)
 
     def write_frame(self, frame: RigFrame) -> None:
         """The ADC goes last. It is large enough to flush the file, so a frame that survives a crash is whole."""
-        header = frame.adc.header
+        header = frame.radar.header
         if frame.labels is not None:
             self.write(topics.LABELS, header.stamp_ns, skeletons_message(header, frame.labels))
         for reading in frame.readings:
             self.write(reading.topic, reading.log_ns(header), reading.build(reading.header))
-        self.write(topics.ADC, header.stamp_ns, adc_message(frame.adc))
+        topic = topics.DETECTIONS if isinstance(frame.radar, PointFrame) else topics.ADC
+        self.write(topic, header.stamp_ns, frame_message(frame.radar))
 
 
 def check_bag_output(path: Path, *, force: bool, inputs: Inputs) -> None:

@@ -38,7 +38,7 @@ def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper:
     check_fit(frames, source.name, has_lidar=bool(clouds))
 
     found, prior = tracks(frames, source.stamps_ns.tolist()), Prior()
-    period_s, error_rad = source.info.radar.chirp.frame_period_s, ray_error_rad(found)
+    period_s, error_rad = source.info.radar.frame_period_s, ray_error_rad(found)
     people: list[list[Person]] = [[] for _ in frames]
     jobs = [(id_, track, run) for id_, track in enumerate(t for t in found if any(runs(t))) for run in runs(track)]
     for id_, track, run in tracked(jobs, "Lifting", unit="run"):

@@ -62,7 +62,7 @@ class RecorderNode(Node):
                 self.listen_to_bytes(topic, partial(self._on_bytes, topic), RECORDING_DEPTH)
 
     def submit(self, frame: RigFrame) -> None:
-        self._begin(frame.adc.header)
+        self._begin(frame.radar.header)
         self._recorder.put(lambda writer: writer.write_frame(frame))
         self._frames += 1
 

@@ -105,20 +105,20 @@ class RigNode(Node):
         return f"{self.source.name}, which waits for {absent}" if absent else self.source.name
 
     def _publish(self, frame: RigFrame) -> None:
-        self._tick = frame.adc.header.stamp_ns, time.monotonic()
+        self._tick = frame.radar.header.stamp_ns, time.monotonic()
         self._publish_clock()
         for sink in self.sinks:
             sink(frame)
-        self._stamps.offer(partial(header_message, frame.adc.header))
-        self._adc.offer(partial(adc_message, frame.adc))
+        self._stamps.offer(partial(header_message, frame.radar.header))
+        self._adc.offer(partial(adc_message, frame.radar))
         if frame.labels is not None:
-            self._labels.send(skeletons_message(frame.adc.header, frame.labels))
+            self._labels.send(skeletons_message(frame.radar.header, frame.labels))
         self._others.submit(frame, wait=self.recorded_elsewhere and not self._live)
         self._frames += 1
-        self._incomplete += not frame.adc.complete
+        self._incomplete += not frame.radar.complete
 
     def _publish_others(self, frame: RigFrame) -> None:
-        header = frame.adc.header
+        header = frame.radar.header
         self._label_markers.offer(partial(self._markers.message, header, frame.labels.people if frame.labels else ()))
         for reading in frame.readings:
             self._sensors[reading.topic].offer(partial(reading.build, reading.header))

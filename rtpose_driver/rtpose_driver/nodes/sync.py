@@ -45,7 +45,7 @@ class SyncNode(Node):
         rig = load_rig(self.settings.rig) if self.settings.rig else None
         if not (rig and rig.driven_sensors()):
             raise InputError("the sync node needs a rig file that gives its LiDAR or a camera a topic")
-        period_s = feed(self.settings).info.radar.chirp.frame_period_s
+        period_s = feed(self.settings).info.radar.frame_period_s
         self._channels: dict[str, Channel[tuple[str, bytes]]] = {
             name: Channel(str(sensor.topic), TYPES[name], sensor.offset_s, period_s, self.now_ns())
             for name, sensor in rig.driven_sensors().items()

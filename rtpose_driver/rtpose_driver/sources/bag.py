@@ -111,7 +111,7 @@ class BagSource(Source):
             raise InputError(f"--rig contradicts {self.name}, which describes itself: {difference}")
         return calibrated_info(own, calibration, simulated=info.simulated)
 
-    def adc(self, number: int) -> AdcFrame:
+    def read(self, number: int) -> AdcFrame:
         return replace(read_adc(self.bag.decoded(self._adc[number])), number=number)
 
     def own_labels(self, number: int) -> Labels | None:

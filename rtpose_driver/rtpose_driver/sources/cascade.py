@@ -104,7 +104,7 @@ class CascadeCapture(Source):
         edge = min(EDGE_BYTES, self._block_bytes)
         return all(any(os.pread(descriptor, edge, at)) for at in (offset, offset + self._block_bytes - edge))
 
-    def adc(self, number: int) -> AdcFrame:
+    def read(self, number: int) -> AdcFrame:
         size = self._block_bytes
         blocks = [
             np.fromfile(block.path, np.uint8, size, offset=block.offset) if block else np.zeros(size, np.uint8)

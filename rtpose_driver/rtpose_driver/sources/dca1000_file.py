@@ -38,7 +38,7 @@ class Dca1000File(Source):
             raise InputError(f"{path} still has its packet headers; run mmWave Studio's PostProc on it first")
         if rest:
             self.damage = (f"it ends {rest:,} bytes into a frame of {self._size:,}: it is cut, or has another chirp",)
-        self.stamps_ns = FIRST_STAMP_NS + np.arange(frames) * board.info.radar.chirp.frame_period_ns
+        self.stamps_ns = FIRST_STAMP_NS + np.arange(frames) * board.info.radar.frame_period_ns
         # The recorder writes zeros for a lost packet.
         self.incomplete = frozenset(n for n in tracked(range(frames), "Checking") if has_hole(self._bytes(n)))
         if len(self.incomplete) == frames:
@@ -55,7 +55,7 @@ class Dca1000File(Source):
             raise InputError(f"{self.name} shrank while it was being read")
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def adc(self, number: int) -> AdcFrame:
+    def read(self, number: int) -> AdcFrame:
         samples = self._board.samples(self._bytes(number))
         return AdcFrame(Header(int(self.stamps_ns[number])), number, samples, number not in self.incomplete)
 

@@ -61,7 +61,7 @@ class Dca1000Stream(LiveSource):
         self._board = Board(location, rig, found, calibration, "pass --profile with the board's .cfg file")
         super().__init__(location, self._board.rig, self._board.info)
         self.advice = "check the LVDS cable and the card's switches" if port else "start the radar now"
-        self._silence_s = max(SILENCE_S, SILENT_FRAMES * self.info.radar.chirp.frame_period_s)
+        self._silence_s = max(SILENCE_S, SILENT_FRAMES * self.info.radar.frame_period_s)
         self._heard_s = 0.0
 
     def prepare_to_play(self) -> None:

@@ -26,7 +26,7 @@ class Joined(Source):
         if self.stamps_ns.min() < 0:
             raise InputError(f"{self.name} begins before the other bag's clock did, which a bag cannot hold")
         self._chosen: list[tuple[Stream, dict[int, int]]] = []
-        reach_ns, lenses = self.info.radar.chirp.frame_period_ns / 2, rig.cameras.by_side()
+        reach_ns, lenses = self.info.radar.frame_period_ns / 2, rig.cameras.by_side()
         for name, stream in streams.items():
             nearest = stream.nearest(self.stamps_ns)
             (near,) = np.nonzero(np.abs(stream.stamps_ns[nearest] - self.stamps_ns) <= reach_ns)
@@ -35,7 +35,7 @@ class Joined(Source):
             self._chosen.append((with_lens, dict(zip(near[first].tolist(), indices.tolist(), strict=True))))
             note(f"{stream.topic}: {len(indices)} of its {len(stream)} messages go with the {len(self)} radar frames.")
 
-    def adc(self, number: int) -> AdcFrame:
+    def read(self, number: int) -> AdcFrame:
         frame = self._radar.adc(number)
         return replace(frame, header=Header(int(self.stamps_ns[number])))
 

@@ -50,7 +50,7 @@ class Simulation(Source):
         for camera in self._cameras.values():
             camera.image(0)
 
-    def adc(self, number: int) -> AdcFrame:
+    def read(self, number: int) -> AdcFrame:
         samples = self._rendered[number] if self._rendered else self._radar.samples(number)
         return AdcFrame(Header(int(self.stamps_ns[number])), number, samples)
 

@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Int64
 
-from rtpose_core.frames import AdcFrame, Reading, RigFrame
-from rtpose_core.radar import RadarInfo
+from rtpose_core.errors import InputError
+from rtpose_core.frames import AdcFrame, PointFrame, RadarFrame, Reading, RigFrame
+from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo
 from rtpose_core.schema import Frozen
 from rtpose_core.skeleton import Labels
 from rtpose_core.topics import Topic
@@ -19,6 +20,10 @@ from rtpose_core.typestore import serialized
 BAG_METADATA_KEY = "rtpose_sequence"
 FIRST_STAMP_NS = 10**9
 """For sources with no time of their own. ROS takes a time of zero to mean that no clock is running."""
+
+
+FrameSpans = tuple[tuple[int, int], ...]
+"""Each is a first frame's number, and the number after the last."""
 
 
 class Metadata(Frozen):
@@ -31,6 +36,9 @@ class Metadata(Frozen):
     occlusion: str | None = None
     test_only: bool = False
     """Its publisher set it aside for testing."""
+    validation_frames: FrameSpans = ()
+    test_frames: FrameSpans = ()
+    """Where its publisher splits it by time. The other frames are for training."""
     offsets_s: tuple[tuple[str, float], ...] = ()
     """What has been added to each sensor's stamps already."""
 
@@ -42,7 +50,7 @@ class Feed(ABC):
     """What is known of a rig before any frame is read, whether it is stored or live."""
 
     name: str
-    info: RadarInfo
+    info: AnyInfo
     transforms: tuple[Transform, ...]
     radar_frame = RADAR_FRAME
     metadata = Metadata()
@@ -53,6 +61,13 @@ class Feed(ABC):
     @abstractmethod
     def stored_frame_bytes(self) -> int:
         """About what a frame of all sensors takes in a bag."""
+
+    @property
+    def adc_info(self) -> RadarInfo:
+        """For work that needs a chirp and antennas."""
+        if isinstance(self.info, PointInfo):
+            raise InputError(f"{self.name} holds a radar's own points, and this needs its raw ADC")
+        return self.info
 
     def prepare_to_play(self) -> None:  # noqa: B027
         """Do now whatever would keep frames from coming at the radar's rate, or say why they cannot."""
@@ -75,7 +90,14 @@ class Source(Feed):
         return len(self.stamps_ns)
 
     @abstractmethod
-    def adc(self, number: int) -> AdcFrame: ...
+    def read(self, number: int) -> RadarFrame:
+        """A frame of ADC or of points, as `info` says."""
+
+    def adc(self, number: int) -> AdcFrame:
+        frame = self.read(number)
+        if isinstance(frame, PointFrame):
+            raise InputError(f"{self.name} holds a radar's own points, and this needs its raw ADC")
+        return frame
 
     def own_labels(self, number: int) -> Labels | None:  # noqa: ARG002
         return None
@@ -87,14 +109,14 @@ class Source(Feed):
         return self.own_labels(number) if self.label_file is None else self.label_file.get(number)
 
     def frame(self, number: int) -> RigFrame:
-        return RigFrame(self.adc(number), self.labels(number), self.readings(number))
+        return RigFrame(self.read(number), self.labels(number), self.readings(number))
 
     @property
     def complete_numbers(self) -> list[int]:
         return [number for number in range(len(self)) if number not in self.incomplete]
 
-    def complete_frames(self) -> Iterator[AdcFrame]:
-        return map(self.adc, self.complete_numbers)
+    def complete_frames(self) -> Iterator[RadarFrame]:
+        return map(self.read, self.complete_numbers)
 
     def _sample_readings(self) -> tuple[Reading, ...]:
         """The other sensors' messages for a frame from the middle, or the next one that has any."""
@@ -109,7 +131,7 @@ class Source(Feed):
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         """How many frames the radar took after each one that never reached this source."""
-        periods = np.rint(np.diff(self.stamps_ns) / 1e9 / self.info.radar.chirp.frame_period_s)
+        periods = np.rint(np.diff(self.stamps_ns) / 1e9 / self.info.radar.frame_period_s)
         return np.maximum(periods.astype(np.int64) - 1, 0)
 
     @cached_property

@@ -7,11 +7,12 @@ from rtpose_core import topics
 from rtpose_core.frames import Estimate, RadarTensor
 from rtpose_core.health import Counts, Loss
 from rtpose_core.markers import Markers
-from rtpose_core.messages import read_info, read_tensor, skeletons_message
+from rtpose_core.messages import read_info, skeletons_message
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.radar import RadarInfo
 from rtpose_core.skeleton import Labels
+from rtpose_core.tensor_messages import read_tensor
 from rtpose_core.worker import Worker
 from rtpose_inference.card import HOW_TO_TRAIN, default_model
 from rtpose_inference.estimator import Estimator

@@ -7,11 +7,12 @@ from rtpose_core import topics
 from rtpose_core.frames import POINT_COLUMNS, AdcFrame, RadarPoints, RadarTensor
 from rtpose_core.grid import CROP, Grid, Sharpened, load_grid
 from rtpose_core.health import Counts, Loss
-from rtpose_core.messages import read_adc, read_info, tensor_message
+from rtpose_core.messages import read_adc, read_info
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.radar import RadarInfo
 from rtpose_core.sensor_messages import cloud_message, image_message
+from rtpose_core.tensor_messages import tensor_message
 from rtpose_core.worker import Worker
 from rtpose_processing.processor import Processor
 from rtpose_processing.top_view import top_view

@@ -36,7 +36,7 @@ class OverlayNode(Node):
         self._to_camera = {side: pose for side, pose in poses.items() if pose is not None}
         if not self._to_camera:
             raise InputError(f"the overlay needs a camera's place, and {source.name} has none; add it to the rig file")
-        self._slop_s = 0.501 * source.info.radar.chirp.frame_period_s
+        self._slop_s = 0.501 * source.info.radar.frame_period_s
         self._outlets = {side: self.outlet(topics.overlay(side)) for side in self._to_camera}
         self._inputs: dict[str, list[message_filters.Subscriber]] = {}
         self._lenses: dict[str, Lens | None] = {}

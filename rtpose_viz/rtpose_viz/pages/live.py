@@ -87,7 +87,7 @@ class LivePage:
         if not self._server.get_clients():
             return
         (header, people), started_s = result, time.monotonic()
-        frame = next((frame for frame in self._frames.copy() if frame.adc.header == header), None)
+        frame = next((frame for frame in self._frames.copy() if frame.radar.header == header), None)
         with self._server.atomic():
             self._stage.show_people(people)
             self._stage.show_people(frame.labels.people if frame and frame.labels else (), truth=True)
