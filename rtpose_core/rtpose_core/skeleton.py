@@ -68,8 +68,25 @@ class Labels:
 
     people: tuple[Person, ...]
     status: Status = Status.COMPLETE
+    """How the frame may be used. A frame that is both rejected and partial is rejected."""
     origin: Origin | None = None
     """None for labels from elsewhere."""
+    also_partial: bool = False
+    """Of a rejected frame: someone is missing too, which matters if the rejection is taken back."""
+
+    @classmethod
+    def of(cls, people: tuple[Person, ...], *, partial: bool, rejected: bool, origin: Origin | None = None) -> "Labels":
+        if rejected:
+            return cls(people, Status.REJECTED, origin, also_partial=partial)
+        return cls(people, Status.PARTIAL if partial else Status.COMPLETE, origin)
+
+    @property
+    def rejected(self) -> bool:
+        return self.status == Status.REJECTED
+
+    @property
+    def partial(self) -> bool:
+        return self.also_partial if self.rejected else self.status == Status.PARTIAL
 
 
 def is_plausible(joints: Float[np.ndarray, "15 3"]) -> bool:
