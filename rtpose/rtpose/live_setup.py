@@ -54,7 +54,7 @@ def planned(settings: Parameters, *, composed: bool, source: Feed | None = None)
         source = feed(settings)
     simulated = source.info.simulated if source else settings.source == SIMULATOR
     model, grid = _model_and_grid(settings, source, simulated=simulated)
-    synced = isinstance(source, LiveSource) and bool(source.rig.driven_sensors())
+    synced = isinstance(source, LiveSource) and bool(source.driven_sensors)
     idle = {
         "pose": "" if model else "there is no model for this source and grid; name one",
         "recorder": "" if settings.record else "record names no bag",

@@ -19,6 +19,15 @@ from rtpose_core.errors import InputError
 from rtpose_core.topics import TF_STATIC, Topic
 
 DEFINITIONS = Path(__file__).parent / "msg"
+RADAR_SCAN = "radar_msgs/msg/RadarScan"
+OTHER_PACKAGES = {
+    TF_STATIC.typename: "geometry_msgs/TransformStamped[] transforms",
+    RADAR_SCAN: "std_msgs/Header header\nradar_msgs/RadarReturn[] returns",
+    "radar_msgs/msg/RadarReturn": (
+        "float32 range\nfloat32 azimuth\nfloat32 elevation\nfloat32 doppler_velocity\nfloat32 amplitude"
+    ),
+}
+"""The fields of standard types that rosbags may lack."""
 
 Buffer = bytes | memoryview
 
@@ -28,7 +37,8 @@ def typestore(release: Stores = Stores.ROS2_JAZZY) -> Typestore:
     store = get_typestore(release)
     for path in DEFINITIONS.glob("*.msg"):
         store.register(get_types_from_msg(path.read_text(encoding="utf-8"), f"rtpose_msgs/msg/{path.stem}"))
-    store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF_STATIC.typename))
+    for typename, fields in OTHER_PACKAGES.items():
+        store.register(get_types_from_msg(fields, typename))
     return store
 
 

@@ -7,19 +7,21 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from rtpose_core.radar import Radar
+from rtpose_core.radar import AnyRadar, Radar
 from rtpose_core.rig import Camera, Lidar, Sensor
 
 PROBE_BYTES = 2**26
 CLOUD_POINT_BYTES, PIXEL_BYTES = 16, 3
+POINT_FRAME_BYTES = 10_000
+"""A generous guess for a radar that finds its own points: 500 of them."""
 
 
-def stored_frame_bytes(radar: Radar, sensors: Iterable[Sensor]) -> int:
+def stored_frame_bytes(radar: AnyRadar, sensors: Iterable[Sensor]) -> int:
     """From a rig's description alone, leaving out compressed images."""
-    total = radar.frame_bytes
+    total = radar.frame_bytes if isinstance(radar, Radar) else POINT_FRAME_BYTES
     for sensor in sensors:
         if isinstance(sensor, Lidar):
-            total += CLOUD_POINT_BYTES * round(sensor.points_per_s * radar.chirp.frame_period_s)
+            total += CLOUD_POINT_BYTES * round(sensor.points_per_s * radar.frame_period_s)
         elif isinstance(sensor, Camera) and not str(sensor.topic).endswith("/compressed"):
             total += PIXEL_BYTES * sensor.width_px * sensor.height_px
     return total

@@ -5,10 +5,11 @@ from abc import abstractmethod
 from collections.abc import Generator
 
 from rtpose_core import topics
-from rtpose_core.frames import AdcFrame
-from rtpose_core.radar import Radar, RadarInfo
-from rtpose_core.rig import Rig
+from rtpose_core.frames import RadarFrame
+from rtpose_core.radar import AnyInfo, Radar
+from rtpose_core.rig import Rig, Sensor
 from rtpose_core.topics import Topic
+from rtpose_core.transforms import BASE_FRAME, RADAR_FRAME, Transform
 from rtpose_driver.disk import stored_frame_bytes
 from rtpose_driver.sources.source import Feed, Metadata
 
@@ -23,26 +24,33 @@ class LiveSource(Feed):
     can_wait = False
     """Whether frames stay where they are until they are asked for."""
 
-    def __init__(self, name: str, rig: Rig, info: RadarInfo) -> None:
-        self.name, self.rig, self.info, self.transforms = name, rig, info, rig.transforms()
-        self.metadata = Metadata(offsets_s=[(name, s.offset_s) for name, s in rig.driven_sensors().items()])
+    def __init__(self, name: str, rig: Rig | None, info: AnyInfo) -> None:
+        """A radar that finds its own points needs no rig. Its mount is that of `info`, which may overrule the rig's."""
+        self.name = name
+        self.info = info
+        self.driven_sensors: dict[str, Sensor] = rig.driven_sensors() if rig else {}
+        """The LiDAR and cameras whose own drivers publish beside the radar."""
+        others = [joint for joint in rig.transforms() if joint.child != RADAR_FRAME] if rig else []
+        self.transforms = (Transform(BASE_FRAME, RADAR_FRAME, info.radar.mount.matrix), *others)
+        self.metadata = Metadata(offsets_s=[(name, sensor.offset_s) for name, sensor in self.driven_sensors.items()])
         self.lost = 0
         """Frames that the radar took, and that will never be yielded."""
 
     @abstractmethod
-    def frames(self) -> Generator[AdcFrame | None, None, None]:
+    def frames(self) -> Generator[RadarFrame | None, None, None]:
         """Stamped in wall time. While there is no frame, None comes every `TICK_S` or sooner."""
 
     def sensor_topics(self) -> set[Topic]:
         """Of a camera, its raw or its compressed images, as the name of its driver's topic says."""
-        found = {topic for name in self.rig.driven_sensors() for topic in topics.OF_SENSOR[name]}
-        return found - {
-            (topics.image if str(camera.topic).endswith("/compressed") else topics.compressed_image)(side)
-            for side, camera in self.rig.cameras.by_side().items()
-        }
+        found: set[Topic] = set()
+        for name, sensor in self.driven_sensors.items():
+            found.update(topics.OF_SENSOR[name])
+            is_compressed = str(sensor.topic).endswith("/compressed")
+            found.discard(topics.image(name) if is_compressed else topics.compressed_image(name))
+        return found
 
     def stored_frame_bytes(self) -> int:
-        return stored_frame_bytes(self.info.radar, self.rig.driven_sensors().values())
+        return stored_frame_bytes(self.info.radar, self.driven_sensors.values())
 
 
 def bandwidth_problem(radar: Radar, limit_bits_per_s: float, link: str) -> str | None:
