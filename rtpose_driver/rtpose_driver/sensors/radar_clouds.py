@@ -33,7 +33,7 @@ UNKNOWN_SNR_DB = 15.0
 
 
 def radar_points(message: Any, origin: object) -> RadarPoints:
-    """In the driver's own order. Points that are NaN, infinite or absurdly large stand for no echo, and are left out."""
+    """In the driver's own order. Points that are NaN, infinite or huge stand for no echo, and are left out."""
     table = _scan_table(message, origin) if message.__msgtype__ == RADAR_SCAN else _cloud_table(message, origin)
     return RadarPoints.of(table[(np.abs(table) <= MAX_PLACE_M).all(axis=1)])
 

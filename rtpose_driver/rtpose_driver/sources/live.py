@@ -27,6 +27,7 @@ class LiveSource(Feed):
     def __init__(self, name: str, rig: Rig | None, info: AnyInfo) -> None:
         """A radar that finds its own points needs no rig. Its mount is that of `info`, which may overrule the rig's."""
         self.name = name
+        self.rig = rig
         self.info = info
         self.driven_sensors: dict[str, Sensor] = rig.driven_sensors() if rig else {}
         """The LiDAR and cameras whose own drivers publish beside the radar."""
