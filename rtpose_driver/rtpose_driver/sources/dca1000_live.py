@@ -21,7 +21,8 @@ from rtpose_driver.dca1000 import console, receiver
 from rtpose_driver.dca1000.board import Board, read_profile
 from rtpose_driver.dca1000.control import Address, Command, Control
 from rtpose_driver.sources.live import TICK_S, LiveSource, bandwidth_problem
-from rtpose_driver.ti.cfg import command_lines, read_cfg
+from rtpose_driver.ti.cfg import read_cfg
+from rtpose_driver.ti.commands import Commands
 
 SCHEME = "dca1000://"
 LOCATION = re.compile(r"dca1000://([\d.]+)(?::(\d{1,5}))?/?(?:\?data_port=(\d{1,5}))?", re.ASCII)
@@ -56,7 +57,7 @@ class Dca1000Stream(LiveSource):
         if port and not (profile and profile.suffix.lower() != ".json"):
             raise InputError("--serial-port needs --profile with the .cfg file to send")
         found = None if profile is None else read_cfg(profile, must_stream=True) if port else read_profile(profile)
-        lines = command_lines(profile) if port and profile else []
+        lines = Commands(profile).lines if port and profile else []
         self._setup = [line for line in lines if line.split()[0] not in (console.START, console.STOP)]
         self._board = Board(location, rig, found, calibration, "pass --profile with the board's .cfg file")
         super().__init__(location, self._board.rig, self._board.info)

@@ -1,39 +1,59 @@
 """`*.mmwave.json`: the chirp of a capture, as mmWave Studio exports it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rtpose_core.errors import InputError
 from rtpose_core.radar import Chirp
-from rtpose_core.schema import check_spelling, read_json, validated
+from rtpose_core.schema import read_json, validated
 from rtpose_driver.ti.profile import ALL_RECEIVERS, Layout, Profile
 
 TX_PER_CHIP = 3
 CASCADE_LAYOUT = Layout(ALL_RECEIVERS, q_first=False, interleaved=True)
 MAX_CHIRPS_IN_LOOP = 512
-LIKENESS = 0.85
 VARIATIONS = ("startFreqVar_MHz", "freqSlopeVar_KHz_usec", "idleTimeVar_usec", "adcStartTimeVar_usec")
 
 T = TypeVar("T")
 
 
+class PartialExportError(InputError):
+    """The file leaves out a part of the chirp, as those that other tools write in Studio's format do."""
+
+
 def read_studio(path: Path, chips: int) -> Profile:
-    document = read_json(path)
-    try:
-        devices = {_number(int, device, "mmWaveDeviceId"): device for device in document["mmWaveDevices"]}
+    with _devices(path) as devices:
         fields = _chirp_fields(devices)
         if sorted(devices) != list(range(chips)):
             raise ValueError(f"it describes the chips {sorted(devices)}, and this capture is of {chips}")
         layouts = [_layout(device) for device in devices.values()]
         if chips > 1 and set(layouts) != {CASCADE_LAYOUT}:
             raise ValueError("a cascade capture can be read only with rxChannelEn 0xF, iqSwapSel 0 and chInterleave 0")
+    return Profile(str(path), validated(Chirp, fields, path), layouts[0])
+
+
+def read_frame_period_s(path: Path) -> float:
+    with _devices(path) as devices:
+        return _frame_period_s(devices)
+
+
+@contextmanager
+def _devices(path: Path) -> Iterator[dict[int, Any]]:
+    """Each chip's settings. Whatever goes wrong while they are read is blamed on the file."""
+    document = read_json(path)
+    try:
+        yield {_number(int, device, "mmWaveDeviceId"): device for device in document["mmWaveDevices"]}
     except KeyError as error:
-        raise InputError(f"{path} lacks {error}; export it again from mmWave Studio") from None
+        raise PartialExportError(f"{path} lacks {error}; export it again from mmWave Studio") from None
     except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None
     except (TypeError, AttributeError) as error:
         raise InputError(f"{path} is not laid out as mmWave Studio exports it: {error}") from None
-    return Profile(str(path), validated(Chirp, fields, path), layouts[0])
+
+
+def _frame_period_s(devices: dict[int, Any]) -> float:
+    return _number(float, devices[0]["rfConfig"]["rlFrameCfg_t"], "framePeriodicity_msec") / 1e3
 
 
 def _chirp_fields(devices: dict[int, Any]) -> dict[str, Any]:
@@ -57,10 +77,7 @@ def _chirp_fields(devices: dict[int, Any]) -> dict[str, Any]:
         tx_order += senders
     if any(profile != profiles[0] for profile in profiles):
         raise ValueError("its chirps do not share one profile, as TDM needs")
-    timing = {
-        "loops": _number(int, frame, "numLoops"),
-        "frame_period_s": _number(float, frame, "framePeriodicity_msec") / 1e3,
-    }
+    timing = {"loops": _number(int, frame, "numLoops"), "frame_period_s": _frame_period_s(devices)}
     return profiles[0] | timing | {"tx_order": tx_order}
 
 
@@ -68,7 +85,6 @@ def _chirp(config: Any, index: int) -> Any:
     # The device takes these as commands in order, so a later one replaces an earlier one.
     for chirp in (entry["rlChirpCfg_t"] for entry in reversed(config["rlChirps"])):
         if _number(int, chirp, "chirpStartIdx") <= index <= _number(int, chirp, "chirpEndIdx"):
-            check_spelling(chirp, VARIATIONS, LIKENESS)
             if varied := [name for name in VARIATIONS if name in chirp and _number(float, chirp, name)]:
                 raise ValueError(f"chirp {index} is not plain TDM: it sets {varied[0]}")
             return chirp
@@ -105,7 +121,6 @@ def _layout(device: Any) -> Layout:
 
 
 def _number(kind: type[T], section: Any, name: str) -> T:
-    check_spelling(section, [name], LIKENESS)
     try:
         return validated(kind, section[name], name)
     except InputError as error:
@@ -115,7 +130,6 @@ def _number(kind: type[T], section: Any, name: str) -> T:
 def _setting(section: Any, *names: str, usual: Any) -> Any:
     for name in names:
         if name not in section:
-            check_spelling(section.keys() - {"txChannelEn"}, [name], LIKENESS)
             return usual
         section = section[name]
     return section
