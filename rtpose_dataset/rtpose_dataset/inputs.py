@@ -1,6 +1,7 @@
 """The sequences behind the INPUTs of convert, train and evaluate."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from rtpose_core.progress import note, tracked
 from rtpose_dataset.sequence import Checked, LabelledSequence, SourceSequence, checked_labels
 from rtpose_dataset.store import is_dataset, read_dataset
 from rtpose_driver.sources.download import sequence_folders
-from rtpose_driver.sources.opening import SourceSpec, opened
+from rtpose_driver.sources.opening import SourceSpec, opened, remarks
+from rtpose_driver.sources.source import Source
 
 
 def datasets_and_others(specs: list[SourceSpec]) -> tuple[list[Path], list[SourceSpec]]:
@@ -30,34 +32,45 @@ def labelled_sequences(
 
 
 def checked_sources(specs: list[SourceSpec]) -> list[Checked]:
-    """A whole download stands for its sequences. Those that cannot be used are named and left out."""
-    checked = []
+    """A whole download stands for its sequences, and a clone of MARS for its recordings."""
+    checked: list[Checked] = []
     for spec in tracked(specs, "Checking inputs", unit="input"):
-        folders = sequence_folders(Path(spec.location))
-        checked += list(_usable(spec, folders)) if folders else [_checked(spec)]
+        if members := spec.members():
+            checked += _usable(spec, members)
+        else:
+            checked.append(_checked(spec, opened(spec)))
     return checked
 
 
-def _checked(spec: SourceSpec) -> Checked:
-    source = opened(spec)
+def _checked(spec: SourceSpec, source: Source) -> Checked:
     return Checked(spec, source.name, source.info.radar, len(source.complete_numbers), checked_labels(source))
 
 
-def _usable(download: SourceSpec, folders: Iterable[Path]) -> Iterator[Checked]:
-    if not download.names_calibration():
+def _usable(collection: SourceSpec, members: list[SourceSpec]) -> list[Checked]:
+    """Those that cannot be used are named and left out. What holds for several is said once."""
+    if sequence_folders(Path(collection.location)) and not collection.names_calibration():
         raise InputError(
-            f"{download.location} holds real cascade captures: pass --calibration with the authors' "
+            f"{collection.location} holds real cascade captures: pass --calibration with the authors' "
             "calibrateResults_high.mat, from their code repository"
         )
-    faults: list[str] = []
-    found = False
-    for folder in tracked(folders, "Checking sequences", unit="sequence"):
+    usable: dict[str, Checked] = {}
+    said: list[str] = []
+    skipped: dict[str, list[str]] = defaultdict(list)
+    for spec in tracked(members, "Checking sequences", unit="sequence"):
         try:
-            yield _checked(download.model_copy(update={"location": str(folder)}))
-            found = True
+            source = spec.open()
+            said += remarks(source)
+            checked = _checked(spec, source)
+            if source.fingerprint in usable:
+                raise InputError(f"its radar data is a copy of that of {usable[source.fingerprint].name}")
+            usable[source.fingerprint] = checked
         except InputError as error:
-            faults.append(f"sequence {folder.name}: {error}")
-    if not found:
-        raise InputError(f"no sequence of {download.location} can be used; {faults[0]}")
+            skipped[str(error)].append(Path(spec.location).name)
+    faults = [f"sequence {', '.join(names)}: {reason}" for reason, names in skipped.items()]
+    if not usable:
+        raise InputError(f"no sequence of {collection.location} can be used; {faults[0]}")
+    for text in dict.fromkeys(said):
+        note(text)
     for fault in faults:
         note(f"Skipping {fault}.")
+    return list(usable.values())

@@ -16,11 +16,12 @@ from rtpose_core.skeleton import Labels
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import RADAR_FRAME, Transform
 from rtpose_core.typestore import serialized
+from rtpose_driver.disk import stored_frame_bytes
 
 BAG_METADATA_KEY = "rtpose_sequence"
 FIRST_STAMP_NS = 10**9
 """For sources with no time of their own. ROS takes a time of zero to mean that no clock is running."""
-
+FINGERPRINT_POINTS = 4096
 
 FrameSpans = tuple[tuple[int, int], ...]
 """Each is a first frame's number, and the number after the last."""
@@ -39,11 +40,14 @@ class Metadata(Frozen):
     validation_frames: FrameSpans = ()
     test_frames: FrameSpans = ()
     """Where its publisher splits it by time. The other frames are for training."""
+    omits_empty_frames: bool = False
+    """Frames without points were never stored, so a gap between stamps is no loss."""
     offsets_s: tuple[tuple[str, float], ...] = ()
     """What has been added to each sensor's stamps already."""
 
     def as_bag_data(self) -> dict[str, str]:
-        return {BAG_METADATA_KEY: self.model_dump_json()}
+        """Keys at their defaults are left out, so that a release that does not know them still reads the rest."""
+        return {BAG_METADATA_KEY: self.model_dump_json(exclude_defaults=True)}
 
 
 class Feed(ABC):
@@ -81,6 +85,8 @@ class Source(Feed):
     """Frames with samples missing. They keep their numbers, and nothing is computed from them."""
     damage: tuple[str, ...] = ()
     """What is missing or broken, in sentences. Everything else can still be read."""
+    notes: tuple[str, ...] = ()
+    """What was assumed to read it, in sentences that name their file."""
     has_ros_stamps = False
     """Whether stamps are already ROS time. Other sources are stamped as they are published."""
     label_file: dict[int, Labels] | None = None
@@ -127,14 +133,27 @@ class Source(Feed):
 
     def stored_frame_bytes(self) -> int:
         others = sum(len(serialized(reading.build(reading.header))) for reading in self._sample_readings())
-        return self.info.radar.frame_bytes + others
+        return stored_frame_bytes(self.info.radar, ()) + others
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         """How many frames the radar took after each one that never reached this source."""
+        if self.metadata.omits_empty_frames:
+            return np.zeros(len(self) - 1, np.int64)
         periods = np.rint(np.diff(self.stamps_ns) / 1e9 / self.info.radar.frame_period_s)
         return np.maximum(periods.astype(np.int64) - 1, 0)
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for a recording and any copy of it, since no two frames share their noise."""
-        return hashlib.sha256(next(self.complete_frames()).samples[0].tobytes()).hexdigest()[:16]
+        digest = hashlib.sha256()
+        points = 0
+        for frame in self.complete_frames():
+            if isinstance(frame, AdcFrame):
+                digest.update(frame.samples[0].tobytes())
+                break
+            # A first frame may be empty, or hold only a room's clutter. The rounding is that of a CSV file.
+            digest.update(np.rint(frame.points.xyz_m.astype(float) * 1e4).astype("<i8").tobytes())
+            points += len(frame.points.xyz_m)
+            if points >= FINGERPRINT_POINTS:
+                break
+        return digest.hexdigest()[:16]

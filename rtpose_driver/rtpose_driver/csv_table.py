@@ -1,0 +1,78 @@
+"""Columns of numbers from a CSV file, by the names in its header."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float64
+
+from rtpose_core.errors import InputError
+from rtpose_core.schema import read_text
+
+MAX_BYTES = 2**30
+ROW_WITHOUT_VALUES = re.compile(r"\n[ \t,]+(?=\n|\Z)")
+"""Spreadsheets write an empty row as its commas."""
+
+
+class CsvTable:
+    """Names are in lower case. Columns that nobody asks for may hold anything."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        text = read_text(path, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+        header, _, self._body = ROW_WITHOUT_VALUES.sub("\n", text).partition("\n")
+        self.names = [name.strip().lower() for name in self._cells(header, 1)]
+
+    def columns(self, names: Sequence[str]) -> Float64[np.ndarray, "row column"]:
+        for name in names:
+            if name not in self.names:
+                raise InputError(
+                    f"{self.path} has no column {name}. Its first line must name the columns, with commas between "
+                    f"them, and reads: {', '.join(self.names)[:200] or 'nothing'}"
+                )
+            if self.names.count(name) > 1:
+                raise InputError(f"{self.path} has two columns named {name}; remove one")
+        # Every column is read, so that a row with a cell too many or too few cannot shift its values.
+        fields = [(f"f{place}", "f8" if name in names else "U1") for place, name in enumerate(self.names)]
+        try:
+            with warnings.catch_warnings(action="ignore"):  # NumPy warns of a table without rows
+                lines = io.BytesIO(self._body.encode())
+                rows = np.loadtxt(lines, fields, delimiter=",", quotechar='"', comments=None, ndmin=1, encoding="utf-8")
+        except ValueError as error:
+            raise self._first_fault(names) or InputError(f"{self.path} is not a table of numbers: {error}") from None
+        values = np.column_stack([rows[f"f{self.names.index(name)}"] for name in names])
+        if not np.isfinite(values).all():
+            raise self._first_fault(names) or InputError(f"{self.path} holds a NaN or an infinite number")
+        return values
+
+    def _first_fault(self, names: Sequence[str]) -> InputError | None:
+        """NumPy counts rows without the blank ones, and knows no names, so its message would mislead."""
+        places = {name: self.names.index(name) for name in names}
+        for number, line in enumerate(self._body.split("\n"), start=2):
+            cells = self._cells(line, number)
+            if not cells:
+                continue
+            origin = f"{self.path}, line {number}"
+            if len(cells) != len(self.names):
+                return InputError(f"{origin} has {len(cells)} values, and the header names {len(self.names)}")
+            for name, place in places.items():
+                if not _is_finite_number(cells[place]):
+                    return InputError(f"{origin}: {name} is {cells[place]!r:.40}, and must be a number such as -1.25")
+        return None
+
+    def _cells(self, line: str, number: int) -> list[str]:
+        try:
+            return next(csv.reader([line], skipinitialspace=True), [])
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {number} is not CSV: {error}") from None
+
+
+def _is_finite_number(text: str) -> bool:
+    try:
+        return abs(float(text)) < float("inf")
+    except ValueError:
+        return False
