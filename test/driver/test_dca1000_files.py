@@ -155,7 +155,7 @@ def test_a_profile_reads_the_same_however_it_is_saved(tmp_path, encoding):
         ("frameCfg 0 2", "frameCfg 0 3", "chirp 3"),
         ("profileCfg 0 77", "profileCfg 0 77,5", "plain numbers"),
         ("-1 0 1 1 1", "-1 0 1 0 1", "interleaves"),
-        ("channelCfg", "chanelCfg", "unknown key chanelCfg"),
+        ("channelCfg", "chanelCfg", "no channelCfg line"),
     ],
 )
 def test_a_profile_that_cannot_be_read_is_refused_by_its_cause(rtpose, old, new, cause):

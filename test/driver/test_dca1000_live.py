@@ -29,6 +29,7 @@ BURSTS = list(packets(on_the_wire(frame, 2, "qi") for frame in FRAMES))
 @pytest.fixture(autouse=True)
 def impatient(rtpose, monkeypatch):
     monkeypatch.setattr(control, "REPLY_S", 0.05)
+    monkeypatch.setattr(control, "BOOT_S", 0)
     monkeypatch.setattr(dca1000_live, "SILENCE_S", 0.3)
 
 
@@ -175,6 +176,7 @@ def test_the_profile_is_sent_and_the_radar_starts_only_once_the_card_records():
         assert len(taken(frames, 8)) == 8
     lines = [entry.decode() for entry in card.heard if isinstance(entry, bytes)]
     assert lines == [*profile().splitlines()[1:], "sensorStop"]
+    assert card.heard[0] == (types.Command.RESET_AR_DEV.value, b"")
     assert card.heard.index((START, b"")) + 1 == card.heard.index(b"sensorStart")
 
 

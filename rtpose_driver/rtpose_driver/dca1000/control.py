@@ -12,6 +12,7 @@ START_MARK, END_MARK = 0xA55A, 0xEEAA
 REPLY = struct.Struct("<HHHH")
 REPLY_S, TRIES = 0.3, 10
 """After it is configured, the card ignores commands for a moment."""
+BOOT_S = 1.0
 PACKET_BYTES, PACKET_DELAY_US, TICKS_PER_US = 1470, 5, 125
 RAW_MODE, CAPTURE, ETHERNET, SIXTEEN_BITS, TIMER_S = 1, 1, 2, 3, 30
 LANE_CODES = {4: 1, 2: 2}
@@ -19,6 +20,7 @@ LANE_CODES = {4: 1, 2: 2}
 
 class Command(IntEnum):
     RESET = 1
+    RESET_RADAR = 2
     CONFIGURE = 3
     START = 5
     STOP = 6
@@ -54,6 +56,11 @@ class Control:
             except OSError:  # a timeout, or a cable that is out
                 time.sleep(max(deadline_s - time.monotonic(), 0))
         return None
+
+    def reset_radar(self) -> None:
+        """Reboots the board in front of the card. A card that does not answer is named by `record`."""
+        if self.status(Command.RESET_RADAR) == 0:
+            time.sleep(BOOT_S)
 
     def record(self, lanes: int) -> None:
         """The card counts bytes from here, so the radar must start afterwards."""

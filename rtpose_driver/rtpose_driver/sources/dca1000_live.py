@@ -17,10 +17,11 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames import AdcFrame, Header
 from rtpose_core.progress import note
 from rtpose_core.rig import Rig
-from rtpose_driver.dca1000 import console, receiver
+from rtpose_driver.dca1000 import receiver
 from rtpose_driver.dca1000.board import Board, read_profile
 from rtpose_driver.dca1000.control import Address, Command, Control
 from rtpose_driver.sources.live import TICK_S, LiveSource, bandwidth_problem
+from rtpose_driver.ti import console
 from rtpose_driver.ti.cfg import read_cfg
 from rtpose_driver.ti.commands import Commands
 
@@ -57,8 +58,7 @@ class Dca1000Stream(LiveSource):
         if port and not (profile and profile.suffix.lower() != ".json"):
             raise InputError("--serial-port needs --profile with the .cfg file to send")
         found = None if profile is None else read_cfg(profile, must_stream=True) if port else read_profile(profile)
-        lines = Commands(profile).lines if port and profile else []
-        self._setup = [line for line in lines if line.split()[0] not in (console.START, console.STOP)]
+        self._script = console.Script(Commands(profile)) if port and profile else None
         self._board = Board(location, rig, found, calibration, "pass --profile with the board's .cfg file")
         super().__init__(location, self._board.rig, self._board.info)
         self.advice = "check the LVDS cable and the card's switches" if port else "start the radar now"
@@ -135,18 +135,24 @@ class Dca1000Stream(LiveSource):
         return b"".join(parts)
 
     def _start(self, control: Control) -> None:
-        assert self.rig.dca1000
-        if self._port:
-            console.send(self._port, [console.STOP, *self._setup])
-        control.record(self.rig.dca1000.lanes)
-        if self._port:
-            console.send(self._port, [console.START])
+        assert self._board.rig.dca1000
+        lanes = self._board.rig.dca1000.lanes
+        if self._port and self._script:
+            # The firmware halts if channelCfg, adcCfg or lowPower differ from the first profile since its reset.
+            control.reset_radar()
+            with console.opened_port(self._port) as port:
+                console.configure(port, self._script)
+                control.record(lanes)
+                console.send(port, self._script.start)
+        else:
+            control.record(lanes)
         self._heard_s = time.monotonic()
 
     def _stop(self, control: Control) -> None:
-        if self._port:
-            with contextlib.suppress(InputError):  # it may be why we are stopping
-                console.send(self._port, [console.STOP])
+        if self._port and self._script:
+            # The port may be why we are stopping.
+            with contextlib.suppress(InputError), console.opened_port(self._port) as port:
+                console.send(port, self._script.stop)
         control.status(Command.STOP)
 
     def _watch(self, control: Control, stop: threading.Event) -> None:

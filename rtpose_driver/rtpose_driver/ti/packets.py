@@ -62,11 +62,13 @@ class PacketFinder:
         """Those that belong to no whole packet."""
 
     def feed(self, data: bytes, *, is_last: bool = False) -> list[Packet | Broken]:
+        """No bytes at all mean that the port is quiet."""
+        may_go_on = bool(data) and not is_last
         data = self._pending + data
         found: list[Packet | Broken] = []
         at = used_bytes = 0
         while (start := data.find(MAGIC, at)) >= 0:
-            outcome = _packet_at(data, start, is_last)
+            outcome = _packet_at(data, start, is_last=is_last, may_go_on=may_go_on)
             if outcome is None:
                 at = start
                 break
@@ -82,7 +84,7 @@ class PacketFinder:
         return found
 
 
-def _packet_at(data: bytes, start: int, is_last: bool) -> tuple[Packet | Broken, int] | None:
+def _packet_at(data: bytes, start: int, *, is_last: bool, may_go_on: bool) -> tuple[Packet | Broken, int] | None:
     """The packet and where to look for the next one, or None if more bytes are needed."""
     after_magic = start + len(MAGIC)
     if len(data) - start < DEMO_14XX.size:
@@ -104,7 +106,7 @@ def _packet_at(data: bytes, start: int, is_last: bool) -> tuple[Packet | Broken,
     signature = data[start : start + SIGNATURE_BYTES]
     if (following := data.find(signature, after_magic, end + SIGNATURE_BYTES - 1)) >= 0:
         return Broken(counter), following
-    if packet is None or (not is_last and _may_begin(signature, data, end)):
+    if packet is None or (may_go_on and _may_begin(signature, data, end)):
         return None
     return packet, end
 

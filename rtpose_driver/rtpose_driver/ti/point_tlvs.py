@@ -8,10 +8,9 @@ import numpy as np
 from jaxtyping import Float, Float32
 
 from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS
+from rtpose_driver.point_checks import DEFAULT_SNR_DB
 from rtpose_driver.ti.packets import Packet
 
-UNKNOWN_SNR_DB = 15.0
-"""Given to the points of a stream that tells no strength."""
 MAX_RANGE_M, MAX_SPEED_MPS = 1000.0, 1000.0
 MAX_ANGLE_RAD = 1.6
 
@@ -43,7 +42,7 @@ class PointDecoder:
         """`doppler_axis` is asked only for SDK 1 and 2, which send a point's Doppler bin and not its speed."""
         self._doppler_axis = doppler_axis
         self.lacks_snr = False
-        """Whether any point so far was given `UNKNOWN_SNR_DB`."""
+        """Whether any point so far was given `DEFAULT_SNR_DB`."""
 
     def table(self, packet: Packet) -> Float32[np.ndarray, "point 5"] | None:
         """In the packet's order. None if it should hold points, and they are absent or impossible."""
@@ -98,7 +97,7 @@ class PointDecoder:
         data = packet.tlvs.get(side_info)
         if data is None:
             self.lacks_snr = self.lacks_snr or count > 0
-            return np.full(count, UNKNOWN_SNR_DB)
+            return np.full(count, DEFAULT_SNR_DB)
         if len(data) != 4 * count:
             raise _MisfitError
         return np.frombuffer(data, "<i2")[::2] / 10

@@ -1,0 +1,256 @@
+"""TI's serial packets, written byte by byte as each firmware does, and an emulated board on pseudo-terminals.
+
+    with closing(Board(folder, packets=demo_packets(tables), period_s=0.1)) as board:
+        ...  # --source board.location --serial-port board.command_port --profile FILE, FILE holding demo_profile()
+
+A table has a row a point: x, y, z, velocity and snr_db, in our axes.
+"""
+
+import os
+import pty
+import select
+import struct
+import termios
+import threading
+import time
+import tty
+from pathlib import Path
+
+import numpy as np
+
+MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
+
+
+def demo_profile(period_ms=100, tx_mask=7):
+    return f"""% The out-of-box demo
+sensorStop
+flushCfg
+dfeDataOutputMode 1
+channelCfg 15 {tx_mask} 0
+adcCfg 2 1
+adcbufCfg -1 0 1 1 1
+profileCfg 0 77 40 6 60 0 0 65 1 256 5000 0 0 30
+chirpCfg 0 0 0 0 0 0 0 1
+chirpCfg 1 1 0 0 0 0 0 4
+chirpCfg 2 2 0 0 0 0 0 2
+frameCfg 0 2 16 0 {period_ms} 1 0
+guiMonitor -1 1 0 0 0 0 1
+lvdsStreamCfg -1 0 0 0
+sensorStart
+"""
+
+
+def low_power_profile(period_ms=100):
+    return f"""sensorStop 0
+channelCfg 7 3 0
+chirpComnCfg 16 0 0 128 4 28 0
+chirpTimingCfg 7 24 0 80 59
+frameCfg 2 0 300 32 {period_ms} 0
+sensorPosition 0 0 1.5 0 10
+baudRate 1250000
+sensorStart 0 0 0 0
+"""
+
+
+def _columns(table):
+    return np.asarray(table, float).reshape(-1, 5).T
+
+
+def _cartesian(table):
+    x, y, z, velocity, _ = _columns(table)
+    return np.column_stack([-y, x, z, velocity])
+
+
+def _spherical(table):
+    """Range, azimuth to the right, elevation, velocity and strength."""
+    x, y, z, velocity, snr = _columns(table)
+    return np.sqrt(x**2 + y**2 + z**2), np.arctan2(-y, x), np.arctan2(z, np.hypot(x, y)), velocity, snr
+
+
+def _floats(*columns):
+    return np.column_stack(columns).astype("<f4").tobytes()
+
+
+def _integers(layout, *columns):
+    return b"".join(struct.pack(layout, *map(round, row)) for row in np.column_stack(columns))
+
+
+def _side_info(table):
+    snr = _columns(table)[4]
+    return _integers("<hh", 10 * snr, np.full(len(snr), 500))
+
+
+def _compressed(table):
+    range_m, azimuth, elevation, velocity, snr = _spherical(table)
+    units = 0.01, 0.01, 0.00028, 0.00025, 0.04
+    scaled = (column / unit for column, unit in zip((elevation, azimuth, velocity, range_m, snr), units, strict=True))
+    return struct.pack("<5f", *units) + _integers("<bbhHH", *scaled)
+
+
+def _body(tlvs, extra=0):
+    return b"".join(struct.pack("<II", kind, len(data) + extra) + data for kind, data in tlvs)
+
+
+def standard_packet(counter, detections, tlvs, version=0x03060000, platform=0xA1843, subframe=0):
+    """With a subframe of None, the header is the 14xx's."""
+    last = b"" if subframe is None else struct.pack("<i", subframe)
+    body = last + _body(tlvs)
+    size = -(-(36 + len(body)) // 32) * 32
+    header = struct.pack("<7I", version, size, platform, counter % 2**32, 123_456, detections, len(tlvs))
+    return (MAGIC + header + body).ljust(size, b"\x0f")
+
+
+def demo_packet(counter, table, *, side_info=True, **header):
+    """The out-of-box demo of SDK 3."""
+    tlvs = [(1, _floats(_cartesian(table)))] if len(table) else []
+    if len(table) and side_info:
+        tlvs.append((7, _side_info(table)))
+    return standard_packet(counter, len(table), [*tlvs, (6, bytes(24))], **header)
+
+
+def demo_packets(tables, first=1):
+    return [demo_packet(counter, table) for counter, table in enumerate(tables, first)]
+
+
+DOPPLER_STEP_MPS = 299_792_458 / (77e9 + 65e12 * (6e-6 + 128 / 5e6)) / (2 * 16 * 3 * 100e-6)
+"""Of `demo_profile`."""
+
+
+def old_demo_packet(counter, table, version=0x02010004, platform=0xA1443, subframe=None):
+    """The out-of-box demo of SDK 1 and 2, which sends Doppler bins of `demo_profile`."""
+    values, snr = _cartesian(table), _columns(table)[4]
+    bins = np.rint(values[:, 3] / DOPPLER_STEP_MPS)
+    if version >> 16 == 0x0100:
+        bins %= 16
+    points = _integers("<HhH3h", np.ones(len(table)), bins, 10 ** (snr / 10), values[:, :3] * 2**9)
+    tlvs = [(1, struct.pack("<HH", len(table), 9) + points)] if len(table) else []
+    return standard_packet(counter, len(table), tlvs, version, platform, subframe)
+
+
+def low_power_packet(counter, table):
+    values, snr = _cartesian(table), _columns(table)[4]
+    points = _integers("<4h2B", values[:, :3] / 0.0005, values[:, 3] / 0.0002, snr / 0.25, np.full(len(table), 60))
+    tlvs = [(301, struct.pack("<4f2H", 0.0005, 0.0002, 0.25, 1, len(table), 0) + points)] if len(table) else []
+    return standard_packet(counter, len(table), [*tlvs, (306, bytes(24))], 0x05050002, 0xA6432, -1)
+
+
+def tracking_packet(counter, table):
+    """People tracking, as it is now."""
+    tlvs = [(1020, _compressed(table))] if len(table) else []
+    return standard_packet(counter, len(table), [*tlvs, (1021, bytes(4))], 0x03050004, 0xA6843)
+
+
+def spherical_packet(counter, table):
+    """Long-range people detection, as it is now."""
+    tlvs = [(1000, _floats(*_spherical(table)[:4])), (7, _side_info(table))] if len(table) else []
+    return standard_packet(counter, len(table), tlvs, 0x03050004, 0xA6843)
+
+
+def old_tracking_packet(counter, table):
+    """3D people counting, with the header of 48 bytes."""
+    tlvs = [(6, _compressed(table))] if len(table) else []
+    body = _body(tlvs, extra=8)
+    fields = 0x03050004, 48 + len(body), 0xA6843, counter % 2**32, 0, 0, 12_000, 11, 1_600, len(tlvs), 0x150C
+    return MAGIC + struct.pack("<9I2H", *fields) + body
+
+
+def counting_packet(counter, table, lab):
+    """The labs with the header of 52 bytes."""
+    range_m, azimuth, elevation, velocity, snr = _spherical(table)
+    steps = np.degrees(azimuth), velocity / 0.05, range_m / 0.002, snr / 0.125
+    tlvs = {
+        "flat": [(6, _floats(range_m, azimuth, velocity, snr))],
+        "overhead": [(6, _floats(range_m, azimuth, elevation, velocity, snr))],
+        "flat compressed": [(6, struct.pack("<4f", 1, 0.05, 0.002, 0.125) + _integers("<bbHH", *steps))],
+        "long range": [(6, _floats(range_m, azimuth, elevation, velocity)), (9, _side_info(table))],
+    }[lab]
+    tlvs = tlvs if len(table) else []
+    body = _body(tlvs, extra=0 if lab == "long range" else 8)
+    fields = 0x02000004, 0xA1642, 987_654, 52 + len(body), counter % 2**32, 0, 70, 9_000, 11, 1_600, len(tlvs), 0x150C
+    return MAGIC + struct.pack("<10I2H", *fields) + body
+
+
+class Board:
+    """It sends its packets a period apart from each `sensorStart`, or from `start()`, and then falls silent.
+
+    Its ports are links in `folder`, which keep their names when it is unplugged and plugged in, as udev's do.
+    """
+
+    def __init__(self, folder, packets, period_s=0.1, *, one_port=False, prompt=b"mmwDemo:/>"):
+        self.packets, self.period_s, self._prompt = packets, period_s, prompt
+        self.command_port = str(Path(folder).absolute() / "ttyACM0")
+        self.data_port = self.command_port if one_port else str(Path(folder).absolute() / "ttyACM1")
+        self.location = f"serial://{self.data_port}"
+        self.heard = []
+        self.answers = {}
+        """For a command's name, what it says in place of Done."""
+        self.data_baud = None
+        """If it is set, a port at any other of the rates that termios names receives noise."""
+        self.finished = threading.Event()
+        self._thread = None
+        self.plug()
+
+    def plug(self):
+        self._ends = {}
+        for name in {self.command_port, self.data_port}:
+            ours, theirs = self._ends[name] = pty.openpty()
+            tty.setraw(theirs)
+            os.set_blocking(ours, False)
+            Path(name).symlink_to(os.ttyname(theirs))
+        self._due_s, self._next, self._is_plugged = None, 0, True
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def start(self):
+        self.finished.clear()
+        self._next = 0
+        self._due_s = time.monotonic() + self.period_s
+
+    def close(self):
+        """Unplugs it."""
+        if self._is_plugged:
+            self._is_plugged = False
+            self._thread.join()
+            for name, ends in self._ends.items():
+                Path(name).unlink()
+                for end in ends:
+                    os.close(end)
+
+    def _serve(self):
+        commands, typed = self._ends[self.command_port][0], b""
+        while self._is_plugged:
+            wait_s = 0.02 if self._due_s is None else min(max(self._due_s - time.monotonic(), 0), 0.02)
+            if select.select([commands], [], [], wait_s)[0]:
+                *lines, typed = (typed + os.read(commands, 1000)).split(b"\n")
+                for line in lines:
+                    self._obey(line.strip())
+            if self._due_s is not None and time.monotonic() >= self._due_s:
+                self._send_packet()
+
+    def _obey(self, line):
+        self.heard.append(line.decode())
+        name = line.decode().partition(" ")[0]
+        if name == "sensorStop":
+            self._due_s = None
+        elif name == "sensorStart" and name not in self.answers:
+            self.start()
+        answer = self.answers.get(name, b"Done\r\n\n" + self._prompt)
+        self._write(self.command_port, line + b"\r\n" + answer)
+
+    def _send_packet(self):
+        if self._next == len(self.packets):
+            self._due_s = None
+            self.finished.set()
+            return
+        packet = self.packets[self._next]
+        if self.data_baud and termios.tcgetattr(self._ends[self.data_port][1])[4] != self.data_baud:
+            packet = b"\xf8" * len(packet)
+        self._write(self.data_port, packet)
+        self._next += 1
+        self._due_s += self.period_s
+
+    def _write(self, port, data):
+        """What nobody reads for a while is lost, as on a real port."""
+        ours = self._ends[port][0]
+        while data and select.select([], [ours], [], 0.2)[1]:
+            data = data[os.write(ours, data) :]
