@@ -11,7 +11,7 @@ from rtpose_core.rig import Rig
 from rtpose_core.skeleton import Labels
 from rtpose_core.topics import SIDES
 from rtpose_dataset.annotation.annotate import annotate
-from rtpose_dataset.annotation.keypoints import read_keypoints
+from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.source import Source
 from rtpose_inference.metrics import Tally

@@ -25,7 +25,8 @@ from rtpose_core.rig import load_rig
 from rtpose_core.rig_text import rig_text
 from rtpose_core.tensor_messages import read_tensor
 from rtpose_core.typestore import deserialized
-from rtpose_dataset.annotation.keypoints import our_joints, read_keypoints
+from rtpose_dataset.annotation.keypoint_file import read_keypoints
+from rtpose_dataset.annotation.keypoints import our_joints
 from rtpose_dataset.store import read_dataset, read_manifest
 from rtpose_driver.dca1000.assembler import HEADER_BYTES, PAYLOAD_BYTES, Assembled, Assembler, BurstCheck
 from rtpose_driver.pcd import read_pcd

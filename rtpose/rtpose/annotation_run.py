@@ -9,23 +9,25 @@ from rtpose_core.errors import InputError
 from rtpose_core.label_file import SUFFIX, label_path
 from rtpose_core.outputs import check_file_output
 from rtpose_core.progress import note
-from rtpose_core.rig import load_rig
+from rtpose_core.radar import check_height_known
 from rtpose_core.skeleton import Status
-from rtpose_dataset.annotation.keypoints import read_keypoints
+from rtpose_dataset.annotation.interpolation import DOUBTFUL_SCORE
+from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.download import is_sequence
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec, opened
 from rtpose_driver.ti.calibration import NO_CALIBRATION
 
-DOUBTFUL_SCORE = 0.5
 
-
-def open_recording(location: str, rig: str | None, calibration: str | None) -> Recording:
+def open_recording(spec: SourceSpec) -> Recording:
     """Labels do not depend on the radar's channels, so the download needs no calibration for them."""
-    calibration = calibration or (NO_CALIBRATION if is_sequence(Path(location)) else None)
-    spec = SourceSpec(location=location, rig=rig, calibration=calibration, with_label_file=False)
-    return Recording(opened(spec), load_rig(rig) if rig else None)
+    is_download = is_sequence(Path(spec.location))
+    calibration = spec.calibration or (NO_CALIBRATION if is_download else None)
+    source = opened(spec.model_copy(update={"calibration": calibration, "with_label_file": False}))
+    options = spec.radar_options()
+    # The download's cameras have their places from its own files, whatever the rig says.
+    return Recording(source, options.rig, rig_wins=options.rig_file is not None and not is_download)
 
 
 def label_store(location: str, named: Path | None, recording: Recording) -> LabelStore:
@@ -37,19 +39,19 @@ def label_store(location: str, named: Path | None, recording: Recording) -> Labe
 
 
 def run_annotation(
-    location: str,
-    rig: str | None,
+    spec: SourceSpec,
     files: Mapping[str, Path],
     models: Mapping[str, str],
     out: Path | None,
     *,
     force: bool,
 ) -> None:
-    recording = open_recording(location, rig, None)
-    store = label_store(location, out, recording)
+    recording = open_recording(spec)
+    check_height_known(recording.source.info.radar, recording.source.name)
+    store = label_store(spec.location, out, recording)
     if store.path.is_file() and not force:
         raise InputError(f"{store.path} exists; pass --force to annotate again, which keeps every corrected frame")
-    check_file_output(store.path, force=force, inputs=[location, rig, *files.values()])
+    check_file_output(store.path, force=force, inputs=[spec.location, spec.rig, spec.profile, *files.values()])
     store.corrections()  # refuses now what it would refuse after all the work
     keypoints = {
         side: read_keypoints(file, len(recording.frames), recording.camera(side)[0]) for side, file in files.items()

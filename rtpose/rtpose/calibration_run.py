@@ -12,7 +12,8 @@ from rtpose_core.errors import InputError
 from rtpose_core.lens import Lens
 from rtpose_core.outputs import check_file_output, whole
 from rtpose_core.progress import note
-from rtpose_core.rig import Rig, Sensor
+from rtpose_core.radar import PointInfo
+from rtpose_core.rig import Rig, Sensor, load_rig
 from rtpose_core.rig_text import rig_text
 from rtpose_core.sampling import spread
 from rtpose_core.transforms import LIDAR, OPTICAL_AXES, Mount
@@ -21,7 +22,10 @@ from rtpose_dataset.calibration.movers import radar_movers
 from rtpose_dataset.calibration.pose_fit import PoseFit, described
 from rtpose_dataset.calibration.timing import capture_clock, described_fit, fit_sensor
 from rtpose_driver.sensors.streams import Stream
+from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.sources.radar_options import rig_at
 from rtpose_driver.sources.source import Source
+from rtpose_processing.aperture import VirtualArray
 from rtpose_processing.channel_calibration import fit_channels
 from rtpose_viz import calibration_plots
 
@@ -52,6 +56,20 @@ def write_outcome(outcome: Outcome, original: str, out: Path) -> None:
     note(f"Wrote {out}. Judge it by {picture_path(out)}.")
 
 
+def mounted_rig(name: str, spec: SourceSpec, source: Source | None = None) -> Rig:
+    """The rig where --height and --tilt put it. A radar of points may also have its mount from its profile."""
+    rig = load_rig(name)
+    if source is not None and isinstance(source.info, PointInfo):
+        return rig_at(rig, source.info.radar.mount)
+    return spec.radar_options().adjusted_rig(rig)
+
+
+def _measures_elevation(source: Source) -> bool:
+    if isinstance(source.info, PointInfo):
+        return source.info.radar.measures_elevation
+    return len(VirtualArray.of(source.info.radar).row_elevation) > 1
+
+
 def _changed(rig: Rig, sensor: str, **fields: Any) -> Rig:
     new = rig.sensors()[sensor].model_copy(update=fields)
     return rig.model_copy(
@@ -73,7 +91,7 @@ def _needed(rig: Rig, streams: dict[str, Stream], sensor: str, bag: object) -> t
 
 
 def channels(source: Source, rig: Rig, distance_m: float | None) -> Outcome:
-    radar, numbers = source.info.radar, source.complete_numbers
+    radar, numbers = source.adc_info.radar, source.complete_numbers
     frames = (source.adc(numbers[index]).samples for index in spread(len(numbers), CHANNEL_FRAMES))
     fit = fit_channels(frames, radar, distance_m)
     lines = [
@@ -95,7 +113,9 @@ def lidar(sources: Sequence[Source], rig: Rig, *, with_reflector: bool) -> Outco
     find = reflector.reflector_pairs if with_reflector else radar_lidar.walker_pairs
     pairs = find(recordings, rig.radar.mount.matrix, old if level is None else level)
     advice = reflector.ADVICE if with_reflector else WALK_ADVICE
-    result = radar_lidar.fit_lidar(pairs, rig.radar, old, level, has_heights=with_reflector, advice=advice)
+    has_heights = with_reflector and all(map(_measures_elevation, sources))
+    bias_m = radar_lidar.REFLECTOR_BIAS_M if with_reflector else radar_lidar.BODY_BIAS_M
+    result = radar_lidar.fit_lidar(pairs, rig.radar.mount, old, level, bias_m, has_heights=has_heights, advice=advice)
 
     range_cm, across_cm, up_cm = 100 * np.sqrt((result.residuals_m**2).mean(axis=0))
     lines = [f"Residual over {len(pairs.radar)} places: {range_cm:.1f} cm in range, {across_cm:.1f} cm across"]
@@ -125,7 +145,10 @@ def cameras(
             for bag, found in zip(bags, recordings, strict=True)
         ]
         camera = rig.cameras.by_side()[name]
-        own = lens or streams[0][0].lens or camera
+        recorded = streams[0][0].lens
+        own = lens or recorded or camera
+        if lens and recorded and (difference := lens.difference(recorded)):
+            lines.append(f"--lens differs from the bag's camera_info: {difference}. Pass the new rig to `annotate`")
         fits[name] = fit = checkerboard.fit_camera(streams, board, own, rig.sensors()[LIDAR].pose, camera.pose)
         optics = {field: getattr(own, field) for field in Lens.model_fields}
         rig = _changed(rig, name, mount=Mount.of(fit.fit.pose @ OPTICAL_AXES.T), **optics)

@@ -1,16 +1,26 @@
 """A camera's intrinsics: from points to pixels and back, distortion included."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from jaxtyping import Float, Float64
-from pydantic import Field, model_validator
+from pydantic import AliasChoices, Field, model_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.schema import Foreign, Frozen, read_yaml, validated
+from rtpose_core.schema import Foreign, Frozen, parse_yaml, read_text, validated
 
 COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+MODEL_NAMES = {
+    "plumb_bob": ("plumb_bob", "radtan", "radial_tangential", "brown_conrady", "opencv"),
+    "rational_polynomial": ("rational_polynomial", "rational", "full_opencv"),
+    "equidistant": ("equidistant", "equi", "fisheye", "opencv_fisheye", "kannala_brandt", "kannala_brandt4", "kb4"),
+}
+"""What other programs call each model."""
+OTHER_PROJECTIONS = ("omni", "omnidir", "mei", "ds", "double_sphere", "ucm", "eucm", "fov", "scaramuzza")
+MOST_SKEW = 0.005
+"""Of the focal length. That much moves a pixel at the image's edge by two or three."""
 MAX_SIDE_PX = 8192
 NEAREST_M = 0.05
 FOLD_TOLERANCE = 0.01
@@ -45,6 +55,15 @@ class Lens(Frozen):
                 f"the images of {camera} are {width} x {height}, and its calibration is for "
                 f"{self.width_px} x {self.height_px}; {remedy}"
             )
+
+    def difference(self, other: "Lens") -> str | None:
+        """In words, or None if the two are the same but for rounding."""
+        for field in Lens.model_fields:
+            own, others = getattr(self, field), getattr(other, field)
+            is_same = own == others if isinstance(own, str) else np.allclose(own, others, rtol=1e-4, atol=1e-4)
+            if not is_same:
+                return f"{field} is {own}, against {others}"
+        return None
 
     def project(self, points: Float[np.ndarray, "*point 3"]) -> Float64[np.ndarray, "*point 2"]:
         """From optical axes (x right, y down, z forward). NaN where the lens cannot see."""
@@ -85,34 +104,91 @@ class _Matrix(Foreign):
     data: list[float]
 
 
-class _RosFile(Foreign):
+class _LensFile(Foreign):
     image_width: int
     image_height: int
     camera_matrix: _Matrix
-    distortion_model: str = "plumb_bob"
     distortion_coefficients: _Matrix
+    distortion_model: str | None = Field(
+        default=None, validation_alias=AliasChoices("distortion_model", "distortion_type", "model_type")
+    )
+    camera_model: str | int | None = None
+    """Some programs name the distortion here, some the projection, and some the product."""
+    fisheye_model: bool | None = None
+    """From OpenCV's calibration sample."""
 
 
 def read_ros_lens(path: Path) -> Lens:
-    """The YAML file of ROS's camera_calibration."""
-    file = validated(_RosFile, read_yaml(path), path)
-    size, k = (file.image_width, file.image_height), file.camera_matrix.data
-    return _lens(size, k, file.distortion_model, file.distortion_coefficients.data, path)
+    """The YAML file of ROS's camera_calibration, or the same keys as OpenCV's FileStorage writes them."""
+    text = read_text(path)
+    if "<opencv_storage>" in text:
+        raise InputError(f"{path} is OpenCV's XML; have FileStorage write it again under a name that ends in .yaml")
+    # OpenCV's first line, `%YAML:1.0`, and its tag for a matrix are not standard YAML.
+    text = re.sub(r"\A%YAML[: ]1\.\d|!!opencv-matrix", "", text)
+    file = validated(_LensFile, parse_yaml(text, path), path)
+    size = file.image_width, file.image_height
+    return _lens(size, file.camera_matrix.data, _stated_model(file, path), file.distortion_coefficients.data, path)
 
 
 def read_camera_info(message: Any, origin: object) -> Lens | None:
     """None for the zeros that a driver publishes before its camera is calibrated."""
     if not message.k[0]:
         return None
-    return _lens((message.width, message.height), list(message.k), message.distortion_model, list(message.d), origin)
+    model = _our_name(message.distortion_model or "plumb_bob")  # drivers name none when there is no distortion
+    return _lens((message.width, message.height), list(message.k), model, list(message.d), origin)
+
+
+def _our_name(model: str) -> str:
+    plain = re.sub("[ -]", "_", model.strip().lower())
+    return next((ours for ours, names in MODEL_NAMES.items() if plain in names), plain)
+
+
+def _stated_model(file: _LensFile, path: Path) -> str:
+    """Three keys can name it, and they must agree."""
+    stated = {}
+    if file.distortion_model:
+        stated["distortion_model"] = _our_name(file.distortion_model)
+    if file.fisheye_model is not None:
+        stated["fisheye_model"] = "equidistant" if file.fisheye_model else "plumb_bob"
+    camera = _our_name(str(file.camera_model or ""))
+    if camera in COEFFICIENTS or camera in OTHER_PROJECTIONS or (camera and not stated):
+        stated["camera_model"] = camera
+    # A pinhole's two models differ only in how many coefficients they have.
+    pinholes = ("pinhole", "plumb_bob", "rational_polynomial")
+    kinds = {"plumb_bob" if model in pinholes else model for model in stated.values()}
+    if len(kinds) > 1:
+        said = " and ".join(f"{key} says {model}" for key, model in stated.items())
+        raise InputError(f"{path}: {said}; keep the one that is right")
+    if kinds:
+        return "rational_polynomial" if "rational_polynomial" in stated.values() else kinds.pop()
+    coefficients = file.distortion_coefficients.data
+    if len(coefficients) == COEFFICIENTS["equidistant"] and any(coefficients):
+        raise InputError(
+            f"{path} names no model, and 4 distortion coefficients suit two; "
+            "add `distortion_model: equidistant` for a fisheye, or else `distortion_model: plumb_bob`"
+        )
+    return "plumb_bob"
 
 
 def _lens(size: tuple[int, int], k: list[float], model: str, distortion: list[float], origin: object) -> Lens:
     if len(k) != 9:
         raise InputError(f"{origin}: the camera matrix has {len(k)} numbers, not 9")
-    # Drivers drop or add trailing zeros, and name no model when there is no distortion.
-    model = model or "plumb_bob"
-    count = COEFFICIENTS.get(model, 0)
-    distortion = distortion if any(distortion[count:]) else (distortion + [0.0] * count)[:count]
+    if k[6] or k[7] or abs(k[1]) > MOST_SKEW * abs(k[0]):
+        raise InputError(f"{origin}: the camera matrix must be fx 0 cx, 0 fy cy, 0 0 1: row by row, and with no skew")
+    if model not in COEFFICIENTS:
+        raise InputError(
+            f"{origin}: the distortion_model {model!r:.40} is not supported; "
+            f"calibrate the camera with one of {', '.join(COEFFICIENTS)}"
+        )
+    # OpenCV's models grow by adding coefficients, and files call them all plumb_bob.
+    if model == "plumb_bob" and any(distortion[COEFFICIENTS[model] :]):
+        model = "rational_polynomial"
+    count = COEFFICIENTS[model]
+    if any(distortion[count:]):
+        raise InputError(
+            f"{origin}: the distortion has {len(distortion)} numbers, and {model} has {count}. "
+            "Thin-prism and tilt terms are not supported; calibrate the camera without them"
+        )
+    distortion = (distortion + [0.0] * count)[:count]  # drivers drop or add trailing zeros
     fields = {"width_px": size[0], "height_px": size[1], "focal_px": (k[0], k[4]), "centre_px": (k[2], k[5])}
     return validated(Lens, fields | {"distortion_model": model, "distortion": distortion}, origin)

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
@@ -38,16 +38,9 @@ class Frozen(BaseModel):
 
 
 class Foreign(BaseModel):
-    """Part of another program's format. Keys that we do not read are ignored, unless one looks like a slip."""
+    """Part of another program's format. Keys that we do not read are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keys_are_spelt_right(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            check_spelling(value.keys(), [field.alias or name for name, field in cls.model_fields.items()])
-        return value
 
 
 def check_spelling(found: Collection[Any], known: Collection[str], likeness: float = LIKENESS) -> None:
@@ -122,7 +115,11 @@ def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
 
 
 def read_yaml(path: Path) -> Any:
-    yaml, text = YAML(typ="safe", pure=True), read_text(path)
+    return parse_yaml(read_text(path), path)
+
+
+def parse_yaml(text: str, origin: object) -> Any:
+    yaml = YAML(typ="safe", pure=True)
     try:
         if (root := yaml.compose(text)) is None:
             return None
@@ -132,7 +129,7 @@ def read_yaml(path: Path) -> Any:
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError, RecursionError) as error:
         reason = " ".join(str(error).split("To suppress")[0].replace('in "<unicode string>", ', "in ").split())
         hint = "; indent with spaces, not tabs" if r"'\t'" in reason else ""
-        raise InputError(f"{path} is not valid YAML: {reason or 'an ordered map repeats a key'}{hint}") from None
+        raise InputError(f"{origin} is not valid YAML: {reason or 'an ordered map repeats a key'}{hint}") from None
 
 
 def _check_expansion(root: Any) -> None:

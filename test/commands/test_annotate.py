@@ -11,7 +11,8 @@ from bench.keypoints import Flaws, write_keypoints
 from rtpose_core import topics
 from rtpose_core.label_file import read_label_file
 from rtpose_core.rig import load_rig
-from rtpose_core.sensor_messages import image_reading
+from rtpose_core.sensor_messages import image_reading, lens_reading
+from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.simulation import Simulation
@@ -77,6 +78,16 @@ def test_a_camera_with_no_calibration_is_refused_unless_the_rig_has_it(rtpose, r
     rtpose("annotate", "walk", *LEFT, "--rig", small_rig, "--out", "other.jsonl")
     assert len(read_label_file(Path("other.jsonl"), FRAMES)) == FRAMES
     assert not LABELS.exists()
+
+
+def test_a_rig_files_lens_goes_with_its_pose_and_a_built_in_rigs_does_not(rtpose, record, small_rig):
+    camera = load_rig(small_rig).cameras.left
+    old = camera.model_copy(update={"focal_px": tuple(1.15 * focal for focal in camera.focal_px)})
+    info = topics.camera_info("left")
+    truth = record(lambda one: lens_reading("left", one.header.stamp_ns, old) if one.topic == info else one)
+    assert "focal_px is" in rtpose("annotate", "walk", *LEFT, "--rig", small_rig).err
+    assert Scores.of([tallied(read_label_file(LABELS, FRAMES), truth)]).abs_mpjpe_cm < 4
+    assert Recording(SourceSpec(location="walk").open(), load_rig("rtpose")).lenses["left"].focal_px == old.focal_px
 
 
 def test_images_of_another_size_than_their_calibration_are_refused(rtpose, record):

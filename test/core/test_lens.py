@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -33,3 +34,66 @@ def test_a_file_with_a_model_that_is_unknown_is_refused(data, tmp_path):
     (tmp_path / "lens.yaml").write_text(text.replace("plumb_bob", "omni"))
     with pytest.raises(InputError, match=r"lens\.yaml.*distortion_model"):
         read_ros_lens(tmp_path / "lens.yaml")
+
+
+FOUR, EIGHT = [0.15, -0.03, 0.001, -0.001], [0.5, -0.2, 0.0, 0.0, 0.1, 0.6, -0.1, 0.1]
+MATRIX = [420, 0, 322, 0, 420, 237, 0, 0, 1]
+
+
+def lens_of(folder, keys, coefficients, matrix=MATRIX):
+    (folder / "lens.yaml").write_text(
+        f"image_width: 640\nimage_height: 480\ncamera_matrix: {{data: {matrix}}}\n"
+        f"distortion_coefficients: {{data: {coefficients}}}\n{keys}\n"
+    )
+    return read_ros_lens(folder / "lens.yaml")
+
+
+@pytest.mark.parametrize(
+    ("keys", "coefficients", "model", "distortion"),
+    [
+        ("camera_model: fisheye", FOUR, "equidistant", FOUR),
+        ("distortion_model: fisheye", FOUR, "equidistant", FOUR),
+        ("fisheye_model: 1", FOUR, "equidistant", FOUR),
+        ("camera_model: pinhole\ndistortion_model: Kannala Brandt", [*FOUR, 0], "equidistant", FOUR),
+        ("camera_model: ZED 2\ndistortion_model: radtan", FOUR, "plumb_bob", [*FOUR, 0]),
+        ("camera_model: pinhole", FOUR, "plumb_bob", [*FOUR, 0]),
+        ("camera_model: rational_polynomial", EIGHT, "rational_polynomial", EIGHT),
+        ("distortion_model: plumb_bob", EIGHT + [0] * 6, "rational_polynomial", EIGHT),
+        ("image_widths: 1", [*FOUR, 0.1], "plumb_bob", [*FOUR, 0.1]),
+    ],
+)
+def test_the_model_is_read_as_each_program_names_it(tmp_path, keys, coefficients, model, distortion):
+    lens = lens_of(tmp_path, keys, coefficients)
+    assert (lens.distortion_model, lens.distortion) == (model, tuple(distortion))
+
+
+@pytest.mark.parametrize(
+    ("keys", "coefficients", "matrix", "cause"),
+    [
+        ("", FOUR, MATRIX, "names no model"),
+        ("camera_model: fisheye\ndistortion_model: plumb_bob", FOUR, MATRIX, "keep the one that is right"),
+        ("camera_model: omni\ndistortion_model: radtan", FOUR, MATRIX, "camera_model says omni"),
+        ("camera_model: tilted", FOUR, MATRIX, "not supported"),
+        ("", EIGHT + [0.01] * 4, MATRIX, "Thin-prism"),
+        ("", [], [420, 0, 0, 0, 420, 0, 322, 237, 1], "row by row"),
+    ],
+)
+def test_a_lens_that_could_be_misread_is_refused(tmp_path, keys, coefficients, matrix, cause):
+    with pytest.raises(InputError, match=cause):
+        lens_of(tmp_path, keys, coefficients, matrix)
+
+
+def test_opencvs_own_yaml_is_read_and_its_xml_is_named(tmp_path):
+    for name in ("lens.yml", "lens.xml"):
+        storage = cv2.FileStorage(str(tmp_path / name), cv2.FILE_STORAGE_WRITE)
+        storage.write("image_width", 640)
+        storage.write("image_height", 480)
+        storage.write("camera_matrix", np.reshape(MATRIX, (3, 3)).astype(float))
+        storage.write("distortion_coefficients", np.array([EIGHT]))
+        storage.release()
+    lens = read_ros_lens(tmp_path / "lens.yml")
+    assert (lens.centre_px, lens.distortion) == ((322, 237), tuple(EIGHT))
+    (tmp_path / "older.yml").write_text("%YAML:1.0\n" + (tmp_path / "lens.yml").read_text().partition("\n")[2])
+    assert read_ros_lens(tmp_path / "older.yml") == lens
+    with pytest.raises(InputError, match="OpenCV's XML"):
+        read_ros_lens(tmp_path / "lens.xml")

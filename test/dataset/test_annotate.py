@@ -7,7 +7,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.rig import load_rig
 from rtpose_core.skeleton import Origin, Status, bone_lengths
 from rtpose_dataset.annotation.annotate import annotate
-from rtpose_dataset.annotation.keypoints import read_keypoints
+from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.prior import Prior
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.simulator.options import SceneOptions
@@ -35,8 +35,9 @@ def scores(labels, scene):
     return Scores.of([tallied(labels, scene)])
 
 
-def test_two_people_are_labelled_within_4_cm_with_steady_ids_and_bones(scene, keypoints):
+def test_two_people_are_labelled_within_4_cm_with_steady_ids_and_bones(scene, keypoints, capsys):
     labels = annotate(Recording(scene), keypoints)
+    assert "one frame" not in capsys.readouterr().err
     result = scores(labels, scene)
     assert result.abs_mpjpe_cm < 4
     assert result.precision == result.recall == 1
@@ -97,6 +98,21 @@ def scaled(found, scale):
 def test_keypoints_that_do_not_fit_the_recording_are_refused(scene, keypoints, changed, cause):
     with pytest.raises(InputError, match=cause):
         annotate(Recording(scene), changed(keypoints))
+
+
+@pytest.mark.parametrize(("shift", "way", "unseen"), [(1, "earlier", 19), (-1, "later", 0)])
+def test_keypoints_that_are_one_frame_off_are_moved_back(scene, keypoints, capsys, shift, way, unseen):
+    shifted = {number + shift: people for number, people in keypoints["left"].items() if number != unseen}
+    labels = annotate(Recording(scene), {"left": shifted})
+    assert f"best one frame {way}" in capsys.readouterr().err
+    assert unseen not in labels
+    assert scores(labels, scene).abs_mpjpe_cm < 4
+
+
+def test_cameras_that_are_one_frame_apart_are_refused_without_a_lidar(keypoints):
+    scene = Simulation(RIG.model_copy(update={"lidar": None}), SceneOptions(seconds=2, people=2, seed=5))
+    with pytest.raises(InputError, match="one frame earlier"):
+        annotate(Recording(scene), keypoints | {"right": {n + 1: p for n, p in keypoints["right"].items()}})
 
 
 def test_the_prior_takes_noise_off_a_pose_and_leaves_it_in_place(scene):

@@ -169,7 +169,18 @@ def test_ten_minutes_of_drift_are_followed_to_within_10_ms():
     radar = sightings(lambda t: wandering(t) * np.exp(0.05j) + 0.15, radar_s, lambda t: 353 + t, 0.06, 0)
     fit = fit_clock(radar, sightings(wandering, np.arange(41.037, 650, 0.0999), other_clock, 0.02, 1), "lidar")
     found_s = fit.other_ns / 1e9 + (radar.stamps_ns - fit.radar_ns) / 1e9 * (1 + fit.drift)
-    assert np.abs(found_s - other_clock(radar_s)).max() < min(0.01, 3 * fit.error_s)
+    assert np.abs(found_s - other_clock(radar_s)).max() < min(0.01, 3 * fit.scatter_s)
+
+
+def test_the_uncertainty_covers_a_radar_that_sees_the_front_of_a_walker():
+    def ahead(time_s):
+        step = wandering(time_s + 0.01) - wandering(time_s)
+        return wandering(time_s) + 0.009 * step / np.abs(step)
+
+    time_s = np.arange(0, 600, 0.1)
+    radar, other = sightings(ahead, time_s, lambda t: t, 0.03, 0), sightings(wandering, time_s, lambda t: t, 0.01, 1)
+    fit = fit_clock(radar, other, "lidar")
+    assert 3 * fit.scatter_s < abs(fit.offset_s) < fit.error_s
 
 
 @pytest.mark.parametrize(

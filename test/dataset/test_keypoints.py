@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from rtpose_core.errors import InputError
 from rtpose_core.lens import Lens
 from rtpose_core.skeleton import Joint
-from rtpose_dataset.annotation.keypoints import MOST_PEOPLE, our_joints, read_keypoints
+from rtpose_dataset.annotation.keypoint_file import COCO_NAMES, read_keypoints
+from rtpose_dataset.annotation.keypoints import MOST_PEOPLE, our_joints
 
 LENS = Lens(width_px=640, height_px=480, focal_px=(500, 500), centre_px=(320, 240))
 COCO = np.column_stack([100 + 10 * np.arange(17), 50 + 20 * np.arange(17), np.ones(17)])
@@ -61,7 +62,18 @@ def test_each_frame_keeps_its_best_scored_people(read):
     ("document", "cause"),
     [
         ([result(10)], "image_id 10, .* 0 to 9; these keypoints are for other frames"),
-        ([result("left/000001.jpg")], "image_id.*left/000001.jpg"),
+        ([result("left/first.jpg")], "image_id.*left/first.jpg"),
+        ([result(keypoints=np.vstack([COCO, COCO[:8]]))], "75 numbers"),
+        ({"annotations": [result(1)], "images": [{"id": 1, "file_name": "000020.jpg"}]}, "named as frame 20"),
+        ({"annotations": [result(2)], "images": [{"id": 1, "file_name": "000000.jpg"}]}, "not among its images"),
+        (
+            {
+                "annotations": [],
+                "images": [{"id": 0, "file_name": "left/0.jpg"}, {"id": 1, "file_name": "right/0.jpg"}],
+            },
+            "2 images for frame 0",
+        ),
+        ({"annotations": [result()], "categories": [{"keypoints": ["pelvis", "right_hip"]}]}, "right_hip where COCO"),
         ([result(keypoints=COCO[:15])], "keypoints.*51"),
         ([result(keypoints=COCO * [np.nan, 1, 1])], "finite"),
         ([result(keypoints=COCO * [6, 6, 1])], "640 x 480 images; they are for another image size"),
@@ -73,6 +85,31 @@ def test_each_frame_keeps_its_best_scored_people(read):
 def test_keypoints_that_cannot_be_this_cameras_are_refused(read, document, cause):
     with pytest.raises(InputError, match=cause):
         read(document)
+
+
+@pytest.mark.parametrize(
+    ("name", "image_id", "frame"),
+    [
+        ("000003.jpg", 4, 3),
+        ("left/000003.jpg", 7041, 3),
+        ("0a1b2c3d-000003_jpg.rf.77e1.jpg", 0, 3),
+        ("1700000000.000003.png", 4, 4),
+        ("frame_0010.png", 9, 9),
+    ],
+)
+def test_an_images_name_says_which_frame_it_is(read, name, image_id, frame):
+    assert list(read({"annotations": [result(image_id)], "images": [{"id": image_id, "file_name": name}]})) == [frame]
+
+
+def test_results_may_name_their_image_have_more_joints_and_other_keys(read):
+    halpe = np.vstack([COCO, COCO[:9] + 1])
+    found = read([result("000003.jpg", halpe, scores=[]), result("4", Score=0)])
+    np.testing.assert_array_equal([found[3], found[4]], [[COCO], [COCO]])
+
+
+def test_joints_are_found_by_their_names(read):
+    found = read({"annotations": [result(0, COCO[::-1])], "categories": [{"keypoints": COCO_NAMES[::-1]}]})
+    np.testing.assert_array_equal(found[0], [COCO])
 
 
 def test_a_file_with_nobody_says_so(read, capsys):

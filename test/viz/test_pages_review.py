@@ -133,18 +133,28 @@ def test_every_key_and_the_buttons_edit_the_file_and_undo_restores_it(bag, page)
         press(page, "n", "Frame 2: automatic")
         press(page, "h", "Not done: this label has no other hypothesis")
         press(page, "v", "Frame 2: corrected")
-        press(page, "k k k k k j c", "▶ Person 3")
+        press(page, "b k k k b b k k j c", "▶ Person 3")
         press(page, "g l h x", "8 frames of walk are not reviewed")
         press(page, "y k", "Frame 7: automatic")
         arms_swapped = [*range(Joint.THORAX), *MIRRORED[Joint.THORAX :]]
         np.testing.assert_allclose(saved()[6].people[1].joints, UNSURE.alternatives[0][arms_swapped])
 
         press(page, "m", "Frame 7: corrected, someone is missing")
-        press(page, "k k p c Delete", "Frame 9: corrected, everyone is labelled")
+        press(page, "k k p c Delete Delete", "Not done: nobody is chosen")
+        shows(page, "Frame 9: corrected, everyone is labelled")
         press(page, "b j j j", "Range: frames 6 to 9")
         assert [one.id for one in saved()[9].people] == [3]
-        press(page, "i k k", "Frame 8: corrected")
-        assert [one.id for one in saved()[8].people] == [3, 0]
+        press(page, "i", "Interpolated 1 person in 1 frame. Left unchanged: 1 frame reviewed or rejected.")
+        assert [[one.id for one in saved()[n].people] for n in (7, 8)] == [[0], [3]]
+
+        page.get_by_role("button", name="Someone missing").dblclick()
+        shows(page, "Frame 6: corrected, someone is missing")
+        press(page, "b", "Range: frames 6 to 6")
+        page.get_by_role("textbox").fill("0")
+        shows(page, "Range: frames 0 to 6")
+        page.get_by_role("button", name="Accept").click()
+        shows(page, "1 frame never shown")
+        assert (saved()[0].origin, saved()[1].origin, saved()[6].partial) == (Origin.CORRECTED, Origin.AUTOMATIC, True)
 
         page.get_by_role("textbox").fill("1")
         shows(page, "Frame 1: automatic")
@@ -152,6 +162,7 @@ def test_every_key_and_the_buttons_edit_the_file_and_undo_restores_it(bag, page)
             page.get_by_role("button", name=name).click()
         shows(page, "Frame 0: corrected, rejected")
         assert [saved()[n].status for n in range(3)] == [Status.REJECTED, Status.REJECTED, Status.COMPLETE]
+        press(page, "z", "Undone: Rejected 2 frames.")
         press(page, "z " * 12, "Not done: there is nothing to undo")
         assert as_labels(FILE.read_text()) == as_labels(original)
 

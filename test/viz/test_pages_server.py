@@ -14,6 +14,7 @@ from rtpose.annotation_run import open_recording
 from rtpose_core.errors import InputError
 from rtpose_core.skeleton import Joint
 from rtpose_core.transforms import LIDAR
+from rtpose_driver.sources.opening import SourceSpec
 from rtpose_viz.pages import server as serving
 from rtpose_viz.pages.frame_cache import FrameCache
 from rtpose_viz.pages.scenery import JOINT_COLOURS, Scenery
@@ -33,7 +34,7 @@ def server():
 
 @pytest.fixture(scope="module")
 def recording(small_bag):
-    return open_recording(str(small_bag), None, None)
+    return open_recording(SourceSpec(location=str(small_bag)))
 
 
 def answer(server, headers):

@@ -34,6 +34,7 @@ def channels(
     source: options.Source,
     out: Out,
     rig: Rig = "rtpose",
+    profile: options.Profile = None,
     distance: Annotated[
         float | None, Option(min=0.1, help="To the reflector's apex, in metres, to 1 cm. It corrects all ranges.")
     ] = None,
@@ -45,38 +46,41 @@ def channels(
     from rtpose_driver.sources.opening import opened
     from rtpose_driver.ti.calibration import NO_CALIBRATION
 
-    run.check_outputs(out, force=force, inputs=[source, rig])
-    run.write_outcome(
-        run.channels(opened(options.spec(source, rig, NO_CALIBRATION)), load_rig(rig), distance), rig, out
-    )
+    spec = options.Radar(rig=rig, calibration=NO_CALIBRATION, profile=profile).spec(source)
+    run.check_outputs(out, force=force, inputs=spec.inputs())
+    run.write_outcome(run.channels(opened(spec), load_rig(rig), distance), rig, out)
 
 
 @app.command()
+@options.with_radar
 def lidar(
     bags: Bags,
     rig: Rig,
     out: Out,
+    radar: options.Radar,
     target: Annotated[
         Target, Option(help="One person who walks about, or a reflector at several places.")
     ] = Target.PERSON,
-    calibration: options.Calibration = None,
     force: options.Force = False,
 ) -> None:
     """The LiDAR's place, against the radar."""
     from rtpose import calibration_run as run
-    from rtpose_core.rig import load_rig
     from rtpose_driver.sources.opening import opened
 
-    run.check_outputs(out, force=force, inputs=[*bags, rig, calibration])
-    sources = [opened(options.spec(str(bag), rig, calibration)) for bag in bags]
-    run.write_outcome(run.lidar(sources, load_rig(rig), with_reflector=target == Target.REFLECTOR), rig, out)
+    specs = [radar.spec(bag) for bag in bags]
+    run.check_outputs(out, force=force, inputs=[path for spec in specs for path in spec.inputs()])
+    sources = [opened(spec) for spec in specs]
+    mounted = run.mounted_rig(rig, specs[0], sources[0])
+    run.write_outcome(run.lidar(sources, mounted, with_reflector=target == Target.REFLECTOR), rig, out)
 
 
 @app.command()
+@options.with_radar
 def camera(
     bags: Bags,
     rig: Rig,
     out: Out,
+    radar: options.Radar,
     board: Annotated[str, Option(metavar="8x6", help="The checkerboard's inner corners.")],
     square: Annotated[float, Option(min=0.005, max=1, help="The side of a square, in metres.")],
     side: Annotated[Side | None, Option(help="Default: each camera in the bag.")] = None,
@@ -88,29 +92,32 @@ def camera(
     """The cameras' places, against the LiDAR, from a checkerboard."""
     from rtpose import calibration_run as run
     from rtpose_core.lens import read_ros_lens
-    from rtpose_core.rig import load_rig
     from rtpose_dataset.calibration.checkerboard import Checkerboard
 
     if not (match := re.fullmatch(r"([3-9]|[1-9]\d)[xX]([3-9]|[1-9]\d)", board)):
         raise InputError(f"--board {board} must count the inner corners, 3 to 99 each way, as in 8x6")
-    run.check_outputs(out, force=force, inputs=[*bags, rig, lens])
-    pattern, optics = Checkerboard(int(match[1]), int(match[2]), square), read_ros_lens(lens) if lens else None
-    run.write_outcome(run.cameras(bags, load_rig(rig), pattern, side and side.value, optics), rig, out)
+    spec = radar.spec(bags[0])
+    run.check_outputs(out, force=force, inputs=[*bags, *spec.inputs(), lens])
+    pattern = Checkerboard(int(match[1]), int(match[2]), square)
+    optics = read_ros_lens(lens) if lens else None
+    run.write_outcome(run.cameras(bags, run.mounted_rig(rig, spec), pattern, side and side.value, optics), rig, out)
 
 
 @app.command()
+@options.with_radar
 def clock(
     source: options.Source,
     rig: Rig,
     out: Out,
+    radar: options.Radar,
     other: options.OtherBag = None,
-    calibration: options.Calibration = None,
     force: options.Force = False,
 ) -> None:
     """Each sensor's offset from the radar's clock, and its drift, from someone who walks to and fro."""
     from rtpose import calibration_run as run
-    from rtpose_core.rig import load_rig
     from rtpose_driver.sources.opening import opened
 
-    run.check_outputs(out, force=force, inputs=[source, other, rig, calibration])
-    run.write_outcome(run.clocks(opened(options.spec(source, rig, calibration)), load_rig(rig), other), rig, out)
+    spec = radar.spec(source)
+    run.check_outputs(out, force=force, inputs=[*spec.inputs(), other])
+    recording = opened(spec)
+    run.write_outcome(run.clocks(recording, run.mounted_rig(rig, spec, recording), other), rig, out)

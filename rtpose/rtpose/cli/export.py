@@ -32,15 +32,17 @@ def onnx(
 
 
 @app.command()
+@options.with_radar
 def images(
     bag: options.Bag,
     folder: Annotated[Path, Argument(metavar="FOLDER", help="It gets left/, right/, left.json and right.json.")],
-    rig: options.Rig = None,
+    radar: options.Radar,
     force: options.Force = False,
 ) -> None:
     """Write each radar frame's images, and their COCO lists, for another keypoint tool."""
     from rtpose.annotation_run import open_recording
     from rtpose_dataset.annotation.image_export import check_folder, write_images
 
-    check_folder(folder, force=force, inputs=[bag, rig])
-    write_images(open_recording(bag, rig, None), folder)
+    spec = radar.spec(bag)
+    check_folder(folder, force=force, inputs=spec.inputs())
+    write_images(open_recording(spec), folder)

@@ -14,8 +14,10 @@ Keypoints = Annotated[
 MODELS = "The 2D detector, when no keypoints are given"
 
 
+@options.with_radar
 def annotate(
     bag: options.Bag,
+    radar: options.Radar,
     out: Annotated[Path | None, Option(help="The .jsonl file. Default: BAG.labels.jsonl, which training uses.")] = None,
     left_keypoints: Keypoints = None,
     right_keypoints: Keypoints = None,
@@ -26,7 +28,6 @@ def annotate(
         str | None, Option(help="The same, or BlazePose's .tflite file. Default: ViTPose.", rich_help_panel=MODELS)
     ] = None,
     device: options.Device = "auto",
-    rig: options.Rig = None,
     force: Annotated[bool, Option("--force", help="Replace the labels, but for frames corrected in review.")] = False,
 ) -> None:
     """Label a recording from its LiDAR and cameras."""
@@ -40,4 +41,4 @@ def annotate(
     from rtpose.annotation_run import run_annotation
 
     models = options.given(person_model=person_model, pose_model=pose_model, device=device)
-    run_annotation(bag, rig, files, models, out, force=force)
+    run_annotation(radar.spec(bag), files, models, out, force=force)

@@ -9,12 +9,12 @@ from typer import Argument, Option
 from rtpose.cli import options
 
 
+@options.with_radar
 def review(
     bag: Annotated[str, Argument(metavar="BAG", help="A recording, or any other stored source.")],
+    radar: options.Radar,
     labels: Annotated[Path | None, Option(help="The label file to correct. Default: BAG.labels.jsonl.")] = None,
     port: Annotated[int | None, Option(min=0, max=65_535, help="Default: the first free one from 8080.")] = None,
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
 ) -> None:
     """Correct a recording's labels in a browser. Each edit is saved at once."""
     from rtpose.extras import require
@@ -25,8 +25,9 @@ def review(
     from rtpose_viz.pages.review import ReviewPage
     from rtpose_viz.pages.server import DEFAULT_PORT
 
-    recording = open_recording(bag, rig, calibration)
-    store = label_store(bag, labels, recording)
+    spec = radar.spec(bag)
+    recording = open_recording(spec)
+    store = label_store(spec.location, labels, recording)
     store.check_writable()
     if not store.labels:
         note(f"{bag} has no labels yet. `rtpose annotate` makes them; on the page you can add people one by one.")

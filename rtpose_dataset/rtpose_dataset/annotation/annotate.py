@@ -1,9 +1,10 @@
 """From a recording's LiDAR and 2D keypoints to a label for every frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from rtpose_core.errors import InputError
 from rtpose_core.parallel import ahead
 from rtpose_core.progress import note, tracked
 from rtpose_core.sampling import spread
@@ -13,6 +14,7 @@ from rtpose_core.transforms import LIDAR
 from rtpose_dataset.annotation.association import Figure, Instance, associated
 from rtpose_dataset.annotation.checks import check_feet, check_fit
 from rtpose_dataset.annotation.evidence import MOST_POINTS, Observed
+from rtpose_dataset.annotation.frame_shift import shift_against_lidar, shift_between_cameras
 from rtpose_dataset.annotation.keypoints import LEAST_JOINTS, Keypoints, our_joints
 from rtpose_dataset.annotation.lifting import Lifter
 from rtpose_dataset.annotation.prior import Prior
@@ -34,8 +36,16 @@ def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper:
         note(f"{source.name} has no LiDAR, so distances come from the two cameras alone, and are far less exact.")
     pose = recording.pose(clouds[0]) if clouds else np.eye(4)
     find = PeopleFinder([clouds[i].points() for i in spread(len(clouds), BACKGROUND_SAMPLES)], pose) if clouds else None
-    frames = list(ahead(lambda n: _steps(recording, n, keypoints, find), tracked(range(len(source)), "Finding people")))
+    frames = _frames(recording, keypoints, find)
     check_fit(frames, source.name, has_lidar=bool(clouds))
+    unseen: set[int] = set()
+    if not clouds:
+        _check_cameras_agree(recording, frames)
+    elif shifts := _shifts(recording, frames, keypoints):
+        keypoints = {side: _renumbered(own, shifts.get(side, 0)) for side, own in keypoints.items()}
+        frames = _frames(recording, keypoints, find)
+        # The frame at one end has lost its keypoints, which does not make it an empty room.
+        unseen = {len(source) - 1 if shift > 0 else 0 for shift in shifts.values()}
 
     found, prior = tracks(frames, source.stamps_ns.tolist()), Prior()
     period_s, error_rad = source.info.radar.frame_period_s, ray_error_rad(found)
@@ -58,8 +68,41 @@ def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper:
             Origin.AUTOMATIC,
         )
         for number, present in enumerate(people)
-        if present or recording.frames[number].keys() & keypoints.keys()
+        if present or (number not in unseen and recording.frames[number].keys() & keypoints.keys())
     }
+
+
+def _frames(recording: Recording, keypoints: Mapping[str, Keypoints], find: PeopleFinder | None) -> list[list[Step]]:
+    numbers = tracked(range(len(recording.source)), "Finding people")
+    return list(ahead(lambda number: _steps(recording, number, keypoints, find), numbers))
+
+
+def _shifts(recording: Recording, frames: Sequence[Sequence[Step]], sides: Iterable[str]) -> dict[str, int]:
+    """Of the cameras whose keypoints are one frame off."""
+    source, shifts = recording.source, {}
+    for side in sides:
+        if shift := shift_against_lidar(frames, SIDES.index(side), source.info.radar.frame_period_s):
+            shifts[side] = shift
+            note(
+                f"The {side} camera's keypoints fit the LiDAR of {source.name} best one frame "
+                f"{'earlier' if shift > 0 else 'later'}, and are used there. Check that image_id is the radar frame, "
+                "counted from 0. If it is, a sensor's clock is off: see `rtpose calibrate clock`."
+            )
+    return shifts
+
+
+def _renumbered(keypoints: Keypoints, shift: int) -> Keypoints:
+    return {number - shift: people for number, people in keypoints.items()}
+
+
+def _check_cameras_agree(recording: Recording, frames: Sequence[Sequence[Step]]) -> None:
+    source = recording.source
+    if shift := shift_between_cameras(frames, source.info.radar.frame_period_s):
+        raise InputError(
+            f"the right camera's keypoints fit the left one's best one frame {'earlier' if shift > 0 else 'later'}, "
+            f"and {source.name} has no LiDAR to tell which is off. In both files, image_id must be the radar frame, "
+            "counted from 0. If it is, measure the cameras' offsets with `rtpose calibrate clock`"
+        )
 
 
 def _steps(

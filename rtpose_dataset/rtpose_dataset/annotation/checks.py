@@ -63,7 +63,7 @@ def _check_lag(frames: Frames, side: int, name: str) -> None:
     misses_m = np.array([[miss_m(*movers[i], lag) for i in spread(len(movers), LAG_SAMPLES)] for lag in LAGS])
     gains_m = misses_m[LAGS.index(0)] - misses_m
     best = np.nansum(gains_m, axis=1).argmax()
-    # One frame either way may be a late shutter.
+    # One frame either way is too fine for this test; `frame_shift` finds it.
     if abs(lag := LAGS[best]) <= 1 or np.isfinite(gains_m[best]).sum() < LEAST_SAMPLES:
         return
     if np.nanmean(gains_m[best]) > max(LAG_GAIN_M, np.nanmean(misses_m[best])):

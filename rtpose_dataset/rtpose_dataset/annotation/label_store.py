@@ -64,5 +64,6 @@ class LabelStore:
 
 
 def _storable(labels: Labels) -> Labels:
-    """A bag's scores may be anything, and a label file's are from 0 to 1."""
-    return replace(labels, people=tuple(replace(p, score=min(1.0, max(0.0, p.score))) for p in labels.people))
+    """A bag's scores may be anything, and it does not say whether everyone is labelled in a rejected frame."""
+    people = tuple(replace(person, score=min(1.0, max(0.0, person.score))) for person in labels.people)
+    return replace(labels, people=people, also_partial=labels.rejected)

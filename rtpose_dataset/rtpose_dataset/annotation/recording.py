@@ -5,6 +5,7 @@ from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
 from rtpose_core.lens import Lens
+from rtpose_core.progress import note
 from rtpose_core.rig import Rig
 from rtpose_core.topics import SIDES
 from rtpose_driver.sensors.surroundings import Sighted, Surroundings
@@ -15,11 +16,20 @@ MOST_SKEW_S = 0.5
 
 
 class Recording:
-    def __init__(self, source: Source, rig: Rig | None = None) -> None:
-        """The rig gives a camera's lens where the recording has none."""
+    def __init__(self, source: Source, rig: Rig | None = None, *, rig_wins: bool = False) -> None:
+        """The rig gives a camera's lens where the recording has none.
+
+        A camera's place is fitted for one lens. So where the rig's places replace the recording's, `rig_wins`.
+        """
         self.source, around = source, Surroundings(source.transforms, source.radar_frame)
         self.frames = [around.at(stamp, source.readings(n)) for n, stamp in enumerate(source.stamps_ns.tolist())]
-        self.lenses: dict[str, Lens] = {**(rig.cameras.by_side() if rig else {}), **around.lenses}
+        self.lenses: dict[str, Lens] = dict(around.lenses)
+        for side, camera in rig.cameras.by_side().items() if rig else ():
+            if side not in self.lenses:
+                self.lenses[side] = camera
+            elif rig_wins and (difference := camera.difference(self.lenses[side])):
+                note(f"The {side} camera's lens comes from --rig, and not from {source.name}: {difference}.")
+                self.lenses[side] = camera
         self._first = {
             side: seen for side in SIDES if (seen := next((f[side] for f in self.frames if side in f), None))
         }

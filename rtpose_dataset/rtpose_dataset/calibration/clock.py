@@ -18,6 +18,8 @@ FASTEST_MPS = 4.0
 LEAST_PAIRS, BLOCK_S = 20, 1.0
 LEAST_PATH_M = 0.15
 MOST_RESIDUAL_M = 0.2
+BODY_LEAD_M = 0.01
+"""Each sensor sees another part of a walker. This is how far one of those may be ahead, as found in simulation."""
 AS_GOOD, WHOLE_SHARE = 1.15, 0.95
 """Offsets whose residuals are within this factor are ambiguous, unless just one spans the shorter recording."""
 PRIORS = np.array([10.0, 300e-6, 0.5, 0.5, 0.05, 0.1, 0.05])
@@ -30,8 +32,8 @@ class TimeFit(NamedTuple):
     other_ns: int
     """The same moment on both clocks."""
     drift: float
-    error_s: float
-    """One standard deviation, at the worse end of the time in which someone moved."""
+    scatter_s: float
+    """One standard deviation from noise, at the worse end of the time in which someone moved."""
     drift_error: float
     time_s: Float64[np.ndarray, " pair"]
     """From that moment."""
@@ -40,6 +42,12 @@ class TimeFit(NamedTuple):
     """Where each saw the mover at that time."""
     residual: Complex128[np.ndarray, " pair"]
     velocity: Complex128[np.ndarray, " pair"]
+
+    @property
+    def error_s(self) -> float:
+        """With the bias that a longer recording does not lessen: a lead along the path looks like one in time."""
+        speed_mps = np.sqrt(np.mean(np.abs(self.velocity) ** 2))
+        return float(np.hypot(self.scatter_s, BODY_LEAD_M / speed_mps))
 
     @property
     def residual_m(self) -> float:
@@ -158,12 +166,12 @@ def _refined(radar: Sightings, other: Sightings, velocity: np.ndarray, offset_s:
     # Neighbouring frames err alike, so the spread is taken from whole seconds.
     blocks = np.add.reduceat(pulls, np.unique(time_s // BLOCK_S, return_index=True)[1])
     covariance = inverse @ blocks.T @ blocks @ inverse + inverse
-    error_s = max(np.sqrt(np.array([1, end]) @ covariance[:2, :2] @ [1, end]) for end in time_s[[0, -1]])
+    scatter_s = max(np.sqrt(np.array([1, end]) @ covariance[:2, :2] @ [1, end]) for end in time_s[[0, -1]])
     return TimeFit(
         int(radar.stamps_ns[0]) + round(middle_s * 1e9),
         int(other.stamps_ns[0]) + round((middle_s + values[0]) * 1e9),
         float(values[1]),
-        float(error_s),
+        float(scatter_s),
         float(np.sqrt(covariance[1, 1])),
         time_s,
         seen,

@@ -7,22 +7,25 @@ import cv2
 import numpy as np
 from jaxtyping import Complex128, Float, Float64, Int64
 
-from rtpose_core.grid import Cfar
+from rtpose_core.grid import REALTIME
 from rtpose_core.lens import Lens
 from rtpose_core.parallel import ahead
 from rtpose_core.progress import tracked
+from rtpose_core.radar import PointInfo
 from rtpose_core.sampling import spread
 from rtpose_core.transforms import transformed
 from rtpose_dataset.lidar.background import BACKGROUND_SAMPLES, Background
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
-from rtpose_processing.cfar import PointFinder
+from rtpose_processing.processor import SNR_RANGE_DB, Processor
 
 MOST_MOVERS = 4
 BODY_RADIUS_M, CELL_M, REACH_M = 0.5, 0.3, 15.0
 LEAST_SHARE = 0.15
 """Of the strongest mover's weight. Less is taken for an echo off a wall."""
 LEAST_POINTS, VOXEL_M, EDGE_M = 5, 0.08, 0.4
+LEAST_OWN_POINTS = 2
+"""For a mover, of a radar that finds its points itself. Its firmware reports far fewer than our detector does."""
 MOST_RADAR_FRAMES, CAMERA_PERIOD_NS = 6000, 90_000_000
 SMALL_WIDTH_PX, CHANGE_LEVELS, LEAST_AREA = 360, 25, 0.001
 BEARING_M = 4.0
@@ -39,13 +42,16 @@ class Sightings(NamedTuple):
 
 
 def radar_movers(source: Source, pose: Float64[np.ndarray, "4 4"]) -> Sightings:
-    find, complete = PointFinder(source.info, Cfar()), source.complete_numbers
+    process = Processor(source.info, REALTIME)
+    complete = source.complete_numbers
+    least_points = LEAST_OWN_POINTS if isinstance(source.info, PointInfo) else LEAST_POINTS
 
     def seen(number: int) -> list[complex]:
-        points = find(source.adc(number).samples)
+        points = process(source.read(number)).points
         moving = points.velocity_mps != 0
         # The root of the amplitude: one glint must not outweigh a body, nor a faint ghost count as much.
-        return _centres(transformed(pose, points.xyz_m[moving]), 10 ** (points.snr_db[moving] / 40))
+        weights = 10 ** (points.snr_db[moving].clip(*SNR_RANGE_DB) / 40)
+        return _centres(transformed(pose, points.xyz_m[moving]), weights, least_points)
 
     return _sightings(source.stamps_ns, [complete[i] for i in spread(len(complete), MOST_RADAR_FRAMES)], seen, "Radar")
 
@@ -114,7 +120,9 @@ def _sightings(
     return Sightings(stamps_ns[indices], places)
 
 
-def _centres(points: Float[np.ndarray, "point 3"], weights: Float[np.ndarray, " point"]) -> list[complex]:
+def _centres(
+    points: Float[np.ndarray, "point 3"], weights: Float[np.ndarray, " point"], least_points: int = LEAST_POINTS
+) -> list[complex]:
     """Mean shift, from the heaviest cell that is left."""
     places = points[:, 0] + 1j * points[:, 1]
     weights, centres, least = weights * (np.abs(places) < REACH_M), list[complex](), 0.0
@@ -126,7 +134,7 @@ def _centres(points: Float[np.ndarray, "point 3"], weights: Float[np.ndarray, " 
         for _ in range(4):
             near = weights * (np.abs(places - centre) < BODY_RADIUS_M)
             centre = near @ places / near.sum() if near.any() else centre
-        if np.count_nonzero(near) >= LEAST_POINTS and near.sum() > least:
+        if np.count_nonzero(near) >= least_points and near.sum() > least:
             centres.append(complex(centre))
             least = max(least, LEAST_SHARE * near.sum())
         weights = weights * (np.abs(places - centre) > 1.5 * BODY_RADIUS_M)

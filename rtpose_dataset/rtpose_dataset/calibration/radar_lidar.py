@@ -8,16 +8,14 @@ from jaxtyping import Float64, Int64
 from scipy.spatial.transform import Rotation
 
 from rtpose_core.errors import InputError
-from rtpose_core.radar import Radar
 from rtpose_core.sampling import spread
-from rtpose_core.transforms import transformed
+from rtpose_core.transforms import Mount, transformed
 from rtpose_dataset.calibration.clock import BLOCK_S, fit_clock
 from rtpose_dataset.calibration.movers import lidar_movers, radar_movers
 from rtpose_dataset.calibration.pose_fit import FREE, HELD, Pose, PoseFit, change_between, fit_pose
 from rtpose_dataset.lidar.planes import floor
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
-from rtpose_processing.aperture import VirtualArray
 
 VERTICAL = [2, 3, 4]
 VERTICAL_TOLERANCE = np.array([0.025, np.radians(0.5), np.radians(0.5)])
@@ -79,10 +77,12 @@ def walker_pairs(recordings: Sequence[tuple[Source, Stream]], radar: Pose, lidar
     )
 
 
-def fit_lidar(pairs: Pairs, radar: Radar, old: Pose, level: Pose | None, *, has_heights: bool, advice: str) -> LidarFit:
+def fit_lidar(
+    pairs: Pairs, radar: Mount, old: Pose, level: Pose | None, usual_bias_m: float, *, has_heights: bool, advice: str
+) -> LidarFit:
     """Height, roll and pitch come from the floor, which is sharper than the radar's elevation, unless that objects."""
-    start, to_radar = old if level is None else level, np.linalg.inv(radar.mount.matrix)
-    biases_m = np.full(pairs.target.max() + 1, REFLECTOR_BIAS_M if has_heights else BODY_BIAS_M)
+    start, to_radar = old if level is None else level, np.linalg.inv(radar.matrix)
+    biases_m = np.full(pairs.target.max() + 1, usual_bias_m)
 
     def residuals_m(pose: Pose, bias_m: np.ndarray) -> np.ndarray:
         """As the radar measures: a range, and the direction cosines along its array's two axes."""
@@ -104,7 +104,7 @@ def fit_lidar(pairs: Pairs, radar: Radar, old: Pose, level: Pose | None, *, has_
         return fit
 
     fit, source, vertical_errors = solved(False), "the rig file" if level is None else "the floor", None
-    if has_heights and len(VirtualArray.of(radar).row_elevation) > 1:
+    if has_heights:
         full = solved(True)
         vertical_errors = full.errors[VERTICAL]
         contradicts = (np.abs(full.change[VERTICAL]) > np.maximum(3 * vertical_errors, VERTICAL_TOLERANCE)).any()
@@ -116,7 +116,7 @@ def fit_lidar(pairs: Pairs, radar: Radar, old: Pose, level: Pose | None, *, has_
     fit.check_determined(advice)
     return LidarFit(
         fit._replace(change=change_between(old, fit.pose)),
-        transformed(radar.mount.matrix, pairs.radar),
+        transformed(radar.matrix, pairs.radar),
         transformed(old, pairs.lidar),
         transformed(fit.pose, pairs.lidar),
         left_m,

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import Cfar
+from rtpose_core.grid import REALTIME
 from rtpose_core.parallel import ahead
 from rtpose_core.progress import tracked
 from rtpose_core.sampling import spread
@@ -20,11 +20,11 @@ from rtpose_dataset.calibration.pose_fit import Pose
 from rtpose_dataset.calibration.radar_lidar import Pairs
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
-from rtpose_processing.cfar import PointFinder
+from rtpose_processing.processor import Processor
 
 ADVICE = (
     "Stand the reflector at six or more places, near and far, left and right, high and low, "
-    "for two seconds each with nobody within a metre of it"
+    "for two seconds each with nobody within a metre of it. A radar that gives points needs its clutter removal off"
 )
 MOST_FRAMES, STRONGEST = 600, 12
 SAME_M, FIXTURE_SHARE = 0.1, 0.6
@@ -57,10 +57,11 @@ def _still_echoes(source: Source) -> tuple[np.ndarray, Float64[np.ndarray, "fram
     """By cross section, strongest first; NaN where there are fewer."""
     numbers = np.array(source.complete_numbers)[spread(len(source.complete_numbers), MOST_FRAMES)]
     places = np.full((len(numbers), STRONGEST, 3), np.nan)
-    find = PointFinder(source.info, Cfar())
-    found = ahead(lambda number: find(source.adc(number).samples), tracked(numbers.tolist(), "Radar"))
+    process = Processor(source.info, REALTIME)
+    found = ahead(lambda number: process(source.read(number)).points, tracked(numbers.tolist(), "Radar"))
     for row, points in zip(places, found, strict=True):
-        left = points.xyz_m[still := points.velocity_mps == 0]
+        still = (points.velocity_mps == 0) & points.xyz_m.any(axis=1)
+        left = points.xyz_m[still]
         left = left[np.argsort(-points.snr_db[still] - 40 * np.log10(np.linalg.norm(left, axis=1)))]
         for place in row:
             if len(left):

@@ -8,7 +8,7 @@ from rtpose_dataset.calibration.movers import Sightings, camera_movers, lidar_mo
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
 
-MOST_ERROR_S = 0.02
+MOST_SCATTER_S = 0.02
 
 
 def fit_sensor(radar: Sightings, stream: Stream, rig: Rig) -> TimeFit:
@@ -18,7 +18,7 @@ def fit_sensor(radar: Sightings, stream: Stream, rig: Rig) -> TimeFit:
     else:
         seen = camera_movers(stream, pose, stream.lens or rig.cameras.by_side()[stream.sensor])
         fit = fit_clock(radar.as_bearings(complex(*pose[:2, 3])), seen, stream.topic)
-    if fit.error_s > MOST_ERROR_S:
+    if fit.scatter_s > MOST_SCATTER_S:
         raise InputError(f"this motion fixes the clock of {stream.topic} only to {1e3 * fit.error_s:.0f} ms. {ADVICE}")
     return fit
 

@@ -12,7 +12,8 @@ from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from rtpose_core.errors import InputError
-from rtpose_core.schema import check_spelling, read_text
+from rtpose_core.progress import note
+from rtpose_core.schema import read_text
 from rtpose_core.skeleton import Joint
 
 MAX_BYTES = 2**27
@@ -25,15 +26,15 @@ MAX_VALUE = 1e9
 NAMES = {
     Joint.RIGHT_HIP: "RightUpLeg", Joint.RIGHT_KNEE: "RightLeg", Joint.RIGHT_ANKLE: "RightFoot",
     Joint.LEFT_HIP: "LeftUpLeg", Joint.LEFT_KNEE: "LeftLeg", Joint.LEFT_ANKLE: "LeftFoot",
-    Joint.THORAX: "Neck", Joint.HEAD: "Head",
+    Joint.HEAD: "Head",
     Joint.LEFT_SHOULDER: "LeftArm", Joint.LEFT_ELBOW: "LeftForeArm", Joint.LEFT_WRIST: "LeftHand",
     Joint.RIGHT_SHOULDER: "RightArm", Joint.RIGHT_ELBOW: "RightForeArm", Joint.RIGHT_WRIST: "RightHand",
 }  # fmt: skip
 """MotionBuilder's names, which CMU's and Mixamo's files use."""
-KEYWORDS = ("JOINT", "OFFSET", "CHANNELS")
 UNITS_M = (1.0, 0.0254 / 0.45, 0.0254, 0.01, 0.001)
 """Metres, CMU's unit, inches, centimetres, millimetres. They are far enough apart for a leg to tell them."""
 LEG_M = (0.55, 1.15)
+USUAL_LEG_M = 0.85
 
 
 @dataclass
@@ -60,16 +61,25 @@ def read_bvh(path: Path, rate_hz: float) -> Float64[np.ndarray, "time 15 3"]:
 
     joints = _paper_joints(path, bones, places)[..., [2, 0, 1]]
     leg = np.linalg.norm(np.diff(joints[0, Joint.LEFT_HIP : Joint.LEFT_ANKLE + 1], axis=0), axis=1).sum()
-    units = [unit for unit in UNITS_M if LEG_M[0] < leg * unit < LEG_M[1]]
-    if not units:
-        raise InputError(f"{path}: a leg is {leg:.4g} long, which fits no known unit; export it in centimetres")
+    joints = joints * _unit_m(float(leg), path)
     time_s = np.arange(len(joints)) * frame_s
-    return make_interp_spline(time_s, joints * units[0])(np.arange(0, time_s[-1] + 1e-4, 1 / rate_hz))
+    return make_interp_spline(time_s, joints)(np.arange(0, time_s[-1] + 1e-4, 1 / rate_hz))
+
+
+def _unit_m(leg: float, path: Path) -> float:
+    for unit_m in UNITS_M:
+        if LEG_M[0] < leg * unit_m < LEG_M[1]:
+            return unit_m
+    if leg < 1 / MAX_VALUE:
+        raise InputError(f"{path}: the left leg has no length; check the OFFSET of LeftLeg and LeftFoot")
+    note(f"{path}: a leg is {leg:.4g} long, which is a person's in no known unit, so it is scaled to {USUAL_LEG_M} m.")
+    return USUAL_LEG_M / leg
 
 
 def _bones(words: Iterator[str]) -> list[_Bone]:
     bones: list[_Bone] = []
     open_bones = [-1]
+    offsets = 0
     for word in words:
         if word in ("ROOT", "JOINT", "End"):
             name = next(words).rpartition(":")[2]
@@ -81,12 +91,13 @@ def _bones(words: Iterator[str]) -> list[_Bone]:
             open_bones.pop()
         elif word == "OFFSET":
             bones[-1].offset = float(next(words)), float(next(words)), float(next(words))
+            offsets += 1
         elif word == "CHANNELS":
             bones[-1].channels = [name.lower() for name in islice(words, int(next(words)))]
-        elif word not in ("HIERARCHY", "{"):
-            check_spelling([word], KEYWORDS)
     if not bones:
         raise ValueError("it has no ROOT")
+    if offsets != len(bones):
+        raise ValueError(f"it has {len(bones)} of ROOT, JOINT and End Site, and {offsets} of OFFSET")
     # The public conversion of CMU's data lost the thorax bone, which is as long as the one below it.
     chest = [bone for bone in bones if bones[bone.parent].name == "Spine1"]
     if len(chest) == 3 and not any(any(bone.offset) for bone in chest):
@@ -136,5 +147,6 @@ def _paper_joints(path: Path, bones: list[_Bone], places: list[np.ndarray]) -> F
     # The Head joint is the base of the skull, and its child is the crown.
     crown = next((p for b, p in zip(bones, places, strict=True) if bones[b.parent].name == "Head"), named["Head"])
     joints[Joint.HEAD] = (named["Head"] + crown) / 2
+    joints[Joint.THORAX] = named.get("Neck", (joints[Joint.LEFT_SHOULDER] + joints[Joint.RIGHT_SHOULDER]) / 2)
     joints[Joint.PELVIS] = (joints[Joint.LEFT_HIP] + joints[Joint.RIGHT_HIP]) / 2
     return np.stack([joints[joint] for joint in Joint], axis=1)

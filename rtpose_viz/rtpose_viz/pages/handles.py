@@ -10,7 +10,7 @@ from scipy.spatial import ConvexHull
 
 from rtpose_core.skeleton import Joint, Person
 from rtpose_core.transforms import transformed
-from rtpose_dataset.annotation.editor import Joints
+from rtpose_dataset.annotation.interpolation import Joints
 from rtpose_viz.pages.scenery import JOINT_COLOURS
 
 RADIUS_M, CORNERS, CHOSEN_SCALE = 0.035, 40, 1.4
@@ -58,7 +58,7 @@ class Handles:
         self._balls.on_drag("left")(self._dragged)
         self._balls.on_drag("left", modifier="shift")(self._dragged)
 
-    def show(self, people: Sequence[Person], chosen: int) -> None:
+    def show(self, people: Sequence[Person], chosen: int | None) -> None:
         self._people, balls = people, self._balls
         joints = transformed(self._to_world, np.reshape([person.joints for person in people], (-1, 3)))
         balls.batched_positions = joints.astype(np.float32)

@@ -1,5 +1,6 @@
 """`review`: the page on which labels are corrected."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
@@ -12,9 +13,10 @@ from jaxtyping import Float64
 from rtpose_core.errors import InputError
 from rtpose_core.frames import RadarTensor
 from rtpose_core.grid import REALTIME
-from rtpose_core.skeleton import Joint, Person, Status
+from rtpose_core.skeleton import Joint, Labels, Person
 from rtpose_core.transforms import transformed
-from rtpose_dataset.annotation.editor import STANDING, Editor, Joints
+from rtpose_dataset.annotation.editor import STANDING, Editor
+from rtpose_dataset.annotation.interpolation import Joints
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_processing.processor import Processor
@@ -28,13 +30,16 @@ CONTROLS_WIDTH_PX = 380
 NEW_PERSON_M = (4.0, 0.0, 0.0)
 LOOK_FROM_M, OUT_OF_VIEW_M = np.array([-2.4, -0.6, 0.7]), 0.6
 INCOMPLETE = "this frame has samples missing"
-STATES = {Status.COMPLETE: "everyone is labelled", Status.PARTIAL: "someone is missing", Status.REJECTED: "rejected"}
+DOUBLE_CLICK_S = 0.5
 VIEW_LEGEND = "Drag the background to turn the view; W, A, S, D, Q, E and the arrows move it."
 
 Point = Float64[np.ndarray, "3"]
-Action = Callable[[], object]
-Key = Literal["B", "C", "G", "H", "I", "J", "K", "L", "M", "N", "P", "R", "V", "X", "Y", "Z", "delete"]
+Action = Callable[[], str | None]
+"""An edit returns what it did."""
+Key = Literal["B", "C", "G", "H", "I", "J", "K", "L", "M", "N", "O", "P", "R", "V", "X", "Y", "Z", "delete"]
 """None of those with which viser moves the view."""
+REPEATABLE: set[Key] = {"C", "H", "J", "K", "N", "Z"}
+"""Two quick clicks on any other button are a double click, and count as one."""
 
 
 class ReviewPage:
@@ -44,7 +49,12 @@ class ReviewPage:
         source = recording.source
         self._editor, self._name, self._file = Editor(store, len(source)), source.name, store.path
         self._queue = self._editor.doubtful()
-        self._number, self._chosen, self._message = self._queue[0] if self._queue else 0, 0, ""
+        self._number = self._queue[0] if self._queue else 0
+        self._chosen: int | None = None
+        self._message = ""
+        self._last_click: Key | None = None
+        self._drawn_at_s = 0.0
+        self._seen: set[int] = set()
         self._marks: list[int] = []
         self._way, self._close_up, self._redraw_due = 1, False, False
         self._shown: int | None = None
@@ -54,7 +64,7 @@ class ReviewPage:
         self._tensor: Future[RadarTensor | None] = Future()
         process = Processor(source.info, REALTIME)
         self._sceneries = FrameCache(lambda number: Scenery.of(recording.sensors(number)))
-        self._tensors = FrameCache(lambda n: None if n in source.incomplete else process(source.adc(n)).tensor)
+        self._tensors = FrameCache(lambda n: None if n in source.incomplete else process(source.read(n)).tensor)
 
         self._server = server = open_server("rtpose review", port)
         self.address, self._loop = address(server), server.get_event_loop()
@@ -90,32 +100,39 @@ class ReviewPage:
             ],
             "View": [("Close-up", "L", self._toggle_close_up), ("LiDAR", "G", self._toggle_cloud)],
             "Person": [
-                ("Choose next", "C", lambda: self._choose(self._chosen + 1)),
+                ("Choose next", "C", lambda: self._choose(0 if self._chosen is None else self._chosen + 1)),
                 ("Hypothesis", "H", of_person(editor.next_hypothesis)),
                 ("Swap sides", "X", of_person(editor.swap_sides)),
                 ("Swap legs", "Y", of_person(partial(editor.swap_sides, legs_only=True))),
                 ("Add", "P", self._add_person),
-                ("Delete", "delete", of_person(editor.delete_person)),
+                ("Delete", "delete", self._delete_person),
                 ("Someone missing", "M", lambda: editor.toggle_partial(self._number)),
             ],
             "Frame or range": [
-                ("Accept", "V", self._of_range(editor.accept)),
+                ("Accept", "V", self._of_range(partial(editor.accept, shown=self._seen))),
                 ("Reject", "R", self._of_range(editor.reject)),
                 ("Mark an end", "B", self._mark),
                 ("Interpolate", "I", self._of_range(editor.interpolate)),
+                ("Empty room", "O", self._of_range(partial(editor.mark_empty, shown=self._seen))),
             ],
-            "Last edit": [("Undo", "Z", lambda: self._go(editor.undo()))],
+            "Last edit": [("Undo", "Z", self._undo)],
         }
         for title, actions in groups.items():
-            self._add_buttons(title, {f"{name} ({key[:3].title()})": action for name, key, action in actions})
+            self._add_buttons(title, actions)
             for name, key, action in actions:
                 self._server.gui.add_command(f"{title}: {name}", hotkey=key).on_trigger(self._handler(action))
 
-    def _add_buttons(self, title: str, actions: dict[str, Action]) -> None:
-        buttons = self._server.gui.add_button_group(title, list(actions))
+    def _add_buttons(self, title: str, actions: list[tuple[str, Key, Action]]) -> None:
+        by_label = {f"{name} ({key[:3].title()})": (key, action) for name, key, action in actions}
+        buttons = self._server.gui.add_button_group(title, list(by_label))
 
         async def clicked(_event: Any) -> None:
-            self._attempt(actions[buttons.value])
+            key, action = by_label[buttons.value]
+            # The second click waits while the first is drawn, so the time counts from the end of that.
+            is_quick = self._redraw_due or time.monotonic() - self._drawn_at_s < DOUBLE_CLICK_S
+            if key in REPEATABLE or key != self._last_click or not is_quick:
+                self._attempt(action)
+                self._last_click = key
 
         buttons.on_click(clicked)
 
@@ -126,25 +143,39 @@ class ReviewPage:
         return handle
 
     def _attempt(self, action: Action) -> None:
-        self._message = ""
+        self._last_click = None
         self._handles.let_go()
         try:
-            action()
+            self._message = action() or ""
         except (InputError, OSError) as error:
             self._message = f"Not done: {error}."
-        if not self._redraw_due:  # once for all the keys that came while the last frame was drawn
+        if self._marks:  # every frame that a range is stretched over is drawn, so that it can be accepted
+            self._redraw()
+        elif not self._redraw_due:  # once for all the keys that came while the last frame was drawn
             self._redraw_due = True
             self._loop.call_soon(self._redraw)
 
-    def _of_person(self, edit: Callable[[int, int], None]) -> Action:
-        return lambda: edit(self._number, self._chosen)
+    def _of_person(self, edit: Callable[[int, int], str]) -> Action:
+        return lambda: edit(self._number, self._chosen_index())
 
-    def _of_range(self, edit: Callable[[range], None]) -> Action:
-        def run() -> None:
-            edit(self._range)
+    def _chosen_index(self) -> int:
+        if self._chosen is None:
+            raise InputError("nobody is chosen; press C, or click a joint")
+        return self._chosen
+
+    def _of_range(self, edit: Callable[[range], str]) -> Action:
+        def run() -> str:
+            self._seen.add(self._number)  # its drawing may still be due
+            description = edit(self._range)
             self._marks = []
+            return description
 
         return run
+
+    def _undo(self) -> str:
+        description = self._editor.last_edit
+        self._go(self._editor.undo())
+        return f"Undone: {description}"
 
     @property
     def _range(self) -> range:
@@ -171,9 +202,17 @@ class ReviewPage:
     def _choose(self, index: int) -> None:
         self._chosen = index % max(len(self._editor.people(self._number)), 1)
 
-    def _add_person(self) -> None:
-        self._editor.add_person(self._number, transformed(np.linalg.inv(self._stage.to_world), STANDING + NEW_PERSON_M))
+    def _add_person(self) -> str:
+        figure = transformed(np.linalg.inv(self._stage.to_world), STANDING + NEW_PERSON_M)
+        description = self._editor.add_person(self._number, figure)
         self._chosen = len(self._editor.people(self._number)) - 1
+        return description
+
+    def _delete_person(self) -> str:
+        """Nobody is chosen afterwards, so that a key that is held down deletes only one."""
+        description = self._editor.delete_person(self._number, self._chosen_index())
+        self._chosen = None
+        return description
 
     def _toggle_cloud(self) -> None:
         """Not a checkbox, which would keep the focus and swallow the keys."""
@@ -206,10 +245,14 @@ class ReviewPage:
 
     def _go(self, number: int) -> None:
         """The same person stays chosen."""
-        before, self._number = self._number, min(max(number, 0), self._editor.frame_count - 1)
-        ids = [[person.id for person in self._editor.people(frame)] for frame in (before, self._number)]
-        self._chosen = next((ids[1].index(id_) for id_ in ids[0][self._chosen :][:1] if id_ in ids[1]), 0)
-        self._way = -1 if number < before else 1
+        chosen = self._chosen_among(self._editor.people(self._number))
+        self._way = -1 if number < self._number else 1
+        self._number = min(max(number, 0), self._editor.frame_count - 1)
+        ids = [person.id for person in self._editor.people(self._number)]
+        self._chosen = ids.index(chosen.id) if chosen and chosen.id in ids else 0
+
+    def _chosen_among(self, people: Sequence[Person]) -> Person | None:
+        return people[self._chosen] if self._chosen is not None and self._chosen < len(people) else None
 
     def _choose_least_sure(self) -> None:
         scores = [person.score for person in self._editor.people(self._number)]
@@ -225,6 +268,8 @@ class ReviewPage:
             except (InputError, OSError) as error:
                 self._status.content = paragraphs(f"{error}.", "Nothing is saved until that file is mended.")
         self._server.flush()
+        self._seen.add(self._number)
+        self._drawn_at_s = time.monotonic()
 
     def _show_sensors(self) -> None:
         self._shown = self._slider.value = self._number  # type: ignore[misc]  # mypy misses viser's setter
@@ -250,7 +295,7 @@ class ReviewPage:
         self._gaps.content = paragraphs(*gaps)
 
     def _draw(self, people: Sequence[Person]) -> None:
-        close_up = self._people[self._chosen] if self._close_up and self._people else None
+        close_up = self._chosen_among(self._people) if self._close_up else None
         with self._server.atomic():
             self._stage.show_people(people)
             self._handles.show(people, self._chosen)
@@ -258,18 +303,17 @@ class ReviewPage:
 
     def _show_labels(self) -> None:
         self._people = people = self._editor.people(self._number)
-        self._chosen = min(self._chosen, max(len(people) - 1, 0))
-        if self._close_up and people:
-            self._follow(people[self._chosen])
+        if self._chosen is not None:
+            self._chosen = min(self._chosen, max(len(people) - 1, 0))
+        if self._close_up and (chosen := self._chosen_among(people)):
+            self._follow(chosen)
         self._draw(people)
         self._show_radar()
         self._timeline.image = timeline.timeline(self._editor, self._number, self._range if self._marks else range(0))
         self._status.content = paragraphs(*self._description())
 
     def _description(self) -> Iterator[str]:
-        labels = self._editor.labels.get(self._number)
-        state = f"{labels.origin or 'as recorded'}, {STATES[labels.status]}" if labels else "unlabelled"
-        yield f"Frame {self._number}: {state}."
+        yield f"Frame {self._number}: {_state(self._editor.labels.get(self._number))}."
         for index, person in enumerate(self._people):
             mark, others = "▶" if index == self._chosen else "▷", len(person.alternatives)
             hypotheses = f", {others + 1} hypotheses" if others else ""
@@ -278,3 +322,16 @@ class ReviewPage:
             yield f"Range: frames {self._range[0]} to {self._range[-1]}."
         yield self._message
         yield f"{len(self._editor.doubtful())} frames of {self._name} are not reviewed. Edits go to {self._file.name}."
+
+
+def _state(labels: Labels | None) -> str:
+    if labels is None:
+        return "unlabelled"
+    facts = [labels.origin or "as recorded"]
+    if labels.rejected:
+        facts.append("rejected")
+    if labels.partial:
+        facts.append("someone is missing")
+    else:
+        facts.append("everyone is labelled" if labels.people else "the room is empty")
+    return ", ".join(facts)
