@@ -17,32 +17,62 @@ Location = str | PathLike[str]
 
 
 def open_source(
-    location: Location, *, rig: Location | None = None, calibration: Location | None = None, **scene: Any
+    location: Location,
+    *,
+    rig: Location | None = None,
+    calibration: Location | None = None,
+    profile: Location | None = None,
+    height: float | None = None,
+    tilt: float | None = None,
+    points_topic: str | None = None,
+    **scene: Any,
 ) -> Source:
-    """Anything that commands take as SOURCE. `scene` is for "sim": seconds, people, actions, motions and seed."""
+    """Anything that commands take as SOURCE. `height` is in metres, and `tilt` in degrees downward.
+
+    `scene` is for "sim": seconds, people, actions, motions and seed.
+    """
     from rtpose_driver.sources.opening import SourceSpec, opened
 
-    return opened(SourceSpec.of(location, rig, calibration, **scene))
+    spec = SourceSpec.of(
+        location, rig, calibration, profile=profile, height_m=height, tilt_deg=tilt, points_topic=points_topic, **scene
+    )
+    return opened(spec)
 
 
 def tensors(
-    source: Source, grid: Location = "crop", *, frames: Iterable[int] | None = None, device: str = "auto"
+    source: Source, grid: Location | None = None, *, frames: Iterable[int] | None = None, device: str = "auto"
 ) -> Iterator[RadarTensor]:
-    """A 4D tensor for each complete frame, or for those named. `grid` is a built-in grid's name, or a file."""
-    from rtpose_core.grid import load_grid
+    """A 4D tensor for each complete frame, or for those named.
+
+    `grid` is a built-in grid's name, or a file. The default is crop for ADC, and room for a radar's own points.
+    """
+    from rtpose_core.grid import Levelled, load_grid
+    from rtpose_core.radar import PointInfo, check_height_known
     from rtpose_processing.processor import Processor
 
-    return Processor(source.info, load_grid(str(grid)), device).tensors(source.adc, _numbers(source, frames))
+    if grid is None:
+        grid = "room" if isinstance(source.info, PointInfo) else "crop"
+    voxels = load_grid(str(grid))
+    if isinstance(voxels.recipe, Levelled):
+        check_height_known(source.info.radar, source.name)
+    return Processor(source.info, voxels, device).tensors(source.read, _numbers(source, frames))
 
 
 def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[RadarPoints]:
-    """The CFAR points of each complete frame, or of those named."""
+    """The points of each complete frame, or of those named: the radar's own, or those that CFAR finds in its ADC."""
+    from rtpose_core.frames import PointFrame
+    from rtpose_core.radar import PointInfo
+
+    numbers = _numbers(source, frames)
+    if isinstance(source.info, PointInfo):
+        return (frame.points for frame in map(source.read, numbers) if isinstance(frame, PointFrame))
+
     from rtpose_core.grid import Cfar
     from rtpose_core.parallel import ahead
     from rtpose_processing.cfar import PointFinder
 
     find = PointFinder(source.info, Cfar())
-    return ahead(lambda number: find(source.adc(number).samples), _numbers(source, frames))
+    return ahead(lambda number: find(source.adc(number).samples), numbers)
 
 
 def poses(source: Source, model: Location | None = None, *, device: str = "auto") -> Iterator[Estimate]:

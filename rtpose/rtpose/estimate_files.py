@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rtpose_core import topics
+from rtpose_core.bags.reader import Bag, storage_files
 from rtpose_core.bags.writer import check_bag_output, whole_bag
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Estimate
-from rtpose_core.label_file import label_line
+from rtpose_core.label_file import holds_labels, label_line
 from rtpose_core.markers import Markers
 from rtpose_core.messages import skeletons_message
 from rtpose_core.outputs import Inputs, check_file_output, whole
@@ -21,11 +22,20 @@ BAG_SUFFIXES = ("", ".mcap")
 def check_destination(path: Path, source: Source, *, force: bool, inputs: Inputs) -> None:
     if path.suffix.lower() in BAG_SUFFIXES:
         check_bag_output(path, force=force, inputs=inputs)
+        if storage_files(path) and not _holds_only_results(Bag(path)):
+            raise InputError(f"{path} is a recording, so --force does not replace it with skeletons")
     elif path.suffix.lower() in (".jsonl", *animation.SUFFIXES):
         check_file_output(path, force=force, inputs=inputs)
+        if path.suffix.lower() == ".jsonl" and path.exists() and holds_labels(path):
+            raise InputError(f"{path} holds labels, so --force does not replace it with estimates")
         animation.check_length(path, len(source))
     else:
         raise InputError(f"--out {path} must end in .jsonl, .mp4, .gif or .mcap, or have no suffix for a bag folder")
+
+
+def _holds_only_results(bag: Bag) -> bool:
+    results = (topics.SKELETONS.name, topics.SKELETON_MARKERS.name, topics.TF_STATIC.name)
+    return all(name.endswith(results) for name in bag.topics)
 
 
 def write_estimates(path: Path, source: Source, estimates: Iterable[Estimate]) -> None:

@@ -10,6 +10,7 @@ from rtpose_dataset.calibration.movers import radar_movers
 from rtpose_dataset.calibration.timing import capture_clock, described_fit, fit_sensor
 from rtpose_driver.sensors.streams import Stream, bag_streams
 from rtpose_driver.sources.joined import Joined
+from rtpose_driver.sources.radar_options import rig_at
 from rtpose_driver.sources.source import Source
 
 
@@ -34,7 +35,7 @@ def rig_streams(path: Path, rig: Rig) -> dict[str, Stream]:
 def joined(capture: Source, other: Path, rig: Rig) -> Joined:
     """By the rig file's clock fit if that is this capture's, and otherwise by a new one."""
     streams = rig_streams(other, rig)
-    rig = rig.model_copy(update={"radar": capture.info.radar})
+    rig = rig_at(rig, capture.info.radar.mount)
     if rig.clock and rig.clock.capture == capture.fingerprint:
         return Joined(capture, streams, rig, rig.clock)
     stream = next(iter(streams.values()))

@@ -7,30 +7,62 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rtpose_core.errors import InputError
+from rtpose_core.own_files import add_mark, is_own
 
 Inputs = Iterable[str | Path | None]
 """What a command reads. Names that are not files, such as sim, are passed over."""
+RECORDING_PARTS = (".mcap", ".db3", ".bag", ".zstd", ".bin")
+"""In a recording's folder, a file with one of these suffixes is read as a part of it, even if it is new."""
 
 
 def check_output(path: Path, *, force: bool, inputs: Inputs = ()) -> None:
     """Refuse, before any work is done, an output that cannot or must not be written."""
-    if not path.resolve().parent.is_dir():
-        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
-    if not path.exists():
-        return
+    _check_folder_exists(path)
     for source in (Path(name) for name in inputs if name):
-        if source.exists() and source.resolve().is_relative_to(path.resolve()):
-            raise InputError(f"cannot write {path}: that would destroy the input {source}")
-    if not force:
+        if source.exists():
+            _check_apart(path, source)
+    if path.exists() and not force:
         raise InputError(f"{path} exists; choose another name, or pass --force to replace it")
 
 
-def check_file_output(path: Path, *, force: bool, inputs: Inputs = (), suffixes: Sequence[str] = ()) -> None:
+def check_file_output(
+    path: Path, *, force: bool, inputs: Inputs = (), suffixes: Sequence[str] = (), kind: str | None = None
+) -> None:
+    """--force replaces only an earlier output of the same `kind`, which is a suffix: by default the file's own."""
     if suffixes and path.suffix.lower() not in suffixes:
         raise InputError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
+    check_file_place(path)
+    check_output(path, force=True, inputs=inputs)
+    if path.exists() and not is_own(path, kind or path.suffix.lower()):
+        raise InputError(
+            f"{path} exists, and is not an earlier output of this kind, so not even --force replaces it; "
+            "choose another name, or remove it"
+        )
+    check_output(path, force=force)
+
+
+def check_file_place(path: Path) -> None:
+    """All that is asked of a file that is edited, and not replaced."""
+    _check_folder_exists(path)
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it exists and is not a plain file")
-    check_output(path, force=force, inputs=inputs)
+
+
+def _check_folder_exists(path: Path) -> None:
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {path.parent} does not exist")
+
+
+def _check_apart(path: Path, source: Path) -> None:
+    target, source_place = path.resolve(), source.resolve()
+    if path.exists() and (source_place.is_relative_to(target) or path.samefile(source)):
+        raise InputError(f"cannot write {path}: that would destroy the input {source}")
+    # Where the name lies counts as well as where a link leads: the files of a capture are often links.
+    folders = {target.parent, path.parent.resolve()}
+    own_folder = source_place if source.is_dir() else source_place.parent
+    is_in_recording = source.is_dir() or (own_folder / "metadata.yaml").is_file()
+    if is_in_recording and own_folder in folders and (path.suffix.lower() in RECORDING_PARTS):
+        raise InputError(f"cannot write {path}: that would change the input {source}; write it to another folder")
 
 
 @contextmanager
@@ -40,6 +72,8 @@ def whole(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name[:64]}.partial-") as folder:
         scratch = Path(folder) / path.name
         yield scratch
+        if scratch.is_file():
+            add_mark(scratch)
         if path.is_dir() or (scratch.is_dir() and path.exists()):  # only a file can be renamed over a file
             path.rename(scratch.with_name(path.name + ".replaced"))
         scratch.replace(path)

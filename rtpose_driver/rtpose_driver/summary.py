@@ -1,15 +1,20 @@
 """What is in a source and what is wrong with it: `info`."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rtpose_core.bags.reader import Bag, storage_files
+from rtpose_core.progress import note, tracked
+from rtpose_core.radar import PointInfo, PointRadar, RadarInfo
 from rtpose_core.skeleton import Status
+from rtpose_driver.sources import mars
 from rtpose_driver.sources.bag import BagSource, radar_topics
 from rtpose_driver.sources.cascade import file_numbers
+from rtpose_driver.sources.cloud_bag import CloudBag, cloud_topics
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec
 from rtpose_driver.sources.source import Source
 from rtpose_driver.ti.calibration import NO_CALIBRATION
@@ -18,36 +23,115 @@ GAPS_LISTED = 100
 
 
 def summary(spec: SourceSpec) -> dict[str, Any]:
-    """A bag needs no radar in it, and a capture no calibration, to be described."""
+    """A bag needs no radar in it, a capture no calibration, and points no height, to be described."""
     path = Path(spec.location)
-    is_capture = spec.location != SIMULATOR and (bool(file_numbers(path)) or not storage_files(path))
-    if spec.location != SIMULATOR and not is_capture and not radar_topics(bag := Bag(path)):
-        return {"source": str(path), "radar_frames": 0, "radar_dropped": 0, **_contents(bag), "damage": bag.damage}
-    if is_capture and not spec.names_calibration():
-        spec = spec.model_copy(update={"calibration": NO_CALIBRATION})
-    source = spec.open()
-    chirp, lost = source.info.radar.chirp, source.lost_after()
-    labels = [source.labels(number) for number in range(len(source))]
+    if spec.location == SIMULATOR:
+        return _of_source(spec.open())
+    if mars.recordings(path):
+        return _of_clone(spec)
+    if file_numbers(path) or not storage_files(path):
+        if not spec.names_calibration():
+            spec = spec.model_copy(update={"calibration": NO_CALIBRATION})
+        return _of_source(spec.open())
+    bag = Bag(path)
+    radars = radar_topics(bag) or cloud_topics(bag)
+    if len(radars) == 1 or spec.points_topic:
+        return _of_source(spec.open(bag))
+    if radars:
+        note(f"{path} has several radars: {', '.join(sorted(radars))}. Choose one with --points-topic.")
+    return {"source": str(path), "radar_frames": 0, "radar_dropped": 0, **_contents(bag), "damage": bag.damage}
+
+
+def _of_source(source: Source) -> dict[str, Any]:
+    info = source.info
+    lost = source.lost_after()
     return {
         "source": source.name,
-        "simulated": source.info.simulated,
-        "calibrated": source.info.calibration is not None,
+        "simulated": info.simulated,
+        "radar_gives": "points" if isinstance(info, PointInfo) else "adc",
         "radar_frames": len(source),
         "radar_dropped": int(lost.sum()),
         "radar_incomplete": len(source.incomplete),
+        "duration_s": _duration_s(source),
+        **(_of_points(source, info.radar) if isinstance(info, PointInfo) else _of_adc(source, info)),
+        **_mount(source),
+        "gaps": [{"after_frame": int(n), "lost": int(lost[n])} for n in np.flatnonzero(lost)[:GAPS_LISTED]],
+        "labels": _label_counts(source),
+        "sensors": _sensors(source),
+        **(_contents(source.bag) if isinstance(source, BagSource | CloudBag) else {}),
+        "notes": list(source.notes),
+        "damage": list(source.damage),
+    }
+
+
+def _of_clone(clone: SourceSpec) -> dict[str, Any]:
+    sources = [spec.open() for spec in tracked(clone.members(), "Reading", unit="recording")]
+    labels: Counter[str] = Counter()
+    for source in sources:
+        labels.update(_label_counts(source))
+    frames = sum(map(len, sources))
+    validation = sum(end - first for source in sources for first, end in source.metadata.validation_frames)
+    test = sum(end - first for source in sources for first, end in source.metadata.test_frames)
+    return {
+        "source": clone.location,
+        "simulated": False,
+        "radar_gives": "points",
+        "recordings": len(sources),
+        "radar_frames": frames,
+        "radar_dropped": 0,
+        "radar_rate_hz": round(1 / sources[0].info.radar.frame_period_s, 2),
+        "duration_s": round(sum(map(_duration_s, sources)), 3),
+        **_mount(sources[0]),
+        "subjects": sorted({subject for source in sources for subject in source.metadata.subjects}),
+        "split": {"train": frames - validation - test, "validation": validation, "test": test},
+        "labels": dict(labels),
+        "notes": list(dict.fromkeys(text for source in sources for text in source.notes)),
+        "damage": [],
+    }
+
+
+def _of_adc(source: Source, info: RadarInfo) -> dict[str, Any]:
+    chirp = info.radar.chirp
+    return {
         "radar_rate_hz": _rate_hz(source.stamps_ns),
-        "duration_s": round(float(np.ptp(source.stamps_ns)) / 1e9 + chirp.frame_period_s, 3),
+        "calibrated": info.calibration is not None,
         "range_resolution_m": round(chirp.range_resolution_m, 4),
         "max_range_m": round(chirp.max_range_m, 2),
         "velocity_resolution_mps": round(chirp.velocity_resolution_mps, 4),
         "max_speed_mps": round(chirp.max_speed_mps, 3),
-        "gaps": [{"after_frame": int(n), "lost": int(lost[n])} for n in np.flatnonzero(lost)[:GAPS_LISTED]],
-        "labels": {"unlabelled": labels.count(None)}
-        | {status.name.lower(): sum(bool(one and one.status == status) for one in labels) for status in Status},
-        "sensors": _sensors(source),
-        **(_contents(source.bag) if isinstance(source, BagSource) else {}),
-        "damage": list(source.damage),
     }
+
+
+def _of_points(source: Source, radar: PointRadar) -> dict[str, Any]:
+    counts = source.point_counts()[source.complete_numbers]
+    return {
+        "radar_rate_hz": round(1 / radar.frame_period_s, 2),
+        "points": int(counts.sum()),
+        "median_points": int(np.median(counts)),
+        "empty_frames": int((counts == 0).sum()),
+        "measures_elevation": radar.measures_elevation,
+    }
+
+
+def _mount(source: Source) -> dict[str, Any]:
+    radar = source.info.radar
+    is_unknown = isinstance(radar, PointRadar) and not radar.height_known
+    return {
+        "height_m": None if is_unknown else round(radar.mount.xyz_m[2], 3),
+        "tilt_deg": round(math.degrees(radar.mount.rpy_rad[1]), 2),
+    }
+
+
+def _duration_s(source: Source) -> float:
+    return round(float(np.ptp(source.stamps_ns)) / 1e9 + source.info.radar.frame_period_s, 3)
+
+
+def _label_counts(source: Source) -> dict[str, int]:
+    counts = dict.fromkeys(["unlabelled", *(status.name.lower() for status in Status)], 0)
+    for number in range(len(source)):
+        labels = source.labels(number)
+        counts[labels.status.name.lower() if labels else "unlabelled"] += 1
+    return counts
 
 
 def _contents(bag: Bag) -> dict[str, Any]:

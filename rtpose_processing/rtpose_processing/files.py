@@ -35,9 +35,12 @@ def write_tensors(path: Path, tensors: Iterator[RadarTensor], count: int) -> Non
                 np.save(member, np.asarray(array))
 
 
-def write_points(path: Path, frames: Iterable[tuple[int, RadarPoints]]) -> None:
+def write_points(path: Path, frames: Iterable[tuple[int, int, RadarPoints]]) -> None:
+    """From each frame's number, stamp in nanoseconds and points. Places are kept to 0.1 mm, and time to 1 us."""
     with whole(path) as scratch, scratch.open("w") as file:
-        file.write(",".join(["frame", *POINT_COLUMNS]) + "\n")
-        for number, points in frames:
-            rows = points.table.tolist()
-            file.writelines(f"{number},{x:.4f},{y:.4f},{z:.4f},{v:.4f},{snr:.2f}\n" for x, y, z, v, snr in rows)
+        file.write(",".join(["frame", *POINT_COLUMNS, "stamp"]) + "\n")
+        for number, stamp_ns, points in frames:
+            seconds, microseconds = divmod((stamp_ns + 500) // 1000, 10**6)
+            row = f"{number},%.4f,%.4f,%.4f,%.4f,%.2f,{seconds}.{microseconds:06d}\n"
+            table = points.table
+            file.write(row * len(table) % tuple(table.ravel().tolist()))

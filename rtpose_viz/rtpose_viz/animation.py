@@ -9,7 +9,7 @@ from PIL import Image
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Estimate
 from rtpose_core.outputs import whole
-from rtpose_core.radar import RadarInfo
+from rtpose_core.radar import AnyInfo
 from rtpose_core.skeleton import Labels
 from rtpose_viz.drawing import HEIGHT, WIDTH, Painter
 
@@ -24,7 +24,7 @@ def check_length(path: Path, frames: int) -> None:
         raise InputError(f"{frames} frames are over a GIF's limit of {MAX_GIF_FRAMES}; write an .mp4 instead")
 
 
-def write_animation(path: Path, info: RadarInfo, frames: Iterable[tuple[Estimate, Labels | None]]) -> None:
+def write_animation(path: Path, info: AnyInfo, frames: Iterable[tuple[Estimate, Labels | None]]) -> None:
     painter, period_s = Painter(info.radar.mount), info.radar.frame_period_s
     origin = "simulated radar" if info.simulated else "radar"
     pictures = (

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+from typing import Annotated
 
 import typer
 
@@ -11,6 +12,25 @@ from rtpose_core.errors import exit_on_input_error
 app = typer.Typer(
     help="Human poses from raw radar.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rtpose {version('rtpose')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    _version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 app.command()(bringup.bringup)
 app.command()(recordings.simulate)
 app.command("import")(recordings.import_source)

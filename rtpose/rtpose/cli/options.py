@@ -55,6 +55,9 @@ OtherBag = Annotated[
     Option("--with", metavar="OTHER_BAG", help="The LiDAR and cameras, recorded beside it on another clock."),
 ]
 Model = Annotated[str | None, Option(help="A model file, or demo. Simulated data gets demo by default.")]
+Threshold = Annotated[
+    float | None, Option(metavar="SCORE", help="The least score of a person, from 0 to 1. Default: the model's.")
+]
 Device = Annotated[str, Option(help=DEVICE_HELP)]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
@@ -107,7 +110,8 @@ class Radar:
     tilt: float | None = None
     points_topic: str | None = None
 
-    def spec(self, location: str | Path, **scene: Any) -> "SourceSpec":
+    def spec(self, location: str | Path | None, **scene: Any) -> "SourceSpec":
+        """With no location it is the simulator, whatever files there are."""
         from rtpose_driver.sources.opening import SourceSpec
 
         return SourceSpec.of(

@@ -7,67 +7,93 @@ from typer import Option
 
 from rtpose import api
 from rtpose.cli import options
+from rtpose_core.errors import InputError
 
 
 @options.with_scene
+@options.with_radar
 def tensor(
     scene: options.Scene,
+    radar: options.Radar,
     source: options.Source,
     out: Annotated[Path, Option(help="The .npz file to write.")],
-    grid: Annotated[str, Option(help="full, crop, upstream, realtime or a grid file.")] = "crop",
+    grid: Annotated[
+        str | None, Option(help="full, crop, upstream, realtime, room or a file. Default: crop, or room for points.")
+    ] = None,
     frame: Annotated[int | None, Option(help="Only this frame, counted from 0.")] = None,
     device: options.Device = "auto",
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
     force: options.Force = False,
 ) -> None:
     """Write 4D radar tensors: (frame, Doppler, z, y, x)."""
     from rtpose_core.outputs import check_file_output
     from rtpose_core.progress import tracked
+    from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_tensors
 
-    check_file_output(out, force=force, inputs=[source, rig, calibration, grid, *(scene["motions"] or ())])
-    frames = api.open_source(source, rig=rig, calibration=calibration, **scene)
+    spec = radar.spec(source, **scene)
+    check_file_output(out, force=force, inputs=[*spec.inputs(), grid], kind=".npz")
+    _check_is_no_label_file(out)
+    frames = opened(spec)
     numbers = frames.complete_numbers if frame is None else [frame]
     tensors = api.tensors(frames, grid, frames=numbers, device=device)
     write_tensors(out, tracked(tensors, "Tensors", len(numbers)), len(numbers))
 
 
 @options.with_scene
+@options.with_radar
 def points(
     scene: options.Scene,
+    radar: options.Radar,
     source: options.Source,
     out: Annotated[Path, Option(help="The .csv file to write.")],
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
     force: options.Force = False,
 ) -> None:
-    """Write CFAR points: frame, x, y, z, velocity, snr_db."""
+    """Write the radar's own points, or CFAR's: frame, x, y, z, velocity, snr_db, stamp."""
+    from rtpose_core.label_file import check_inherits_no_labels
     from rtpose_core.outputs import check_file_output
     from rtpose_core.progress import tracked
+    from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_points
 
-    check_file_output(out, force=force, inputs=[source, rig, calibration, *(scene["motions"] or ())])
-    frames = api.open_source(source, rig=rig, calibration=calibration, **scene)
-    write_points(out, zip(tracked(frames.complete_numbers, "Points"), api.points(frames), strict=True))
+    spec = radar.spec(source, **scene)
+    check_file_output(out, force=force, inputs=spec.inputs(), kind=".csv")
+    _check_is_no_label_file(out)
+    check_inherits_no_labels(out, spec.inputs())
+    frames = opened(spec)
+    numbers = frames.complete_numbers
+    stamps_ns = frames.stamps_ns[numbers].tolist()
+    write_points(out, zip(tracked(numbers, "Points"), stamps_ns, api.points(frames), strict=True))
 
 
 @options.with_scene
+@options.with_radar
 def infer(
     scene: options.Scene,
+    radar: options.Radar,
     source: options.Source,
     out: Annotated[Path, Option(help="A .jsonl file, a video (.mp4, .gif), or a bag (.mcap, or no suffix).")],
     model: options.Model = None,
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
     device: options.Device = "auto",
     force: options.Force = False,
 ) -> None:
     """Estimate and track skeletons."""
     from rtpose.estimate_files import check_destination, write_estimates
     from rtpose_core.progress import tracked
+    from rtpose_driver.sources.opening import opened
 
-    frames = api.open_source(source, rig=rig, calibration=calibration, **scene)
-    check_destination(out, frames, force=force, inputs=[source, rig, calibration, model, *(scene["motions"] or ())])
+    spec = radar.spec(source, **scene)
+    _check_is_no_label_file(out)
+    frames = opened(spec)
+    check_destination(out, frames, force=force, inputs=[*spec.inputs(), model])
     estimates = api.poses(frames, model, device=device)
     write_estimates(out, frames, tracked(estimates, "Skeletons", len(frames.complete_numbers)))
+
+
+def _check_is_no_label_file(out: Path) -> None:
+    from rtpose_core.label_file import SUFFIX
+
+    if any(path.name.lower().endswith(SUFFIX) for path in (out, out.resolve())):
+        raise InputError(
+            f"cannot write {out}: a file named *{SUFFIX} is a recording's truth, which training and scoring "
+            "rely on. Choose another name"
+        )

@@ -13,22 +13,30 @@ Bag = Annotated[Path, Argument(metavar="BAG", help="The bag to write: a folder, 
 
 
 @options.with_scene
-def simulate(scene: options.Scene, bag: Bag, rig: options.Rig = None, force: options.Force = False) -> None:
+def simulate(
+    scene: options.Scene,
+    bag: Bag,
+    rig: options.Rig = None,
+    profile: options.Profile = None,
+    height: options.Height = None,
+    tilt: options.Tilt = None,
+    force: options.Force = False,
+) -> None:
     """Write a labelled bag of a simulated scene, with radar, LiDAR and both cameras."""
     from rtpose_core.bags.writer import check_bag_output
-    from rtpose_driver.sources.opening import SIMULATOR
     from rtpose_driver.to_bag import write_bag
 
-    check_bag_output(bag, force=force, inputs=[rig, *(scene["motions"] or ())])
-    write_bag(options.spec(SIMULATOR, rig, None, **scene).open(), bag, force=force)
+    spec = options.Radar(rig=rig, profile=profile, height=height, tilt=tilt).spec(None, **scene)
+    check_bag_output(bag, force=force, inputs=spec.inputs())
+    write_bag(spec.open(), bag, force=force)
 
 
+@options.with_radar
 def import_source(
+    radar: options.Radar,
     source: options.Source,
     bag: Bag,
     other: options.OtherBag = None,
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
     force: options.Force = False,
 ) -> None:
     """Write a source as a standard rosbag2 MCAP bag that describes itself."""
@@ -37,27 +45,24 @@ def import_source(
     from rtpose_driver.sources.opening import opened
     from rtpose_driver.to_bag import write_bag
 
-    check_bag_output(bag, force=force, inputs=[source, other, rig, calibration])
-    if other and not rig:
+    spec = radar.spec(source)
+    check_bag_output(bag, force=force, inputs=[*spec.inputs(), other])
+    if other and not radar.rig:
         raise InputError("--with needs --rig, which says where the other sensors sit")
-    frames = opened(options.spec(source, rig, calibration))
-    if other and rig:
+    frames = opened(spec)
+    if other and radar.rig:
         from rtpose.joining import joined
 
-        frames = joined(frames, other, load_rig(rig))
+        frames = joined(frames, other, load_rig(radar.rig))
     write_bag(frames, bag, force=force)
 
 
-def info(
-    source: options.Source,
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
-    as_json: options.Json = False,
-) -> None:
+@options.with_radar
+def info(radar: options.Radar, source: options.Source, as_json: options.Json = False) -> None:
     """Show a source's sensors, rates, gaps, skew and damage."""
     from rtpose_driver.summary import summary
 
-    facts = summary(options.spec(source, rig, calibration))
+    facts = summary(radar.spec(source))
     if as_json:
         print(json.dumps({"version": 1} | facts, indent=2))
         return

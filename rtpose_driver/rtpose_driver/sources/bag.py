@@ -7,31 +7,41 @@ from functools import partial
 import numpy as np
 from jaxtyping import Int64
 
-from rtpose_core import topics
+from rtpose_core import stamps, topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.storage import Stored
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Reading
+from rtpose_core.frames import PointFrame, RadarFrame, Reading
 from rtpose_core.messages import (
     FORMAT_VERSION,
     check_format_version,
-    read_adc,
+    read_frame,
+    read_header,
     read_info,
     read_labels,
     word_after_header,
 )
-from rtpose_core.radar import RadarInfo
+from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo
 from rtpose_core.rig import Rig
 from rtpose_core.schema import parse_json, validated
 from rtpose_core.sensor_messages import read_transform
 from rtpose_core.skeleton import Labels
 from rtpose_core.topics import Topic
+from rtpose_core.transforms import Transform
+from rtpose_driver.dca1000.board import read_profile
+from rtpose_driver.point_checks import has_elevation
+from rtpose_driver.sensors.channel import WAIT_NS
+from rtpose_driver.sources.radar_options import RadarOptions, transforms_at
 from rtpose_driver.sources.source import BAG_METADATA_KEY, Metadata, Source
 from rtpose_driver.ti.calibration import calibrated_info
+from rtpose_driver.ti.profile import with_profile
+
+FRAME_TYPES = {topic.typename: topic for topic in (topics.ADC, topics.DETECTIONS)}
+FRAMES_PROBED = 100
 
 
 def radar_topics(bag: Bag) -> list[str]:
-    return [name for name, messages in bag.topics.items() if messages[0].typename == topics.ADC.typename]
+    return [name for name, messages in bag.topics.items() if messages[0].typename in FRAME_TYPES]
 
 
 def bag_metadata(bag: Bag) -> Metadata:
@@ -40,45 +50,78 @@ def bag_metadata(bag: Bag) -> Metadata:
 
 
 class BagSource(Source):
+    """Frames are in the order of their stamps. Where the clock starts again, the later frames follow."""
+
     has_ros_stamps = True
 
-    def __init__(self, bag: Bag, rig: Rig | None, calibration: str | None, *, corrects: bool = False) -> None:
-        """`rig` supplies what the bag does not say. If it `corrects`, it also replaces all that was measured."""
-        self.bag, self.name, self.damage = bag, str(bag.path), tuple(bag.damage)
-        names = radar_topics(bag)
-        if len(names) != 1:
-            found = ", ".join(sorted(names or bag.topics)) or "none"
-            raise InputError(f"{bag.path} must have one {topics.ADC.typename} topic. Topics found: {found}")
-        self._namespace, self._adc = names[0].removesuffix(topics.ADC.name), bag.topics[names[0]]
-        self.used_topics = {names[0]}
-        heads = [bag.header(stored) for stored in self._adc]
-        self.stamps_ns = np.array([header.stamp_ns for header, _, _ in heads], np.int64)
-        if self.stamps_ns.min() < 0:
-            raise InputError(f"{bag.path}: frame {self.stamps_ns.argmin()} on {names[0]} has a negative stamp")
-        self.radar_frame = heads[0][0].frame_id
-        self._counters = np.array([counter % 2**62 for _, counter, _ in heads], np.int64)
-        self.incomplete = frozenset(number for number, (_, _, complete) in enumerate(heads) if not complete)
-        if len(self.incomplete) == len(self):
-            raise InputError(f"{bag.path}: every frame on {names[0]} is marked incomplete")
-
-        self.info = self._info(rig, calibration, corrects)
-        joints = [part for stored in self._messages(topics.TF_STATIC) for part in bag.decoded(stored).transforms]
-        transforms = [read_transform(joint) for joint in joints]
-        if corrects or not transforms:
-            transforms += (rig or Rig(version=1, radar=self.info.radar)).transforms()
-        self.transforms = tuple({transform.child: transform for transform in transforms}.values())
+    def __init__(self, bag: Bag, topic: str, options: RadarOptions, calibration: str | None) -> None:
+        """A built-in rig supplies what the bag does not say. A rig file also replaces all that was measured."""
+        self.bag = bag
+        self.name = str(bag.path)
+        self.damage = tuple(bag.damage)
         self.metadata = bag_metadata(bag)
+        self.used_topics = {topic}
+        kind = FRAME_TYPES[bag.topics[topic][0].typename]
+        self._namespace = topic.removesuffix(kind.name)
+        self._list_frames(topic)
+
+        stored_info = self._stored_info()
+        if stored_info and isinstance(stored_info, PointInfo) != (kind == topics.DETECTIONS):
+            raise InputError(f"{self.name}: {topics.INFO.name} describes another kind of radar than {topic} holds")
+        if isinstance(stored_info, RadarInfo):
+            self.info = self._corrected_adc_info(stored_info, options, calibration)
+        elif kind == topics.ADC:
+            self.info = self._supplied_adc_info(options, calibration)
+        else:
+            self.info = self._point_info(stored_info, options)
+        self.transforms = self._transforms(stored_info, options)
 
         self._labels: dict[int, list[Stored]] = defaultdict(list)
         for stored in self._messages(topics.LABELS):
             self._labels[bag.header(stored)[0].stamp_ns].append(stored)
+        if strays := len(self._labels.keys() - set(self.stamps_ns.tolist())):
+            self.notes += (f"{self.name}: {strays} labels have a stamp that no radar frame has, and are not used",)
         self._readings: dict[int, list[tuple[Topic, Stored]]] = defaultdict(list)
-        arrivals_ns = np.array([stored.log_ns for stored in self._adc])
+        for sensor in topics.SENSORS:
+            if messages := self._messages(sensor):
+                for number, stored in zip(self._frames_of(messages).tolist(), messages, strict=True):
+                    self._readings[number].append((sensor, stored))
+
+    def _list_frames(self, topic: str) -> None:
+        heads = [self.bag.header(stored) for stored in self.bag.topics[topic]]
+        stamps_ns = np.array([header.stamp_ns for header, _, _ in heads], np.int64)
+        if stamps_ns.min() < 0:
+            raise InputError(f"{self.name}: frame {stamps_ns.argmin()} on {topic} has a negative stamp")
+        counters = np.array([counter % 2**62 for _, counter, _ in heads], np.int64)
+        self._runs = stamps.clock_runs(stamps_ns, counters)
+        order = np.lexsort((stamps_ns, self._runs))
+        self._frames = [self.bag.topics[topic][index] for index in order]
+        self.stamps_ns = stamps_ns[order]
+        self._counters = counters[order]
+        self.radar_frame = heads[0][0].frame_id
+        self.incomplete = frozenset(number for number, index in enumerate(order) if not heads[index][2])
+        if len(self.incomplete) == len(self):
+            raise InputError(f"{self.name}: every frame on {topic} is marked incomplete")
+
+    def _frames_of(self, messages: list[Stored]) -> Int64[np.ndarray, " message"]:
+        """The frame that each of a sensor's messages goes with: by stamp, unless the two are on different clocks."""
+        own_stamps_ns = np.array([self.bag.header(stored)[0].stamp_ns for stored in messages], np.int64)
+        own_arrivals_ns = np.array([stored.log_ns for stored in messages], np.int64)
+        arrivals_ns = np.array([stored.log_ns for stored in self._frames], np.int64)
         order = np.argsort(arrivals_ns, kind="stable")
-        halfway_ns = arrivals_ns[order][:-1] + np.diff(arrivals_ns[order]) // 2
-        for topic in topics.SENSORS:
-            for stored in self._messages(topic):
-                self._readings[order[np.searchsorted(halfway_ns, stored.log_ns)]].append((topic, stored))
+        numbers = order[stamps.nearest(arrivals_ns[order], own_arrivals_ns)]
+
+        lag_ns = np.median(own_arrivals_ns - own_stamps_ns) - np.median(arrivals_ns - self.stamps_ns)
+        are_equal = np.isin(own_stamps_ns, self.stamps_ns).mean() > 0.5
+        if not (stamps.tell_time(own_stamps_ns) and (are_equal or abs(lag_ns) <= WAIT_NS)):
+            return numbers
+        # Stamps repeat when the clock starts again, so arrival still says which run a message is of.
+        runs = self._runs[numbers]
+        by_run = np.argsort(runs, kind="stable")
+        for members in np.split(by_run, np.flatnonzero(np.diff(runs[by_run])) + 1):
+            first, end = np.searchsorted(self._runs, [runs[members[0]], runs[members[0]] + 1])
+            numbers[members] = first + stamps.nearest(self.stamps_ns[first:end], own_stamps_ns[members])
+        return numbers
 
     def _messages(self, topic: Topic) -> list[Stored]:
         for name in (self._namespace + topic.name, topic.name):
@@ -87,7 +130,7 @@ class BagSource(Source):
                 return found
         return []
 
-    def _info(self, rig: Rig | None, calibration: str | None, corrects: bool) -> RadarInfo:
+    def _stored_info(self) -> AnyInfo | None:
         for stored in self._messages(topics.INFO):
             # Before the rest is decoded, since a later version may have other fields.
             self.bag.header(stored)
@@ -96,14 +139,23 @@ class BagSource(Source):
         infos = {read_info(self.bag.decoded(stored)) for stored in self._messages(topics.INFO)}
         if len(infos) > 1:
             raise InputError(f"{self.name}: {topics.INFO.name} changes within the bag; record each set-up apart")
-        if not infos:
-            if not (rig and (calibration or rig.calibration or rig.dca1000)):
-                raise InputError(f"{self.name} has no {topics.INFO.name}: pass --rig, and --calibration FILE or none")
-            rig.radar.check_frame(self.adc(0).samples, f"frame 0 of {self.name}")
-            return calibrated_info(rig, calibration)
-        info = infos.pop()
+        return infos.pop() if infos else None
+
+    def _supplied_adc_info(self, options: RadarOptions, calibration: str | None) -> RadarInfo:
+        rig = options.rig
+        if not (rig and (calibration or rig.calibration or rig.dca1000)):
+            raise InputError(f"{self.name} has no {topics.INFO.name}: pass --rig, and --calibration FILE or none")
+        if options.profile:
+            rig = with_profile(rig, read_profile(options.profile))
+        rig.radar.check_frame(self.adc(0).samples, f"frame 0 of {self.name}")
+        return calibrated_info(rig, calibration)
+
+    def _corrected_adc_info(self, info: RadarInfo, options: RadarOptions, calibration: str | None) -> RadarInfo:
+        if options.profile:
+            raise InputError(f"{self.name} holds its own chirp, so it takes no --profile")
+        rig = options.rig
         own = Rig(version=1, radar=info.radar, calibration=info.calibration)
-        if rig and corrects and rig.radar.frame_shape[2] == info.radar.frame_shape[2]:
+        if rig and options.rig_file and rig.radar.frame_shape[2] == info.radar.frame_shape[2]:
             radar = dict(rig.radar) | {"chirp": info.radar.chirp}
             fields = {"version": 1, "radar": radar, "calibration": rig.calibration or info.calibration}
             own = validated(Rig, fields, f"--rig contradicts {self.name}")
@@ -111,14 +163,48 @@ class BagSource(Source):
             raise InputError(f"--rig contradicts {self.name}, which describes itself: {difference}")
         return calibrated_info(own, calibration, simulated=info.simulated)
 
-    def read(self, number: int) -> AdcFrame:
-        return replace(read_adc(self.bag.decoded(self._adc[number])), number=number)
+    def _point_info(self, info: PointInfo | None, options: RadarOptions) -> PointInfo:
+        if info is None:
+            probed = (self.read(number) for number in range(0, len(self), max(len(self) // FRAMES_PROBED, 1)))
+            table = np.concatenate([frame.points.table for frame in probed if isinstance(frame, PointFrame)])
+            period_s = stamps.usual_period_s(np.diff(self.stamps_ns))
+            radar = options.point_radar(self.name, period_s=period_s, measures_elevation=has_elevation(table))
+            return PointInfo(radar=radar)
+        own = info.radar
+        own_tilt_rad = own.mount.rpy_rad[1]
+        if not own.height_known and own_tilt_rad and options.tilt_rad is None and options.rig_file is None:
+            options = options.model_copy(update={"tilt_rad": own_tilt_rad})
+        radar = options.point_radar(
+            self.name,
+            period_s=own.frame_period_s,
+            mount=own.mount if own.height_known else None,
+            measures_elevation=own.measures_elevation,
+        )
+        return PointInfo(radar=radar, simulated=info.simulated)
+
+    def _transforms(self, stored_info: AnyInfo | None, options: RadarOptions) -> tuple[Transform, ...]:
+        joints = [part for stored in self._messages(topics.TF_STATIC) for part in self.bag.decoded(stored).transforms]
+        transforms = tuple(map(read_transform, joints))
+        mount = self.info.radar.mount
+        if isinstance(self.info, PointInfo):
+            if stored_info and stored_info.radar.mount != mount:
+                transforms = transforms_at(transforms, self.radar_frame, mount)
+            if options.rig_file or not transforms:
+                transforms += options.transforms(mount)
+        elif options.rig_file or not transforms:
+            transforms += (options.rig or Rig(version=1, radar=self.info.radar)).transforms()
+        return tuple({transform.child: transform for transform in transforms}.values())
+
+    def read(self, number: int) -> RadarFrame:
+        return replace(read_frame(self.bag.decoded(self._frames[number])), number=number)
 
     def own_labels(self, number: int) -> Labels | None:
         if not (same_stamp := self._labels.get(int(self.stamps_ns[number]))):
             return None
-        stored = min(same_stamp, key=lambda stored: abs(stored.log_ns - self._adc[number].log_ns))
-        return read_labels(self.bag.decoded(stored), f"{self.name}, labels of frame {number}")
+        stored = min(same_stamp, key=lambda stored: abs(stored.log_ns - self._frames[number].log_ns))
+        message = self.bag.decoded(stored)
+        origin = f"{self.name}, labels of frame {number}"
+        return self.label_target().in_radar_frame(read_labels(message, origin), read_header(message).frame_id, origin)
 
     def readings(self, number: int) -> tuple[Reading, ...]:
         return tuple(
@@ -126,7 +212,7 @@ class BagSource(Source):
                 topic,
                 self.bag.header(stored)[0],
                 partial(self.bag.restamped, stored),
-                stored.log_ns - self._adc[number].log_ns,
+                stored.log_ns - self._frames[number].log_ns,
             )
             for topic, stored in self._readings.get(number, ())
         )

@@ -1,7 +1,11 @@
 """A sequence of the RT-Pose download, in the layout that its authors published."""
 
+import shutil
 import struct
+import tempfile
+import weakref
 from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +25,9 @@ from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTIC
 from rtpose_core.typestore import make
 from rtpose_driver.pcd import read_pcd
 from rtpose_driver.sources.cascade import CascadeCapture, file_numbers
-from rtpose_driver.sources.source import Metadata
+from rtpose_driver.sources.source import FrameSpans, Metadata
 
+CAPTURE = Path("radar/bin")
 DAMAGED_SEQUENCES = ("44", "68", "107", "155")
 """The authors' own scripts leave these out."""
 MAX_LABEL_BYTES, MAX_IMAGE_BYTES = 2**30, 2**28
@@ -41,15 +46,40 @@ class _CameraFile(Foreign):
 
 
 def is_sequence(folder: Path) -> bool:
-    return (folder / "radar" / "bin").is_dir()
+    return (folder / CAPTURE).is_dir() or any(CAPTURE in (path, *path.parents) for path in _misnamed(folder).values())
 
 
 def sequence_folders(folder: Path) -> list[Path]:
     """The sequences under a download's root, or under any folder between that and them."""
     for parent in (folder / "Data" / "sequences", folder / "sequences", folder / "RT-Pose" / "sequences", folder):
         if parent.resolve().name == "sequences" and parent.is_dir():
-            return sorted((child for child in parent.iterdir() if child.name.isdecimal()), key=lambda p: int(p.name))
+            names = {child.name.split("\\")[0] for child in parent.iterdir()}
+            return [parent / name for name in sorted(filter(str.isdecimal, names), key=int)]
     return []
+
+
+def _misnamed(folder: Path) -> dict[Path, Path]:
+    """A sequence's files with a backslash in their path, as unpacked from Windows, and where in it they belong."""
+    if not folder.name.isdecimal():
+        return {}
+    entries = [*folder.parent.glob(f"{folder.name}\\*"), *folder.glob("*\\*"), *folder.glob("radar/*\\*")]
+    files = [file for entry in entries for file in (entry, *entry.rglob("*")) if file.is_file()]
+    meant = {file: Path(str(file.relative_to(folder.parent)).replace("\\", "/")).parts[1:] for file in files}
+    return {file: Path(*parts) for file, parts in meant.items() if parts and ".." not in parts}
+
+
+def _test_spans(train: set[int], test: set[int]) -> FrameSpans:
+    """Each run of test frames that no training frame interrupts. A frame in both is for testing."""
+    spans = []
+    for is_test, run in groupby(sorted(train | test), key=test.__contains__):
+        if is_test:
+            numbers = list(run)
+            spans.append((numbers[0], numbers[-1] + 1))
+    return tuple(spans)
+
+
+def _by_frame(entry: dict[str, list[_Label]]) -> dict[int, tuple[str, list[_Label]]]:
+    return {people[0].radar_frame - 1: (key, people) for key, people in entry.items() if people}
 
 
 class DownloadSequence(CascadeCapture):
@@ -57,30 +87,48 @@ class DownloadSequence(CascadeCapture):
         self._folder = folder = folder.absolute() if folder.name.isdecimal() else folder.resolve()
         if folder.name in DAMAGED_SEQUENCES:
             raise InputError(f"{folder}: its radar data is damaged, say the dataset's authors")
-        if not file_numbers(folder / "radar" / "bin"):
+        self._files = self._with_meant_names(folder)
+        if not file_numbers(self._files / CAPTURE):
             raise InputError(f"{folder}: radar/bin has no capture in it")
-        super().__init__(folder / "radar" / "bin", rig or load_rig(PAPER_RIG), calibration)
+        super().__init__(self._files / CAPTURE, rig or load_rig(PAPER_RIG), calibration)
         self.name = str(folder)
         data = folder.parents[1] if len(folder.parents) > 1 else folder
         self._places = [data, data / "RT-POSE", data / "Data"]
         self._places += [data.parent, data.parent / "RT-POSE"]
 
-        facts = self._entry("filemeta.txt", dict[str, Any])
-        train, test = (self._entry(name, dict[str, list[_Label]]) for name in ("Train.json", "Test.json"))
+        facts = self._entry("filemeta.txt", dict[str, Any]) or self._entry("filemeta.json", dict[str, Any])
+        train = _by_frame(self._entry("Train.json", dict[str, list[_Label]]))
+        test = _by_frame(self._entry("Test.json", dict[str, list[_Label]]))
+        is_split_by_time = bool(test and train.keys() - test.keys())
         text = {key: str(value).encode(errors="replace").decode().strip() for key, value in facts.items() if value}
         self.metadata = Metadata(
             action=text.get("Activity"),
             location=text.get("Location"),
             scenario=text.get("Senarios"),
             occlusion=text.get("Occlusion"),
-            test_only=bool(test),
+            test_only=bool(test) and not is_split_by_time,
+            test_frames=_test_spans(set(train), set(test)) if is_split_by_time else (),
         )
         # The release labels one person even where there are several, and without metadata nobody can tell.
         self._may_have_company = not text.get("Subject type", "").lower().startswith("single")
-        self._keys = {people[0].radar_frame - 1: (key, people) for key, people in (train | test).items() if people}
+        self._keys = train | test
         if late := sum(number >= len(self) for number in self._keys):
             self.damage += (f"{late} labels are for radar frames past the end of the capture",)
         self._read_cameras(data / "calib" / "camera")
+
+    def _with_meant_names(self, folder: Path) -> Path:
+        """The folder itself, or one of links that lasts as long as this source, since inputs are never changed."""
+        misnamed = _misnamed(folder)
+        if not misnamed:
+            return folder
+        links = Path(tempfile.mkdtemp(prefix=f"rtpose-sequence-{folder.name}-"))
+        weakref.finalize(self, shutil.rmtree, links, ignore_errors=True)
+        well_named = {file: file.relative_to(folder) for file in folder.rglob("*") if file.is_file()}
+        for file, meant in (well_named | misnamed).items():
+            if not (links / meant).exists():
+                (links / meant).parent.mkdir(parents=True, exist_ok=True)
+                (links / meant).symlink_to(file)
+        return links
 
     def _entry(self, name: str, kind: Any) -> Any:
         """This sequence's part of a file that describes them all."""
@@ -119,10 +167,10 @@ class DownloadSequence(CascadeCapture):
         if number not in self._keys or not (key := self._keys[number][0]).isdecimal():
             return ()
         stamp_ns, readings = int(self.stamps_ns[number]), []
-        if (cloud := self._folder / "lidar" / f"{key}.pcd").is_file():
+        if (cloud := self._files / "lidar" / f"{key}.pcd").is_file():
             readings.append(cloud_reading(stamp_ns, partial(read_pcd, cloud)))
         for side, frame_id in CAMERA_FRAMES.items():
-            if (image := self._folder / "camera" / side / f"{key}.png").is_file():
+            if (image := self._files / "camera" / side / f"{key}.png").is_file():
                 readings.append(
                     Reading(topics.compressed_image(side), Header(stamp_ns, frame_id), partial(_png, image))
                 )

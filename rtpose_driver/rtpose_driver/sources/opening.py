@@ -1,5 +1,6 @@
 """From what a user types as SOURCE to the right kind of source."""
 
+import hashlib
 import math
 from os import PathLike
 from pathlib import Path
@@ -18,8 +19,9 @@ from rtpose_driver.dca1000.board import read_profile
 from rtpose_driver.point_checks import NO_ELEVATION
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources import dca1000_file, dca1000_live, mars, point_csv
-from rtpose_driver.sources.bag import BagSource
 from rtpose_driver.sources.cascade import CHIP_FILE, CascadeCapture, file_numbers
+from rtpose_driver.sources.cloud_bag import CloudBag, open_bag
+from rtpose_driver.sources.content_key import files_digest, radar_files
 from rtpose_driver.sources.download import DownloadSequence, is_sequence, sequence_folders
 from rtpose_driver.sources.follow import GrowingCapture
 from rtpose_driver.sources.live import LiveSource
@@ -64,7 +66,7 @@ class SourceSpec(Frozen):
         points_topic: str | None = None,
         **scene: Any,
     ) -> "SourceSpec":
-        """From what a user gives: names or paths. A scene option that is None takes its default."""
+        """From what a user gives: names or paths. A location of None is the simulator, and other Nones are defaults."""
         options = validated(SceneOptions, {k: v for k, v in scene.items() if v is not None}, "simulation")
         fields = {
             "location": _meant_location(location, options),
@@ -98,6 +100,21 @@ class SourceSpec(Frozen):
         if "location" in files and self.with_label_file and (labels := label_file_beside(files["location"])):
             paths.append(labels)
         return paths
+
+    def content_key(self, source: Source | None = None) -> str:
+        """Changes with whatever shapes the frames, and not with a path. Pass the `source` if it is open already."""
+        source = self.open() if source is None else source
+        files = self._named_files()
+        recording = radar_files(files.pop("location")) if "location" in files else []
+        # The source's own description stands for the files that it found by itself, such as a profile beside it.
+        parts = [
+            files_digest([*recording, *files.values(), *self.scene.motions]),
+            source.info.model_dump_json(),
+            source.metadata.model_dump_json(),
+            str(self.points_topic),
+            "" if recording else self.scene.model_dump_json(exclude={"motions"}),
+        ]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
     def anchored(self) -> "SourceSpec":
         """The same source for a process in another folder."""
@@ -161,9 +178,10 @@ class SourceSpec(Frozen):
         may_grow = (path.is_dir() and not storage_files(path)) if path.exists() else path.absolute().parent.is_dir()
         if self.location == SIMULATOR or not may_grow:
             raise InputError(f"--follow needs the folder that a cascade board writes to, and {path} is none")
-        return GrowingCapture(path, options.rig, self.calibration)
+        return GrowingCapture(path, options.rig, self.calibration, options.profile)
 
-    def open(self) -> Source:
+    def open(self, bag: Bag | None = None) -> Source:
+        """Pass the location's `bag` if it is open already."""
         if self.location.startswith(LIVE_SCHEMES):
             raise InputError(
                 f"{self.location} is live and has no end; record it first, "
@@ -173,9 +191,11 @@ class SourceSpec(Frozen):
         if self.location == SIMULATOR:
             return self._simulation(options)
         path = Path(self.location)
-        source = self._finished(self._recording(path, options), options)
+        source = self._finished(self._recording(path, options, bag), options)
         if self.with_label_file and (label_file := label_file_beside(path)):
-            source.label_file = read_label_file(label_file, len(source))
+            source.label_file = read_label_file(label_file, len(source), source.label_target()) or None
+            if source.label_file is None:
+                source.notes += (f"{label_file} is empty, so it is not used",)
         return source
 
     def _simulation(self, options: RadarOptions) -> Source:
@@ -188,20 +208,20 @@ class SourceSpec(Frozen):
             rig = with_profile(rig, read_profile(options.profile))
         return Simulation(options.adjusted_rig(rig), self.scene, ideal_channels=self.calibration is not None)
 
-    def _recording(self, path: Path, options: RadarOptions) -> Source:
-        if not path.exists():
+    def _recording(self, path: Path, options: RadarOptions, bag: Bag | None) -> Source:
+        if not (path.exists() or is_sequence(path)):
             raise InputError(f"{path} does not exist")
         if file_numbers(path):
-            return CascadeCapture(path, options.rig, self.calibration)
+            return CascadeCapture(path, options.rig, self.calibration, options.profile)
         if is_sequence(path):
             return DownloadSequence(path, options.rig, self.calibration)
         if storage_files(path):
-            return BagSource(Bag(path), options.rig, self.calibration, corrects=options.rig_file is not None)
+            return open_bag(bag or Bag(path), options, self.calibration)
         if CHIP_FILE.fullmatch(path.name):
             raise InputError(f"{path} is one chip's part of a cascade capture; name its folder")
         suffix = path.suffix.lower() if path.is_file() else None
         if suffix == dca1000_file.SUFFIX:
-            return dca1000_file.Dca1000File(path, options.rig, self.calibration)
+            return dca1000_file.Dca1000File(path, options.rig, self.calibration, options.profile)
         if suffix == point_csv.SUFFIX:
             return point_csv.open_csv(path, options)
         if suffix == ".dat":
@@ -225,7 +245,7 @@ class SourceSpec(Frozen):
         if isinstance(feed.info, PointInfo):
             if self.calibration not in (None, NO_CALIBRATION):
                 raise InputError(f"--calibration corrects raw ADC, and {feed.name} holds a radar's own points")
-            if isinstance(feed, PointSource) and options.rig_file:
+            if isinstance(feed, PointSource) and not isinstance(feed, CloudBag):
                 feed.transforms = options.transforms(feed.info.radar.mount)
         elif options.moves_radar:
             mount = options.adjusted(feed.info.radar.mount)
@@ -241,6 +261,8 @@ def _text(name: object) -> str | None:
 def _meant_location(location: object, scene: SceneOptions) -> str:
     """A bag may be named like the simulator. It is meant, unless a scene is asked for."""
     as_path = f"./{SIMULATOR}"
+    if location is None:
+        return SIMULATOR
     if str(location) != SIMULATOR or not storage_files(Path(SIMULATOR)):
         return str(location)
     if isinstance(location, PathLike):

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float64, Int64
 
+from rtpose_core import stamps
 from rtpose_core.errors import InputError
 from rtpose_core.frames import POINT_COLUMNS
 from rtpose_driver.csv_table import CsvTable
 from rtpose_driver.point_checks import DEFAULT_SNR_DB, NO_STRENGTH, has_elevation, no_velocity
-from rtpose_driver.sources.points import PointSource, usual_period_s
+from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions
 from rtpose_driver.sources.source import FIRST_STAMP_NS
 
@@ -42,7 +43,7 @@ def open_csv(path: Path, options: RadarOptions) -> PointSource:
     radar = options.point_radar(str(path), period_s=period_s, measures_elevation=has_elevation(table))
     if stamps_ns is None:
         stamps_ns = FIRST_STAMP_NS + numbers * radar.frame_period_ns
-    all_stamps_ns = _with_empty_frames(numbers, stamps_ns, radar.frame_period_ns)
+    all_stamps_ns = stamps.made_distinct(_with_empty_frames(numbers, stamps_ns, radar.frame_period_ns))
     delay_ns = max(-int(all_stamps_ns[0]), 0)
     if int(all_stamps_ns[-1]) + delay_ns > MAX_STAMP_S * 10**9:
         raise InputError(f"{path} spans more time than a stamp can hold; count its frames and stamps from 0")
@@ -78,20 +79,25 @@ def _own_stamps_ns(
     starts = (np.cumsum(counts) - counts)[numbers]
     earliest_s = np.minimum.reduceat(stamps_s, starts)
     latest_s = np.maximum.reduceat(stamps_s, starts)
-    (faults,) = np.nonzero((earliest_s[1:] < latest_s[:-1]) | (earliest_s[1:] == earliest_s[:-1]))
+    (faults,) = np.nonzero(earliest_s[1:] < latest_s[:-1])
     if len(faults):
         at = faults[0]
         raise InputError(
             f"{path}: frame {numbers[at + 1]} has the stamp {earliest_s[at + 1]:.6f}, and frame {numbers[at]} has "
-            f"{latest_s[at]:.6f}. Stamps must rise with the frames; keep one recording in a file, "
-            "or remove the column and pass --profile or --rig"
+            f"{latest_s[at]:.6f}. Stamps must rise with the frames; keep one recording in a file"
         )
     # A float64 holds the time since 1970 to a microsecond, and no finer.
-    return np.rint(earliest_s * 1e6).astype(np.int64) * 1000
+    stamps_ns = np.rint(earliest_s * 1e6).astype(np.int64) * 1000
+    if not stamps.tell_time(stamps_ns):
+        raise InputError(
+            f"{path}: most frames have the stamp of the one before; write stamps with more decimals, "
+            "or remove the column and pass --profile or --rig"
+        )
+    return stamps_ns
 
 
 def _period_s(path: Path, numbers: Int64[np.ndarray, " frame"], stamps_ns: Int64[np.ndarray, " frame"]) -> float | None:
-    period_s = usual_period_s(np.diff(stamps_ns) // np.diff(numbers))
+    period_s = stamps.usual_period_s(np.diff(stamps_ns) // np.diff(numbers))
     if period_s is not None and period_s > MAX_PERIOD_S:
         raise InputError(f"{path}: its stamps rise by {period_s:g} a frame; they must be in seconds")
     return period_s

@@ -44,12 +44,5 @@ class PointSource(Source):
         header = Header(int(self.stamps_ns[number]))
         return PointFrame(header, number, RadarPoints.of(rows), number not in self.incomplete)
 
-
-def usual_period_s(steps_ns: Int64[np.ndarray, " step"]) -> float | None:
-    """The mean step between stamps, without the gaps of lost frames. None if time never moves on."""
-    steps_ns = np.sort(steps_ns[steps_ns > 0])
-    if len(steps_ns) == 0:
-        return None
-    middle_ns = steps_ns[(len(steps_ns) - 1) // 2]
-    usual_ns = steps_ns[np.abs(steps_ns - middle_ns) <= middle_ns / 2]
-    return float(f"{usual_ns.mean() / 1e9:.4g}")
+    def point_counts(self) -> Int64[np.ndarray, " frame"]:
+        return np.diff(self._starts)

@@ -10,9 +10,11 @@ from jaxtyping import Int64
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames import AdcFrame, PointFrame, RadarFrame, Reading, RigFrame
+from rtpose_core.label_pairing import LabelTarget
 from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo
 from rtpose_core.schema import Frozen
 from rtpose_core.skeleton import Labels
+from rtpose_core.stamps import frames_lost
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import RADAR_FRAME, Transform
 from rtpose_core.typestore import serialized
@@ -105,6 +107,11 @@ class Source(Feed):
             raise InputError(f"{self.name} holds a radar's own points, and this needs its raw ADC")
         return frame
 
+    def point_counts(self) -> Int64[np.ndarray, " frame"]:
+        """How many points of the radar's own each frame holds."""
+        frames = map(self.read, range(len(self)))
+        return np.array([len(frame.points.xyz_m) if isinstance(frame, PointFrame) else 0 for frame in frames])
+
     def own_labels(self, number: int) -> Labels | None:  # noqa: ARG002
         return None
 
@@ -113,6 +120,11 @@ class Source(Feed):
 
     def labels(self, number: int) -> Labels | None:
         return self.own_labels(number) if self.label_file is None else self.label_file.get(number)
+
+    def label_target(self) -> LabelTarget:
+        return LabelTarget(
+            self.name, self.stamps_ns, self.info.radar.frame_period_ns, self.transforms, self.radar_frame
+        )
 
     def frame(self, number: int) -> RigFrame:
         return RigFrame(self.read(number), self.labels(number), self.readings(number))
@@ -139,8 +151,7 @@ class Source(Feed):
         """How many frames the radar took after each one that never reached this source."""
         if self.metadata.omits_empty_frames:
             return np.zeros(len(self) - 1, np.int64)
-        periods = np.rint(np.diff(self.stamps_ns) / 1e9 / self.info.radar.frame_period_s)
-        return np.maximum(periods.astype(np.int64) - 1, 0)
+        return frames_lost(np.diff(self.stamps_ns), self.info.radar.frame_period_s)
 
     @cached_property
     def fingerprint(self) -> str:
