@@ -51,7 +51,8 @@ def run_annotation(
     store = label_store(spec.location, out, recording)
     if store.path.is_file() and not force:
         raise InputError(f"{store.path} exists; pass --force to annotate again, which keeps every corrected frame")
-    check_file_output(store.path, force=force, inputs=[spec.location, spec.rig, spec.profile, *files.values()])
+    inputs = [*spec.model_copy(update={"with_label_file": False}).inputs(), *files.values()]
+    check_file_output(store.path, force=force, inputs=inputs)
     store.corrections()  # refuses now what it would refuse after all the work
     keypoints = {
         side: read_keypoints(file, len(recording.frames), recording.camera(side)[0]) for side, file in files.items()

@@ -20,7 +20,10 @@ RANGE = st.tuples(FRAMES, FRAMES).map(lambda ends: (range(min(ends), max(ends) +
 JOINTS = st.builds(person, st.floats(1, 9), st.floats(-3, 3)).map(lambda one: one.joints)
 EDITS = st.one_of(
     *(st.tuples(st.just(edit), PERSON) for edit in (Editor.swap_sides, Editor.next_hypothesis, Editor.delete_person)),
-    *(st.tuples(st.just(edit), RANGE) for edit in (Editor.accept, Editor.reject, Editor.interpolate)),
+    *(
+        st.tuples(st.just(edit), RANGE)
+        for edit in (Editor.accept, Editor.reject, Editor.interpolate, Editor.mark_empty)
+    ),
     st.tuples(st.just(Editor.move), st.tuples(FRAMES, st.integers(0, 2), JOINTS)),
     st.tuples(st.just(Editor.add_person), st.tuples(FRAMES, JOINTS)),
     st.tuples(st.just(Editor.toggle_partial), st.tuples(FRAMES)),
@@ -115,3 +118,12 @@ def test_a_place_where_edits_could_not_be_kept_is_refused_at_once(store, source,
     monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
     with pytest.raises(InputError, match=r"read-only.*--labels"):
         store.check_writable()
+
+
+def test_only_rejected_frames_that_need_it_are_stored_as_version_2():
+    path = Path(__file__).parents[1] / "formats" / "v2" / "rejected.labels.jsonl"
+    frames = read_label_file(path, 4)
+    assert [(one.status, one.partial) for one in frames.values()] == [
+        (Status.REJECTED, partial) for partial in (True, False, False, True)
+    ]
+    assert ['"version"' in label_line(0, 0, one) for one in frames.values()] == [True, True, False, False]

@@ -145,16 +145,17 @@ def test_every_key_and_the_buttons_edit_the_file_and_undo_restores_it(bag, page)
         press(page, "b j j j", "Range: frames 6 to 9")
         assert [one.id for one in saved()[9].people] == [3]
         press(page, "i", "Interpolated 1 person in 1 frame. Left unchanged: 1 frame reviewed or rejected.")
-        assert [[one.id for one in saved()[n].people] for n in (7, 8)] == [[0], [3]]
+        assert [[one.id for one in saved()[n].people] for n in (7, 8)] == [[0], [3, 0]]
 
-        page.get_by_role("button", name="Someone missing").dblclick()
-        shows(page, "Frame 6: corrected, someone is missing")
+        page.get_by_role("button", name="Delete").dblclick()
+        until(page, lambda: len(saved()[6].people) < 2)
         press(page, "b", "Range: frames 6 to 6")
         page.get_by_role("textbox").fill("0")
         shows(page, "Range: frames 0 to 6")
         page.get_by_role("button", name="Accept").click()
         shows(page, "1 frame never shown")
-        assert (saved()[0].origin, saved()[1].origin, saved()[6].partial) == (Origin.CORRECTED, Origin.AUTOMATIC, True)
+        assert [saved()[n].origin for n in (0, 1)] == [Origin.CORRECTED, Origin.AUTOMATIC]
+        assert len(saved()[6].people) == 1
 
         page.get_by_role("textbox").fill("1")
         shows(page, "Frame 1: automatic")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rtpose_core.errors import InputError
 from rtpose_core.label_file import MAX_BYTES, label_line, read_label_file
-from rtpose_core.outputs import check_file_output, whole
+from rtpose_core.outputs import check_file_place, whole
 from rtpose_core.schema import read_text
 from rtpose_core.skeleton import Labels, Origin
 from rtpose_driver.sources.source import Source
@@ -29,9 +29,10 @@ class LabelStore:
     def labels(self) -> Mapping[int, Labels]:
         if (version := self._on_disk()) != self._version:
             numbers = range(len(self._source))
+            self._labels = {}
             if version:
-                self._labels = read_label_file(self.path, len(numbers))
-            else:
+                self._labels = read_label_file(self.path, len(numbers), self._source.label_target(), to_rewrite=True)
+            if not self._labels:
                 self._labels = {n: _storable(labels) for n in numbers if (labels := self._source.own_labels(n))}
             self._version = version
         return self._labels
@@ -47,7 +48,7 @@ class LabelStore:
 
     def check_writable(self) -> None:
         """Before a reviewer spends time on edits that could not be kept."""
-        check_file_output(self.path, force=True)
+        check_file_place(self.path)
         if not os.access(folder := self.path.resolve().parent, os.W_OK):
             raise InputError(f"cannot save {self.path}: {folder} is read-only. Name another file with --labels")
 
