@@ -15,7 +15,6 @@ from rtpose_core.frames import AdcFrame, RadarTensor
 from rtpose_core.grid import BUILT_IN_GRIDS, Sharpened
 from rtpose_inference.card import DEMO
 from rtpose_inference.estimator import Estimator
-from rtpose_inference.inputs import network_input
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.model_file import load_model
 from rtpose_inference.pipeline import Pipeline
@@ -62,11 +61,9 @@ def difference_from_eager(space: Workspace, run: Path, device: str) -> str:
     """Eager float32 runs on the CPU, where nothing is rounded to TensorFloat."""
     card, plain = load_model(run)
     tensor = Processor(space.source.info, card.config.grid)(space.frames[0]).tensor
-    lattice, found = Lattice(card.config.grid, None), Estimator(run, device).detections(tensor, 0.0)
-    logits, offsets = eager(
-        plain.eval(),
-        torch.as_tensor(network_input(card.config, [[tensor.values]], card.channels, tensor.scale)).contiguous(),
-    )
+    estimator = Estimator(run, device)
+    lattice, found = Lattice(card.config.grid, None), estimator.detections(tensor, 0.0)
+    logits, offsets = eager(plain.eval(), torch.as_tensor(estimator.network_input(tensor)).cpu().contiguous())
     sites = torch.from_numpy(np.indices((1, *lattice.shape)).reshape(4, -1).T)
     everywhere = lattice.in_metres(lattice.centres(sites)[:, None] + offsets[0].flatten(1).T.reshape(-1, 15, 3)).numpy()
     errors_m = [np.linalg.norm(everywhere - person.joints, axis=-1).max(axis=1) for person in found]

@@ -10,6 +10,7 @@ import pytest
 import torch
 from rosbags import rosbag2
 
+from histories import network_input, tensor_history
 from people import labels, person
 from rtpose_core import topics
 from rtpose_core.frames import Entries, Header
@@ -20,7 +21,6 @@ from rtpose_driver import recorder
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.card import read_card
 from rtpose_inference.config import Schedule
-from rtpose_inference.inputs import network_input
 from rtpose_inference.model_file import load_model
 from rtpose_inference.pose_network import Truth
 from rtpose_inference.training.samples import taught
@@ -53,7 +53,7 @@ def test_only_a_completely_labelled_frame_teaches_that_nobody_is_there():
 
     card, network = load_model("demo")
     echo = Entries(torch.arange(9).int().numpy(), torch.ones(9).half().numpy())
-    source = network_input(card.config, [[echo] * len(card.config.lags_s)], card.channels, 1.0)
+    source = network_input(card.config, [tensor_history([echo] * len(card.config.lags_s))], card.channels)
     nobody = torch.zeros(0, 15, 3), torch.zeros(0).long(), torch.zeros(0).long()
     partly, empty = (
         network.losses(source, Truth(*nobody, torch.tensor([complete]), torch.zeros(0, 0, 3)), Schedule()).finding

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import timedelta
 from functools import cache, partial
 from itertools import islice
@@ -11,26 +11,29 @@ from typing import NamedTuple
 
 import torch
 
-from rtpose.training_run import input_datasets, interrupted, store_inputs
+from rtpose.training_run import TrainingInputs, interrupted, read_datasets
 from rtpose_core.cluster import on_cluster
 from rtpose_core.devices import CPU, device_name
 from rtpose_core.errors import InputError
 from rtpose_core.outputs import whole
 from rtpose_core.parallel import THREADS
 from rtpose_core.progress import note
+from rtpose_core.radar import Radar
 from rtpose_dataset.inputs import datasets_and_others
 from rtpose_dataset.sequence import labels_digest
-from rtpose_dataset.store import StoredSequence
+from rtpose_dataset.splits import Split, split
+from rtpose_dataset.store import StoredSequence, contents_digest
 from rtpose_driver.sources.opening import SourceSpec
+from rtpose_inference import presets, recipe
 from rtpose_inference.benchmark.costs import costs, sample_seconds
 from rtpose_inference.benchmark.folder import BenchmarkFolder, Plan, Result
 from rtpose_inference.benchmark.scoring import constant_answer, scored
 from rtpose_inference.benchmark.tables import Report, tables
 from rtpose_inference.config import TrainingConfig
 from rtpose_inference.estimator import Estimator
-from rtpose_inference.training.samples import read_datasets, taught
+from rtpose_inference.training.samples import taught
 from rtpose_inference.training.team import Team
-from rtpose_inference.training.train import Request, split, train
+from rtpose_inference.training.train import Request, train
 from rtpose_viz.benchmark_plots import write_plots
 from rtpose_viz.benchmark_text import markdown, write_csv
 from rtpose_viz.loss_curves import write_loss_curves
@@ -43,10 +46,12 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class Benchmark(NamedTuple):
-    size: str
-    base: TrainingConfig
-    """HRRadarPose at that size. Its batch, epochs and split are everyone's."""
-    presets: Mapping[str, TrainingConfig]
+    """As the user asked for it."""
+
+    presets: list[str]
+    """Empty for all."""
+    size: str | None
+    config_file: Path | None
     seeds: int
     steps: int | None
     device: str
@@ -56,18 +61,24 @@ class Benchmark(NamedTuple):
 def run_benchmark(
     specs: list[SourceSpec], asked: Benchmark, out: Path, *, resume: bool, force: bool, estimate_only: bool
 ) -> None:
-    folder, shared = BenchmarkFolder(out), asked.base.schedule.model_dump(include={"batch", "validation_share"})
-    configs = {name: config.changed({"schedule": shared}) for name, config in asked.presets.items()}
+    named_size = asked.size or next((name for name in asked.presets if name in presets.SIZES), None)
+    for name in asked.presets:
+        presets.preset(name, named_size)  # a slip in a name is found before the inputs are read
+    folder = BenchmarkFolder(out)
     folder.check_usable(reopen=resume or force or estimate_only)
     device = device_name(asked.device) if asked.cluster is None else asked.device
     if estimate_only and datasets_and_others(specs)[1]:
         raise InputError("--estimate needs a dataset, since it tries each preset; run `rtpose convert` first")
+    inputs = TrainingInputs(specs)
+    size = named_size or recipe.size_for(inputs.data)
+    base = recipe.fitted(presets.sized(size), inputs.data).overridden(asked.config_file)
+    configs = _configs(asked.presets or presets.preset_names(size), size, base, inputs.data)
     if not estimate_only:
-        store_inputs(specs, asked.base, folder.dataset, force=force, cluster=asked.cluster)
-    datasets = input_datasets(specs, folder.dataset)
+        inputs.store(base, folder.dataset, force=force, cluster=asked.cluster)
+    datasets = inputs.datasets(folder.dataset)
     splits = {name: _split(datasets, config) for name, config in configs.items()}
-    training, test = next(iter(splits.values()))
-    plan = _plan(asked, training, test)
+    training, _, test, description = next(iter(splits.values()))
+    plan = _plan(size, base, asked.steps, training, test)
     if not force:
         folder.check_same(plan)
 
@@ -76,10 +87,10 @@ def run_benchmark(
     local = CPU if asked.cluster else device
     note(
         f"{len(todo)} of {len(runs)} runs to do, each {plan.steps:,} steps of {plan.batch} on "
-        f"{plan.training_sequences:,} sequences, scored on {plan.test_sequences:,} others."
+        f"{plan.training_sequences:,} sequences, scored on {plan.test_frames:,} other frames."
     )
     left = [(name, plan.steps - (0 if force else folder.steps_done(name, seed))) for name, seed in todo]
-    _estimate(plan, left, cache(lambda name: sample_seconds(configs[name], _few(splits[name][0]), local)))
+    _estimate(plan, left, cache(lambda name: sample_seconds(configs[name], _few(splits[name].training), local)))
     if estimate_only:
         return
     folder.begin(plan, force=force)
@@ -96,23 +107,39 @@ def run_benchmark(
         raise
 
     results = {name: [r for seed in range(asked.seeds) if (r := folder.result(name, seed))] for name in configs}
-    spent = {name: costs(folder.run(name, 0).model, splits[name][1], local) for name in configs}
+    spent = {name: costs(folder.run(name, 0).model, splits[name].test, local) for name in configs}
     hardware = f"{THREADS} CPU cores" if local == CPU else torch.cuda.get_device_name(local)
-    _write(
-        folder, Report(plan, asked.seeds, hardware, tables(plan.size, results, spent, constant_answer(training, test)))
-    )
+    arranged = tables(plan.size, results, spent, constant_answer(training, test))
+    _write(folder, Report(plan, asked.seeds, hardware, f"{description} {_beside_the_paper(test)}", arranged))
 
 
-def _split(datasets: list[Path], config: TrainingConfig) -> tuple[list[StoredSequence], list[StoredSequence]]:
-    training, test = split(read_datasets(datasets, config), config.schedule.validation_share)
-    if not test:
+def _configs(names: list[str], size: str, base: TrainingConfig, data: recipe.Data) -> dict[str, TrainingConfig]:
+    """`base` is HRRadarPose at that size. Its batch and its split are everyone's, and its tensors are stored."""
+    shared = {"schedule": base.schedule.model_dump(include={"batch", "validation_share"})}
+    stored = data._replace(stored_grid=base.grid)
+    return {name: recipe.fitted(presets.preset(name, size, base), stored).changed(shared) for name in names}
+
+
+def _split(datasets: list[Path], config: TrainingConfig) -> Split:
+    """Its test set is the publisher's, or else the sequences that training holds out. Those choose nothing."""
+    parts = split(read_datasets(datasets, config), config.schedule.validation_share)
+    if not (parts.test or parts.validation):
         raise InputError(
             "no sequence can be held out to score on; a benchmark needs two or more, of different subjects"
         )
-    return training, test
+    return parts._replace(test=parts.test or parts.validation)
 
 
-def _plan(asked: Benchmark, training: list[StoredSequence], test: list[StoredSequence]) -> Plan:
+def _beside_the_paper(test: list[StoredSequence]) -> str:
+    """Only the RT-Pose download has cascade captures that are split by time."""
+    if all(isinstance(one.info.radar, Radar) and one.info.metadata.test_frames for one in test):
+        return "If this is the RT-Pose download, that is the paper's split."
+    return "That is not the paper's split, which cuts each sequence of its own dataset by time."
+
+
+def _plan(
+    size: str, base: TrainingConfig, steps: int | None, training: list[StoredSequence], test: list[StoredSequence]
+) -> Plan:
     frames, content = [], hashlib.sha256()
     for side, purpose in ((training, "train on"), (test, "score on")):
         labelled = [labels for sequence in side for labels in taught(sequence.labels()).values()]
@@ -121,10 +148,11 @@ def _plan(asked: Benchmark, training: list[StoredSequence], test: list[StoredSeq
         frames.append(len(labelled))
         content.update(" ".join([*(sequence.info.fingerprint for sequence in side), labels_digest(labelled)]).encode())
     return Plan(
-        size=asked.size,
-        steps=asked.steps or asked.base.schedule.steps_for(frames[0]),
-        batch=asked.base.schedule.batch,
+        size=size,
+        steps=steps or base.schedule.steps_for(frames[0]),
+        batch=base.schedule.batch,
         sequences=content.hexdigest()[:16],
+        contents=contents_digest([*training, *test]),
         training_sequences=len(training),
         training_frames=frames[0],
         test_sequences=len(test),
@@ -140,7 +168,7 @@ def _few(sequences: list[StoredSequence]) -> list[StoredSequence]:
 
 def _finished(folder: BenchmarkFolder, name: str, seed: int, config: TrainingConfig) -> bool:
     result = folder.result(name, seed)
-    if result and result.config != config.model_dump_json():
+    if result and TrainingConfig.model_validate_json(result.config) != config:
         raise InputError(
             f"{folder.run(name, seed).path} was made with other settings for {name}; delete it to run it anew"
         )
@@ -165,9 +193,7 @@ def _run(folder: BenchmarkFolder, datasets: list[Path], name: str, request: Requ
         folder.check_begun()
         run.path.mkdir(parents=True, exist_ok=True)
         train(sequences, request, run, partial(write_loss_curves, run.curves), Team())
-        result = scored(
-            Estimator(run.model, request.device), config, split(sequences, config.schedule.validation_share)[1]
-        )
+        result = scored(Estimator(run.model, request.device), config, _split(datasets, config).test)
     folder.keep(name, request.seed, result)
     run.checkpoint.unlink()
     return result

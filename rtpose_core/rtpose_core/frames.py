@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +82,10 @@ class Entries(NamedTuple):
     where: Int32[np.ndarray, " entry"]
     values: Float16[np.ndarray, " entry"]
 
+    @classmethod
+    def none(cls) -> "Entries":
+        return cls(np.empty(0, np.int32), np.empty(0, np.float16))
+
     def fit_in(self, size: int) -> bool:
         """Whether all are finite, and inside a tensor of that many values."""
         return bool(((self.where >= 0) & (self.where < size) & np.isfinite(self.values)).all())
@@ -111,6 +114,11 @@ class DenseTensor:
     points: Float16[np.ndarray, "point 5"] = field(default_factory=no_points)
     """`RadarPoints.strongest`. A dense tensor has them only on its way to a dataset."""
 
+    @property
+    def content(self) -> Float16[np.ndarray, "doppler z y x"]:
+        """What a network reads of it."""
+        return self.values
+
 
 @dataclass(frozen=True)
 class SparseTensor:
@@ -127,9 +135,14 @@ class SparseTensor:
     """Takes points from the radar's frame to the grid's. They differ only on a levelled grid."""
     scale: float = 1.0
 
-    @cached_property
+    @property
+    def content(self) -> Entries:
+        """What a network reads of it."""
+        return self.entries
+
+    @property
     def values(self) -> Float16[np.ndarray, "doppler z y x"]:
-        """The whole array, which is megabytes. It is for users and pictures, and no network asks for it."""
+        """The whole array, made anew each time. It is megabytes, so it is for users and pictures only."""
         return self.entries.filled((len(self.velocities_mps), *self.grid.shape))
 
 

@@ -141,6 +141,8 @@ FULL = Grid(
 )
 CROP = Grid(z=FULL.z.cropped(13, 16), y=FULL.y.cropped(32, 64), x=FULL.x.cropped(17, 160))
 UPSTREAM = CROP.model_copy(update={"recipe": Upstream()})
+PAPER_MOUNT = Mount(xyz_m=(0, 0, 1.09))
+"""The grids above and `REALTIME` are laid out for a radar that is mounted so."""
 REALTIME = Grid(
     z=Axis(start_m=-1.15, step_m=0.1, count=24),
     y=Axis(start_m=-4.998, step_m=0.084, count=120),

@@ -42,8 +42,9 @@ class _Track:
 
 
 class Tracker:
-    def __init__(self, birth_score: float) -> None:
+    def __init__(self, birth_score: float, *, smoothing: bool = True) -> None:
         self._birth_score = birth_score
+        self._smoothing = smoothing
         self._tracks: list[_Track] = []
         self._ids = count()
         self._last_s = -np.inf
@@ -65,6 +66,7 @@ class Tracker:
                     self._tracks.append(track := _Track(next(self._ids), person.joints, now_s))
                 else:
                     continue
-                named.append(Person(track.id, person.score, track.update(person.joints, now_s)))
+                smoothed = track.update(person.joints, now_s)
+                named.append(Person(track.id, person.score, smoothed if self._smoothing else person.joints))
             waiting = [track for index, track in enumerate(waiting) if index not in pairs.values()]
         return tuple(named)

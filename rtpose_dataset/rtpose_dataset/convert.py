@@ -16,17 +16,20 @@ from rtpose_core.grid import Grid, Sharpened, Upstream
 from rtpose_core.outputs import check_output, check_space
 from rtpose_core.parallel import THREADS
 from rtpose_core.progress import note, progress_bar
+from rtpose_core.radar import AnyRadar, PointRadar
 from rtpose_dataset import store
 from rtpose_dataset.sequence import Checked, SourceSequence, check_same_rig
+from rtpose_processing.processor import check_grid_suits
 
 SPARSE_FRAME_BYTES = 20_000
 """Generous for a crowded, cluttered room."""
 POINT_BYTES = 2 * KEPT_POINTS * len(POINT_COLUMNS)
 
 
-def frame_bytes(grid: Grid, loops: int) -> int:
-    if isinstance(grid.recipe, Sharpened):
+def frame_bytes(grid: Grid, radar: AnyRadar) -> int:
+    if isinstance(grid.recipe, Sharpened) or isinstance(radar, PointRadar):
         return POINT_BYTES + SPARSE_FRAME_BYTES
+    loops = radar.chirp.loops
     return POINT_BYTES + 2 * math.prod(grid.shape) * (loops // 2 if isinstance(grid.recipe, Upstream) else loops)
 
 
@@ -40,11 +43,13 @@ def convert(
     cluster: str | None = None,
 ) -> None:
     """An unfinished dataset of the same inputs is continued. So is a finished one, if `reuse` is set."""
-    check_same_rig(sources)
-    plan = hashlib.sha256(
-        "".join(f"{s.spec.model_dump_json()}{s.frames}{s.labels}" for s in sources).encode()
-    ).hexdigest()
-    manifest = store.Manifest(format="rtpose-dataset", version=1, grid=grid, sequences=len(sources), plan=plan)
+    check_same_rig(sources, grid)
+    for source in sources:
+        check_grid_suits(grid, source.radar, source.name)
+    plan = hashlib.sha256(" ".join(source.contents for source in sources).encode()).hexdigest()
+    manifest = store.Manifest(
+        format="rtpose-dataset", version=store.VERSION, grid=grid, sequences=len(sources), plan=plan
+    )
     same = not force and store.is_dataset(dataset) and store.read_manifest(dataset) == manifest
     todo = store.unfinished(dataset, manifest) if same else list(range(len(sources)))
     resuming = same and (reuse or bool(todo))
@@ -53,12 +58,15 @@ def convert(
     if not (same or force) and store.is_dataset(dataset):
         raise InputError(f"{dataset} exists, and was made from other inputs, labels or settings; --force starts afresh")
     if not resuming:
-        check_output(dataset, force=force, inputs=[source.spec.location for source in sources])
+        inputs = [path for source in sources for path in source.spec.inputs()]
+        check_output(dataset, force=force, inputs=inputs)
         if dataset.exists() and not store.is_dataset(dataset) and (dataset.is_file() or any(dataset.iterdir())):
             raise InputError(f"{dataset} is not a dataset, so --force does not replace it")
+        if dataset.exists() and (strangers := store.foreign_files(dataset)):
+            raise InputError(f"{strangers[0]} is not a part of the dataset, and would be lost; move it out first")
 
     frames = sum(sources[index].frames for index in todo)
-    needed = frames * frame_bytes(grid, sources[0].radar.chirp.loops)
+    needed = frames * frame_bytes(grid, sources[0].radar)
     note(
         f"{'Resuming: ' if resuming else ''}{len(todo)} sequences and {frames:,} frames to convert, "
         f"which need up to {needed / 1e6:,.1f} MB of disk."

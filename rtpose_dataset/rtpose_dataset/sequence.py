@@ -1,24 +1,30 @@
 """A run of tensors with their labels, whether stored or computed as it is read."""
 
 import hashlib
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from copy import copy
+from typing import NamedTuple, Protocol, Self
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames import RadarTensor
-from rtpose_core.grid import Grid
-from rtpose_core.radar import Radar
+from rtpose_core.grid import Grid, Levelled
+from rtpose_core.radar import AnyRadar, Radar
 from rtpose_core.schema import Frozen
 from rtpose_core.skeleton import Labels, Status
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.sources.source import Metadata, Source
+from rtpose_driver.sources.source import FrameSpans, Metadata, Source
 from rtpose_processing.processor import Processor
+
+PAST_S = 12.0
+"""Frames up to this long before those that count are read too. It covers any model's memory, and the tracker's."""
 
 
 class SequenceInfo(Frozen):
     name: str
     fingerprint: str
-    radar: Radar
+    radar: AnyRadar
     simulated: bool
     metadata: Metadata
 
@@ -28,18 +34,38 @@ class Example(NamedTuple):
     labels: Labels | None
 
 
-class LabelledSequence(Protocol):
+class LabelledSequence(ABC):
+    grid: Grid
+    spans: FrameSpans | None = None
+    """If given, only these frames have labels, and only they and their past are read."""
+
     @property
+    @abstractmethod
     def info(self) -> SequenceInfo: ...
 
-    @property
-    def grid(self) -> Grid: ...
+    @abstractmethod
+    def __len__(self) -> int:
+        """How many frames the whole sequence has."""
 
-    def __len__(self) -> int: ...
-
+    @abstractmethod
     def examples(self) -> Iterator[Example]:
         """Unlabelled frames come too: they are the past of the labelled ones."""
-        ...
+
+    def only(self, spans: FrameSpans) -> Self:
+        part = copy(self)
+        part.spans = spans
+        return part
+
+    def counts(self, number: int) -> bool:
+        return self.spans is None or any(first <= number < end for first, end in self.spans)
+
+    def needed(self, numbers: Sequence[int]) -> list[int]:
+        """The places in `numbers` of the frames that count, and of those shortly before them."""
+        if self.spans is None:
+            return list(range(len(numbers)))
+        past = math.ceil(PAST_S / self.info.radar.frame_period_s)
+        spans = [(first - past, end) for first, end in self.spans]
+        return [place for place, number in enumerate(numbers) if any(first <= number < end for first, end in spans)]
 
 
 class Checked(NamedTuple):
@@ -47,17 +73,20 @@ class Checked(NamedTuple):
 
     spec: SourceSpec
     name: str
-    radar: Radar
+    radar: AnyRadar
     frames: int
-    labels: str
-    """Their digest, so that a dataset is not continued after they were corrected."""
+    contents: str
+    """A digest of its labels and of all that shapes its frames, so that nothing is reused after one has changed."""
 
 
-class SourceSequence:
+class SourceSequence(LabelledSequence):
     """It opens its source when first used, so until then it can be sent to another machine."""
 
     def __init__(self, source: Checked, grid: Grid, *, with_points: bool = False) -> None:
-        self._checked, self._spec, self.grid, self._with_points = source, source.spec.anchored(), grid, with_points
+        self.grid = grid
+        self._checked = source
+        self._spec = source.spec.anchored()
+        self._with_points = with_points
         self._opened: Source | None = None
 
     @property
@@ -80,9 +109,11 @@ class SourceSequence:
         return self._checked.frames
 
     def examples(self) -> Iterator[Example]:
-        source, processor = self._source, Processor(self._source.info, self.grid)
-        for tensor in processor.tensors(source.adc, source.complete_numbers, with_points=self._with_points):
-            yield Example(tensor, source.labels(tensor.number))
+        source = self._source
+        complete = source.complete_numbers
+        numbers = [complete[place] for place in self.needed(complete)]
+        for tensor in Processor(source.info, self.grid).tensors(source.read, numbers, with_points=self._with_points):
+            yield Example(tensor, source.labels(tensor.number) if self.counts(tensor.number) else None)
 
 
 def checked_labels(source: Source) -> str:
@@ -107,12 +138,22 @@ class _OnRig(Protocol):
     def name(self) -> str: ...
 
     @property
-    def radar(self) -> Radar: ...
+    def radar(self) -> AnyRadar: ...
 
 
-def check_same_rig(sequences: Sequence[_OnRig]) -> None:
+def check_same_rig(sequences: Sequence[_OnRig], grid: Grid) -> None:
+    """One model learns one kind of data. On a levelled grid, the radar may stand anywhere."""
     for sequence in sequences:
-        if difference := sequence.radar.difference(sequences[0].radar):
+        if difference := _difference(sequence.radar, sequences[0].radar, grid):
             raise InputError(
                 f"rigs are mixed: in {sequence.name}, {difference} as in {sequences[0].name}. Use one rig at a time"
             )
+
+
+def _difference(radar: AnyRadar, other: AnyRadar, grid: Grid) -> str | None:
+    if isinstance(radar, Radar) and isinstance(other, Radar):
+        if difference := radar.model_copy(update={"mount": other.mount}).difference(other):
+            return difference
+    elif radar.measures_elevation != other.measures_elevation:
+        return f"measures_elevation is {radar.measures_elevation}, not {other.measures_elevation}"
+    return None if isinstance(grid.recipe, Levelled) else radar.mount.difference(other.mount)

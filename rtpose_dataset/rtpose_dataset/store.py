@@ -1,37 +1,44 @@
 """The dataset on disk: a Zarr group, with one group of arrays for each sequence."""
 
+import hashlib
 import math
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import zarr
-from jaxtyping import Float16
+from jaxtyping import Float16, Float64
 from pydantic import Field
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor
-from rtpose_core.grid import Grid, Sharpened
+from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor, no_points
+from rtpose_core.grid import Grid, Levelled, Sharpened
 from rtpose_core.outputs import whole
 from rtpose_core.schema import Frozen, read_json, validated
 from rtpose_core.skeleton import Joint, Labels, Person, Status, checked_joints
 from rtpose_dataset.arrays import create_array, damaged, read_rows
 from rtpose_dataset.sequence import Example, LabelledSequence, SequenceInfo
 
+VERSION = 2
 UNLABELLED = -1
 NUMBER, STAMP_NS, STATUS, PEOPLE, ENTRIES = range(5)
 """The columns of a sequence's `frames` table. The last two count rows of other arrays."""
 ENTRIES_PER_CHUNK = 2**18
 SPARSE_FRAMES_PER_WRITE = 100
 MAX_SEQUENCES, MAX_FRAMES, MAX_PEOPLE = 10**6, 2**22, 1000
+OWN_FILE = re.compile(
+    r"zarr\.json|\d{6}/(zarr\.json|(frames|joints|ids|values|where|points)/(zarr\.json|c(/\d+)+))"
+    r"|\..*\.partial-.*|(.*/)?\.DS_Store"
+)
 
 
 class Manifest(Frozen):
     format: Literal["rtpose-dataset"]
-    version: Literal[1]
+    version: Literal[1, 2]
     grid: Grid
     sequences: int = Field(ge=1, le=MAX_SEQUENCES)
     plan: str
@@ -45,6 +52,12 @@ class _Attributes(SequenceInfo):
 
 def is_dataset(path: Path) -> bool:
     return (path / "zarr.json").is_file()
+
+
+def foreign_files(dataset: Path) -> list[Path]:
+    """What someone else keeps in a dataset's folder."""
+    paths = (path for path in dataset.rglob("*") if not path.is_dir())
+    return sorted(path for path in paths if not OWN_FILE.fullmatch(path.relative_to(dataset).as_posix()))
 
 
 def sequence_folder(dataset: Path, index: int) -> Path:
@@ -80,7 +93,7 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
 
     def parts() -> Iterator[dict[str, np.ndarray]]:
         for tensor, labels in sequence.examples():
-            part = tensor.entries._asdict() if sparse else {"values": tensor.values[None]}
+            part = tensor.entries._asdict() if isinstance(tensor, SparseTensor) else {"values": tensor.values[None]}
             status, present = (UNLABELLED, ()) if labels is None else (labels.status, labels.people)
             frames.append((tensor.number, tensor.header.stamp_ns, status, len(present), len(part["values"])))
             people.extend(present)
@@ -108,16 +121,29 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
         zarr.open_group(scratch, mode="a", attributes=_Attributes(**attributes).model_dump(mode="json"))
 
 
-class StoredSequence:
-    """With `points_only`, its examples have points and no values, and `grid` need not be the dataset's."""
+class StoredSequence(LabelledSequence):
+    """`points_only` is the grid of a model that reads only points. The examples are then on it, with no entries."""
 
-    def __init__(self, folder: Path, grid: Grid, *, points_only: bool = False) -> None:
-        self._folder, self.grid, self._points_only = folder.absolute(), grid, points_only
-        self.info = validated(_Attributes, _attributes(folder), folder / "zarr.json")
+    def __init__(self, folder: Path, manifest: Manifest, *, points_only: Grid | None = None) -> None:
+        self.grid = points_only or manifest.grid
+        self.plan = manifest.plan
+        self._folder = folder.absolute()
+        self._points_only = points_only is not None
+        self._attributes = validated(_Attributes, _attributes(folder), folder / "zarr.json")
+        recipe = self.grid.recipe
         self._velocities_mps = (
-            grid.recipe.velocities_mps if isinstance(grid.recipe, Sharpened) else self.info.velocities_mps
+            recipe.velocities_mps if isinstance(recipe, Sharpened) else self._attributes.velocities_mps
         )
-        self.channels, self.scale = len(self._velocities_mps), self.info.scale
+        self.channels = len(self._velocities_mps)
+        self.scale = self._attributes.scale
+
+    @property
+    def info(self) -> SequenceInfo:
+        return self._attributes
+
+    @property
+    def radar_to_grid(self) -> Float64[np.ndarray, "4 4"]:
+        return self.grid.from_radar(self.info.radar.mount)
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -130,15 +156,23 @@ class StoredSequence:
             raise damaged(self._folder / "frames", "a number in it is out of range")
         return table
 
+    def labelled_numbers(self) -> list[int]:
+        """The frames that count, and whose labels are not rejected."""
+        rows = self.frames[:, [NUMBER, STATUS]].tolist()
+        usable = (Status.COMPLETE, Status.PARTIAL)
+        return [number for number, status in rows if status in usable and self.counts(number)]
+
     def labels(self) -> list[Labels | None]:
+        """For every frame, in the radar's frame."""
         total = int(self.frames[:, PEOPLE].sum())
         ids = read_rows(self._folder / "ids", np.uint32, (), total).tolist()
         joints = checked_joints(read_rows(self._folder / "joints", np.float32, (len(Joint), 3), total), self._folder)
         people = iter(Person(id_, 1.0, pose) for id_, pose in zip(ids, joints, strict=True))
-        return [
-            None if status == UNLABELLED else Labels(tuple(islice(people, count)), Status(status))
-            for status, count in self.frames[:, [STATUS, PEOPLE]].tolist()
-        ]
+        labels: list[Labels | None] = []
+        for number, status, count in self.frames[:, [NUMBER, STATUS, PEOPLE]].tolist():
+            present = tuple(islice(people, count))
+            labels.append(Labels(present, Status(status)) if status != UNLABELLED and self.counts(number) else None)
+        return labels
 
     def dense(self, index: int) -> Float16[np.ndarray, "doppler z y x"]:
         shape = self.channels, *self.grid.shape
@@ -153,37 +187,54 @@ class StoredSequence:
                 for name, dtype in zip(Entries._fields, (np.int32, np.float16), strict=True)
             ]
             size = self.channels * math.prod(self.grid.shape)
-            if not ((where >= 0) & (where < size) & np.isfinite(values)).all():
+            if not Entries(where, values).fit_in(size):
                 raise damaged(self._folder, "an entry is not finite, or lies outside the grid")
             yield from map(Entries, *(np.split(column, edges[1:-1] - edges[0]) for column in columns))
 
+    @property
+    def has_points(self) -> bool:
+        return (self._folder / "points").exists()
+
     def points(self) -> Float16[np.ndarray, "frame 256 5"]:
-        if not (self._folder / "points").exists():
+        if not self.has_points:
             raise InputError(f"{self._folder} holds no CFAR points, which this model reads; convert it again")
         return read_rows(self._folder / "points", np.float16, (KEPT_POINTS, len(POINT_COLUMNS)), len(self))
 
     def examples(self) -> Iterator[Example]:
-        velocities, count = np.array(self._velocities_mps), len(self)
-        has_points = self._points_only or (self._folder / "points").exists()
-        points = self.points() if has_points else np.zeros((count, KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
-        entries = [Entries(np.empty(0, np.int32), np.empty(0, np.float16))] * count if self._points_only else None
-        sparse = iter(entries or self.entries()) if isinstance(self.grid.recipe, Sharpened) else None
-        for index, (row, labels) in enumerate(zip(self.frames.tolist(), self.labels(), strict=True)):
-            start = Header(row[STAMP_NS]), row[NUMBER], self.grid, velocities
-            if sparse:
-                yield Example(SparseTensor(*start, next(sparse), points[index], np.eye(4)), labels)
-            else:
-                yield Example(DenseTensor(*start, self.dense(index), self.scale), labels)
+        velocities = np.array(self._velocities_mps)
+        rows, labels = self.frames.tolist(), self.labels()
+        places = self.needed(self.frames[:, NUMBER].tolist())
+        if not isinstance(self.grid.recipe, Sharpened):
+            for place in places:
+                header, number = Header(rows[place][STAMP_NS]), rows[place][NUMBER]
+                tensor = DenseTensor(header, number, self.grid, velocities, self.dense(place), self.scale)
+                yield Example(tensor, labels[place])
+            return
+
+        wanted, radar_to_grid = set(places), self.radar_to_grid
+        all_points = self.points() if self.has_points or self._points_only else repeat(no_points())
+        all_entries = repeat(Entries.none()) if self._points_only else self.entries()
+        for place, (row, entries, points) in enumerate(zip(rows, all_entries, all_points, strict=False)):
+            if place in wanted:
+                header = Header(row[STAMP_NS])
+                sparse = SparseTensor(header, row[NUMBER], self.grid, velocities, entries, points, radar_to_grid)
+                yield Example(sparse, labels[place])
 
 
-def read_dataset(dataset: Path, grid: Grid, *, points_only: bool = False) -> list[StoredSequence]:
+def contents_digest(sequences: Iterable[StoredSequence]) -> str:
+    """Of all that their datasets were made from."""
+    return hashlib.sha256(" ".join(dict.fromkeys(sequence.plan for sequence in sequences)).encode()).hexdigest()[:16]
+
+
+def read_dataset(dataset: Path, grid: Grid | None = None, *, points_only: bool = False) -> list[StoredSequence]:
+    """`grid` is a model's, which the dataset must suit. A model that reads only points can use a dense one too."""
     manifest = read_manifest(dataset)
     if missing := unfinished(dataset, manifest):
         raise InputError(
             f"{dataset} lacks {len(missing)} of its {manifest.sequences} sequences; "
             "run the same convert again to finish it"
         )
-    if manifest.grid.cfar != grid.cfar if points_only else manifest.grid != grid:
+    if grid and not _suits(manifest.grid, grid, points_only=points_only):
         part = next(name for name, value in grid if value != getattr(manifest.grid, name))
         raise InputError(
             f"{dataset} holds tensors on another grid than this model's: its {part} is "
@@ -191,4 +242,12 @@ def read_dataset(dataset: Path, grid: Grid, *, points_only: bool = False) -> lis
             "Convert again with the model's --preset or --grid"
         )
     folders = (sequence_folder(dataset, index) for index in range(manifest.sequences))
-    return [StoredSequence(folder, grid, points_only=points_only) for folder in folders]
+    return [StoredSequence(folder, manifest, points_only=grid if points_only else None) for folder in folders]
+
+
+def _suits(stored: Grid, wanted: Grid, *, points_only: bool) -> bool:
+    if not points_only:
+        return stored == wanted
+    if isinstance(stored.recipe, Levelled) or isinstance(wanted.recipe, Levelled):
+        return stored.recipe == wanted.recipe
+    return stored.cfar == wanted.cfar

@@ -12,16 +12,27 @@ if TYPE_CHECKING:
     from rtpose_inference.pose_network import PoseNetwork
 
 NORM_GROUPS = 8
+MAX_LAG_S = 10
 
 Width = Annotated[int, Field(ge=NORM_GROUPS, le=1024, multiple_of=NORM_GROUPS)]
 Blocks = Annotated[int, Field(ge=1, le=16)]
-Lags = Annotated[tuple[Annotated[float, Field(ge=0, le=10)], ...], Field(min_length=1, max_length=64)]
+Lags = Annotated[tuple[Annotated[float, Field(ge=0, le=MAX_LAG_S)], ...], Field(min_length=1, max_length=64)]
 """The ages of the frames that a network sees, in seconds."""
 Norm = Literal["group", "batch"]
 
 
 class Architecture(Frozen):
     kind: str
+
+    @property
+    def tensor_lags_s(self) -> tuple[float, ...]:
+        """The ages of the frames whose tensors the network reads."""
+        return ()
+
+    @property
+    def point_lags_s(self) -> tuple[float, ...]:
+        """The ages of the frames whose strongest points it reads."""
+        return ()
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":
         """A new network, for tensors of that many Doppler channels."""
@@ -42,11 +53,36 @@ class ReadsTensor(Architecture):
 
     pillars: Pillars | None = None
 
+    @property
+    def tensor_lags_s(self) -> tuple[float, ...]:
+        return self.pillars.lags_s if self.pillars else (0.0,)
+
 
 class ReadsPoints(Architecture):
     """The network gets (batch, lag, 256, 5): the strongest moving CFAR points, then rows of zeros."""
 
     lags_s: Lags = (0.0,)
+
+    @property
+    def point_lags_s(self) -> tuple[float, ...]:
+        return self.lags_s
+
+
+class Memory(Frozen):
+    """A head that poses each person from the points around them in the last few seconds."""
+
+    frames: int = Field(default=32, ge=1, le=128)
+    period_s: float = Field(default=0.1, ge=0.01, le=10)
+    """Between the frames that it reads. Of a faster radar it skips some."""
+    reach_m: float = Field(default=1.5, gt=0, le=5)
+    """How far from the pelvis a point may be, in range and sideways."""
+    point_width: Width = 64
+    width: Width = 128
+    blocks: Blocks = 5
+
+    @property
+    def lags_s(self) -> tuple[float, ...]:
+        return tuple(round(frame * self.period_s, 6) for frame in range(self.frames))
 
 
 class Voxels(Frozen):
@@ -72,6 +108,12 @@ class HRRadarPoseSettings(ReadsTensor):
     """The paper's block has a group norm before each convolution. HRNet's has a batch norm after it."""
     voxel_head: Voxels | None = None
     """Takes the place of the offset head."""
+    memory: Memory | None = None
+    """Gives the joints. The other head then only says where to look."""
+
+    @property
+    def point_lags_s(self) -> tuple[float, ...]:
+        return self.memory.lags_s if self.memory else ()
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":
         from rtpose_inference.network import HRRadarPose

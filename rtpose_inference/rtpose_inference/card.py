@@ -1,36 +1,44 @@
 """What a model file says about itself. Reading it needs no torch."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 from safetensors import SafetensorError, safe_open
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import Sharpened
-from rtpose_core.radar import Radar
+from rtpose_core.grid import Grid, Sharpened
+from rtpose_core.radar import AnyInfo, AnyRadar, PointRadar, Radar, check_height_known
 from rtpose_core.schema import Frozen, parse_json, validated
 from rtpose_inference.config import ModelConfig
+from rtpose_inference.history import filled_lags
 
 DEMO = "demo"
 DEMO_FILE = Path(__file__).parent / "weights" / "demo.safetensors"
 MODEL_FILE = "model.safetensors"
 CARD_KEY = "rtpose"
+CARD_VERSION = 2
 HOW_TO_TRAIN = (
     "The shipped weights have only seen simulation, so real data gets no skeletons by default. Train on your own "
     f"labelled data with `rtpose train INPUT --out RUN`, then pass --model RUN/{MODEL_FILE}"
 )
 
+Offset = Annotated[float, Field(ge=-10, le=10)]
+
 
 class ModelCard(Frozen):
-    version: Literal[1]
+    version: Literal[1, 2]
     config: ModelConfig
-    radar: Radar
+    radar: AnyRadar
     channels: int = Field(ge=1, le=1024)
     steps: int
     simulated_only: bool
     trained_on: tuple[str, ...]
     """The fingerprints of the training sequences."""
+    spared_test_frames: tuple[str, ...] = ()
+    """Those of them whose published test frames were left out."""
+    label_offset_m: tuple[Offset, Offset] = (0.0, 0.0)
+    """How far forward and left of the radar's points the training labels lay. Skeletons are given as they were."""
 
     @model_validator(mode="after")
     def _channels_suit_grid(self) -> Self:
@@ -39,9 +47,65 @@ class ModelCard(Frozen):
             raise ValueError(f"it has {self.channels} channels, and its grid {len(recipe.velocities_mps)} velocities")
         return self
 
-    def check_radar(self, radar: Radar, source: str) -> None:
-        if difference := radar.difference(self.radar):
-            raise InputError(f"this model was not trained for the radar of {source}: its {difference}")
+    def grid_for(self, radar: AnyRadar) -> Grid:
+        """The grid that this radar's tensors must be on.
+
+        A model that learnt in its own radar's frame gets the points of another mount moved into that frame.
+        """
+        grid = self.config.grid
+        if type(grid.recipe) is Sharpened and radar.mount.difference(self.radar.mount):
+            return grid.seen_from(self.radar.mount)
+        return grid
+
+    def takes(self, grid: Grid) -> bool:
+        """Whether `grid_for` gives this grid for some radar."""
+        own = self.config.grid
+        return grid == own or (type(own.recipe) is Sharpened and grid == own.seen_from(self.radar.mount))
+
+    def check_radar(self, radar: AnyRadar, source: str) -> None:
+        check_height_known(radar, source)
+        if fault := self._sensor_fault(radar) or self._rate_fault(radar):
+            raise InputError(f"this model was not trained for the radar of {source}: {fault}")
+
+    def _sensor_fault(self, radar: AnyRadar) -> str | None:
+        is_sparse = isinstance(self.config.grid.recipe, Sharpened)
+        if isinstance(radar, Radar) and isinstance(self.radar, Radar):
+            levelled = radar.model_copy(update={"mount": self.radar.mount}) if is_sparse else radar
+            difference = levelled.difference(self.radar)
+            return f"its {difference}" if difference else None
+        if not is_sparse:
+            return "it gives points, and the model reads tensors that are beamformed from ADC"
+        if self.radar.measures_elevation and not radar.measures_elevation:
+            return (
+                "it measures no elevation, so the height of every joint would be made up. Use a radar or a profile "
+                "with an elevation antenna, or train a model on this radar's own labelled points"
+            )
+        return None
+
+    def _rate_fault(self, radar: AnyRadar) -> str | None:
+        """The model serves any rate that gives it all the past frames that it had in training."""
+        lags_s = self.config.lags_s
+        learnt = filled_lags(lags_s, self.radar.frame_period_s)
+        if not (empty := int((learnt & ~filled_lags(lags_s, radar.frame_period_s)).sum())):
+            return None
+        return (
+            f"at {1 / radar.frame_period_s:.3g} Hz, it has no frame for {empty} of the {learnt.sum()} moments that "
+            f"the model looks at. Run the radar at {1 / self.radar.frame_period_s:.3g} Hz or at 10 Hz and more, or "
+            "train a model at this rate"
+        )
+
+    def caveats(self, info: AnyInfo) -> list[str]:
+        """What a user should know before trusting this model's skeletons from that source."""
+        if self.simulated_only and not info.simulated:
+            return ["This model has only seen simulation; its skeletons on real data may be far off."]
+        if isinstance(self.radar, PointRadar) != isinstance(info.radar, PointRadar):
+            return ["This model learnt from another kind of radar; its skeletons may be far off."]
+        return []
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"the threshold is {threshold:g}, and must be a score from 0 to 1")
 
 
 def model_path(name: str | Path) -> Path:

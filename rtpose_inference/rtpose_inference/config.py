@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from rtpose_core.grid import BUILT_IN_GRIDS, Grid, Sharpened
 from rtpose_core.schema import Frozen, read_yaml, validated
-from rtpose_inference.architectures import BUILT_IN, Architecture, Pillars, ReadsPoints, ReadsTensor
+from rtpose_inference.architectures import BUILT_IN, MAX_LAG_S, Architecture, Pillars, ReadsTensor
 from rtpose_inference.own_models import VARIABLE, own_modules
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ class Decoding(Frozen):
     keep_threshold: float = Field(default=0.15, gt=0, lt=1)
     """The score that someone who is already tracked needs."""
     nms_radius_m: float = Field(default=0.4, ge=0, le=1000)
+    smoothing: bool = True
+    """Whether the tracker steadies the joints. A network with a long memory is steady by itself."""
 
     @property
     def least_score(self) -> float:
@@ -56,14 +58,19 @@ class ModelConfig(Frozen):
     @model_validator(mode="after")
     def _network_suits_grid(self) -> Self:
         pillars = self.pillars
-        if (pillars or self.reads_points) and not isinstance(self.grid.recipe, Sharpened):
+        if (pillars or self.network.point_lags_s) and not isinstance(self.grid.recipe, Sharpened):
             raise ValueError("a network that reads pillars or points needs a sharpened grid, such as realtime")
+        if self.network.tensor_lags_s and self.network.point_lags_s and not pillars:
+            raise ValueError("a network with a memory needs pillars")
         if pillars and (self.grid.y.count % pillars.cells or self.grid.x.count % pillars.cells):
             raise ValueError(f"the grid's y and x counts must be multiples of pillars.cells, {pillars.cells}")
         if pillars and len(pillars.lags_s) * self.grid.z.count * pillars.cells**2 > MAX_PILLAR_CELLS:
             raise ValueError(f"over all its lags, a pillar has more than the limit of {MAX_PILLAR_CELLS:,} voxels")
-        if self.lags_s[0] != 0 or list(self.lags_s) != sorted(set(self.lags_s)):
-            raise ValueError("lags_s must start at 0 and rise")
+        for lags_s in filter(None, (self.network.tensor_lags_s, self.network.point_lags_s)):
+            if lags_s[0] != 0 or list(lags_s) != sorted(set(lags_s)):
+                raise ValueError("lags_s must start at 0 and rise")
+        if self.lags_s[-1] > MAX_LAG_S:
+            raise ValueError(f"the network looks back {self.lags_s[-1]:g} s; the limit is {MAX_LAG_S:g}")
         return self
 
     @property
@@ -71,19 +78,13 @@ class ModelConfig(Frozen):
         return self.network.pillars if isinstance(self.network, ReadsTensor) else None
 
     @property
-    def reads_points(self) -> bool:
-        return isinstance(self.network, ReadsPoints)
-
-    @property
-    def reads_volume(self) -> bool:
-        """Whether it takes a whole dense tensor, which makes it a large network."""
-        return not (self.pillars or self.reads_points)
-
-    @property
     def lags_s(self) -> tuple[float, ...]:
-        if isinstance(self.network, ReadsPoints):
-            return self.network.lags_s
-        return self.pillars.lags_s if self.pillars else (0.0,)
+        """The age of every frame that the network reads anything of."""
+        return tuple(sorted({0.0, *self.network.tensor_lags_s, *self.network.point_lags_s}))
+
+    @property
+    def reads_tensors(self) -> bool:
+        return bool(self.network.tensor_lags_s)
 
     def build(self, channels: int) -> "PoseNetwork":
         return self.network.build(self.grid, channels)
@@ -103,6 +104,10 @@ class Schedule(Frozen):
     pelvis_weight: float = Field(default=1, ge=0)
     """Among the joints' offsets. Every pelvis-aligned error holds the pelvis's own."""
     augment: bool = False
+    moved_share: float = Field(default=1, ge=0, le=1)
+    """Of the samples, how many augmentation turns and shifts. Fewer let a network learn where people usually are."""
+    dropped_points: float = Field(default=0, ge=0, le=0.5)
+    """The mean share of points that augmentation leaves out, for networks that read points."""
     extra_sites: int = Field(default=0, ge=0, le=8)
     """Joints are also taught this many times from cells beside the pelvis, where a peak can land too."""
     validation_share: float = Field(default=0.1, ge=0, le=0.5)

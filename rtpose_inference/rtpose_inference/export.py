@@ -5,31 +5,35 @@ import logging
 import os
 import warnings
 from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int64
+from jaxtyping import Float
 from torch import Tensor, nn
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import POINT_COLUMNS, RadarTensor
+from rtpose_core.frames import RadarTensor
+from rtpose_core.grid import Levelled
 from rtpose_core.outputs import whole
-from rtpose_core.rig import Rig
+from rtpose_core.radar import Radar
+from rtpose_core.rig import Rig, load_rig
 from rtpose_core.skeleton import Joint
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.simulation import Simulation
 from rtpose_inference.card import ModelCard
+from rtpose_inference.encodings import Encoding, NetworkInput
 from rtpose_inference.estimator import Estimator
-from rtpose_inference.inputs import LAG_TOLERANCE_S, Bags, NetworkInput
 from rtpose_inference.model_file import load_model
-from rtpose_inference.pillars import PillarStem
-from rtpose_inference.pose_network import Detections
+from rtpose_inference.pose_network import Detections, PoseNetwork
 from rtpose_processing.processor import Processor
 
 EXPORT_KEY, EXPORT_VERSION = "rtpose_onnx", 1
 OUTPUTS = ("scores", "joints")
+TRIAL_FRAMES = 8
+STAND_IN_RIG = "iwr6843isk"
 TOLERANCE_M, SCORE_TOLERANCE = 1e-3, 1e-3
 
 # ONNX Runtime's official builds report to Microsoft unless this is set before anything imports it.
@@ -37,26 +41,30 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class _Graph(nn.Module):
-    """With pillars it takes entries in any order, since a sorted list of bags would need a loop in ONNX."""
-
-    def __init__(self, model: str | Path) -> None:
+    def __init__(self, card: ModelCard, network: PoseNetwork, encoding: Encoding) -> None:
         super().__init__()
-        card, self.network = load_model(model)
-        self._top_k = card.config.decoding.top_k
-        self.stem: Any = next((layer for layer in self.network.modules() if isinstance(layer, PillarStem)), None)
+        self.network = network
+        self._card = card
+        self._encoding = encoding
 
-    def forward(self, values: Tensor, index: Int64[Tensor, "entry 5"] | None = None) -> Detections:
-        return self.network.detect(values if index is None else self.stem.scattered(index, values), self._top_k, None)
+    def detect(self, source: NetworkInput) -> Detections:
+        scores, joints = self.network.detect(source, self._card.config.decoding.top_k, None)
+        return scores, joints + joints.new_tensor([*self._card.label_offset_m, 0])
+
+    def forward(self, *inputs: Tensor) -> Detections:
+        return self.detect(self._encoding.from_onnx(inputs, self.network))
 
 
 def export(model: str | Path, path: Path) -> float:
     """The file appears only if it agrees with torch on simulated frames. Returns the largest difference, in metres."""
-    estimator, graph = Estimator(model, "cpu"), _Graph(model).eval()
-    reference = load_model(model)[1].eval()
-    sources = [estimator.network_input(tensor) for tensor in _trial_tensors(estimator.card)]
-    feeds = [_feed(graph, estimator.card, source) for source in sources]
+    card, network = load_model(model)
+    estimator = Estimator((card, deepcopy(network)), "cpu")
+    encoding = estimator.encoding
+    graph = _Graph(card, network, encoding).eval()
+    sources = [estimator.network_input(tensor) for tensor in _trial_tensors(card)][-TRIAL_FRAMES:]
+    feeds = [encoding.to_onnx(source, network) for source in sources]
     program = _traced(graph, feeds[-1])
-    description = _description(estimator.card)
+    description = _description(card, encoding)
     program.model.doc_string = "\n\n".join(f"{part}: {description[part]}" for part in ("inputs", "outputs", "decoding"))
     program.model.metadata_props[EXPORT_KEY] = json.dumps(description)
     for node in program.model.graph.all_nodes():
@@ -67,8 +75,7 @@ def export(model: str | Path, path: Path) -> float:
         session, worst_m = _session(scratch), 0.0
         for source, feed in zip(sources, feeds, strict=True):
             found = session.run(OUTPUTS, {name: value.numpy() for name, value in feed.items()})
-            wanted = reference.detect(source, estimator.card.config.decoding.top_k, None)
-            worst_m = max(worst_m, _difference_m(wanted, found, estimator.card.config.decoding.least_score))
+            worst_m = max(worst_m, _difference_m(graph.detect(source), found, card.config.decoding.least_score))
         if not worst_m <= TOLERANCE_M:
             raise InputError(
                 f"ONNX Runtime's skeletons differ from torch's by more than {1e3 * TOLERANCE_M:g} mm or "
@@ -84,22 +91,18 @@ def _session(path: Path) -> Any:
 
 
 def _trial_tensors(card: ModelCard) -> Iterator[RadarTensor]:
-    """Enough frames to fill every lag."""
-    seconds = card.config.lags_s[-1] + 2 * card.radar.chirp.frame_period_s
-    scene = Simulation(Rig(version=1, radar=card.radar), SceneOptions(seconds=seconds, people=2))
-    return Processor(scene.info, card.config.grid).tensors(scene.adc, range(len(scene)))
-
-
-def _feed(graph: _Graph, card: ModelCard, source: NetworkInput) -> dict[str, Tensor]:
-    if isinstance(source, Bags):
-        return {"values": source.value, "index": graph.stem.indices(source)}
-    return {"points" if card.config.reads_points else "tensor": source.contiguous()}
+    """Enough frames to fill every lag. A radar that gives points is stood in for by a simulated single-chip board."""
+    radar = card.radar if isinstance(card.radar, Radar) else load_rig(STAND_IN_RIG).radar
+    seconds = card.config.lags_s[-1] + 2 * radar.frame_period_s
+    scene = Simulation(Rig(version=1, radar=radar), SceneOptions(seconds=seconds, people=2))
+    return Processor(scene.info, card.grid_for(radar)).tensors(scene.read, range(len(scene)))
 
 
 def _traced(graph: _Graph, feed: dict[str, Tensor]) -> Any:
     example, shapes = tuple(feed.values()), None
     if "index" in feed:  # torch would take a count of 0 or 1 for a constant
-        example, shapes = (torch.ones(3), torch.zeros(3, 5, dtype=torch.int64)), [{0: "entry"}] * 2
+        example = torch.ones(3), torch.zeros(3, 5, dtype=torch.int64), *example[2:]
+        shapes = {"inputs": tuple({0: "entry"} if name in ("values", "index") else None for name in feed)}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -125,32 +128,20 @@ def _difference_m(wanted: Detections, found: list[np.ndarray], least_score: floa
     )
 
 
-def _description(card: ModelCard) -> dict[str, Any]:
+def _description(card: ModelCard, encoding: Encoding) -> dict[str, Any]:
     config, decoding = card.config, card.config.decoding
-    source = "the tensors on `grid` from the ADC of `radar` (see the radar/tensor topic, or rtpose.tensors)"
-    ages = f"Lag i is the frame whose age is nearest to lags_s[i], if within {LAG_TOLERANCE_S} s."
-    if config.reads_points:
-        inputs = (
-            f"`points`, float32 (1, lag, 256, 5): the `points` of {source}. Columns: {', '.join(POINT_COLUMNS)}; "
-            f"strongest first, then rows of zeros. {ages} For one that is missing, repeat the next newer."
-        )
-    elif config.pillars:
-        inputs = (
-            f"Every value that is not zero in {source}, in any order. `values`, float32 (entry), times the tensor's "
-            f"scale; `index`, int64 (entry, 5): its lag, Doppler, z, y and x. {ages} Leave out one that is missing."
-        )
-    else:
-        inputs = f"`tensor`, float32 (1, Doppler, z, y, x): the values of one of {source}, times its scale."
+    frame = "the levelled grid's frame" if isinstance(config.grid.recipe, Levelled) else "the radar's frame"
     return {
         "version": EXPORT_VERSION,
-        "inputs": inputs,
+        "inputs": encoding.onnx_description,
         "outputs": "`scores`, float32 (person), best first; `joints`, float32 (person, 15, 3), in the order of "
-        "`joints`, in metres in the radar's frame: x forward, y left, z up.",
+        f"`joints`, in metres in {frame}: x forward, y left, z up.",
         "decoding": f"Drop scores under {decoding.threshold:g} ({decoding.keep_threshold:g} for someone who is already "
         f"tracked). Then, best first, drop anyone whose pelvis is within {decoding.nms_radius_m:g} m in x and y of "
         "someone kept. Tracking and smoothing are not in the graph.",
         "joints": [joint.name.lower() for joint in Joint],
-        "lags_s": config.lags_s,
+        "lags_s": config.network.tensor_lags_s or config.network.point_lags_s,
+        "point_lags_s": config.network.point_lags_s,
         "grid": config.grid.model_dump(mode="json"),
         "thresholds": decoding.model_dump(),
         "radar": card.radar.model_dump(mode="json"),

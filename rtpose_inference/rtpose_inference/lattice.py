@@ -8,15 +8,10 @@ from torch.nn import functional
 
 from rtpose_core.grid import Grid
 from rtpose_core.skeleton import Joint
+from rtpose_inference.constants import keep_constants
 from rtpose_inference.pose_network import Truth
 
 JITTER_CELLS = 0.7
-
-
-def keep_constants(module: nn.Module, **arrays: np.ndarray) -> None:
-    """They follow the module to its device, and stay out of its file."""
-    for name, array in arrays.items():
-        module.register_buffer(name, torch.from_numpy(np.array(array, np.float32)), persistent=False)
 
 
 class Lattice(nn.Module):

@@ -10,6 +10,7 @@ from torch.nn import functional
 from rtpose_inference.architectures import NORM_GROUPS, Norm
 
 Map = Float[Tensor, "batch channel *space"]
+THIN_CELLS = 4
 
 
 class _GroupNorm(nn.GroupNorm):
@@ -21,8 +22,18 @@ class _GroupNorm(nn.GroupNorm):
         return super().forward(features.float() if features.requires_grad and features.is_cpu else features)
 
 
+class _Conv3d(nn.Conv3d):
+    def forward(self, features: Map) -> Map:
+        if features.is_cpu and torch.is_grad_enabled() and min(features.shape[2:]) <= THIN_CELLS:
+            # With AVX-512 bfloat16, torch 2.13's weight gradient is garbage for a map of depth 2. Thin maps are
+            # the coarsest, and cost next to nothing in float32.
+            with torch.autocast("cpu", enabled=False):
+                return super().forward(features.float())
+        return super().forward(features)
+
+
 def conv(dims: int, inputs: int, outputs: int, size: int, stride: int = 1, *, bias: bool = True) -> nn.Module:
-    return (nn.Conv3d if dims == 3 else nn.Conv2d)(inputs, outputs, size, stride, size // 2, bias=bias)
+    return (_Conv3d if dims == 3 else nn.Conv2d)(inputs, outputs, size, stride, size // 2, bias=bias)
 
 
 def unit(dims: int, norm: Norm, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:

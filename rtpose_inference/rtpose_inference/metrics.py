@@ -36,10 +36,15 @@ class Tally:
             self.false += [joints for i, joints in enumerate(found) if i not in pairs]
 
     def add_top(self, people: Sequence[Person], labels: Labels | None) -> None:
-        """The paper's protocol: the best detection against the first label, however far apart."""
+        """The paper's protocol: the best detection against the label, however far apart.
+
+        The paper's data has one label a frame. Where there are several, the nearest is taken.
+        """
         if labels and labels.people and labels.status != Status.REJECTED:
+            best = max(people, key=lambda person: person.score).joints
+            nearest = min(labels.people, key=lambda person: np.linalg.norm((person.joints - best)[Joint.PELVIS]))
             self.frames += 1
-            self.pairs.append(np.stack([max(people, key=lambda p: p.score).joints, labels.people[0].joints]))
+            self.pairs.append(np.stack([best, nearest.joints]))
 
     def within(self, nearest_m: float, farthest_m: float) -> "Tally":
         def kept(joints: np.ndarray) -> bool:
@@ -65,6 +70,9 @@ class Scores:
     false_detections: int
     joint_error_cm: dict[str, float] | None
     """Pelvis-aligned."""
+    mae_cm: float | None = None
+    rmse_cm: float | None = None
+    """As MARS defines them: for each coordinate of each joint over all frames, unaligned, and then their mean."""
 
     @classmethod
     def of(cls, tallies: Iterable[Tally]) -> "Scores":
@@ -82,6 +90,7 @@ class Scores:
         aligned = [run - run[:, :, Joint.PELVIS, None] for run in runs]
         mean_pose = np.mean([truth.mean(axis=0) for _, truth in aligned], axis=0)
         absolute, relative = by_joint(a - b for a, b in runs), by_joint(a - b for a, b in aligned)
+        differences = np.concatenate([found - truth for found, truth in runs])
         return cls(
             mrpe_cm=float(absolute[Joint.PELVIS]),
             mpjpe_cm=float(relative.mean()),
@@ -93,6 +102,8 @@ class Scores:
             missed=missed,
             false_detections=false,
             joint_error_cm={joint.name.lower(): float(relative[joint]) for joint in Joint},
+            mae_cm=float(np.abs(differences).mean()),
+            rmse_cm=float(np.sqrt(np.square(differences).mean(axis=0)).mean()),
         )
 
     def group_errors_cm(self) -> list[float | None]:
@@ -105,7 +116,8 @@ class Scores:
             return "nobody matched"
         return (
             f"MRPE {self.mrpe_cm:.1f} cm, MPJPE {self.mpjpe_cm:.1f} cm (constant mean pose: "
-            f"{self.mean_pose_mpjpe_cm:.1f}), Abs-MPJPE {self.abs_mpjpe_cm:.1f} cm"
+            f"{self.mean_pose_mpjpe_cm:.1f}), Abs-MPJPE {self.abs_mpjpe_cm:.1f} cm, "
+            f"MAE {shown(self.mae_cm, 2)} cm, RMSE {shown(self.rmse_cm, 2)} cm"
         )
 
     def summary(self) -> str:

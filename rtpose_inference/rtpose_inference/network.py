@@ -5,15 +5,16 @@ from jaxtyping import Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.grid import Grid
+from rtpose_core.grid import PAPER_MOUNT, Grid
 from rtpose_core.skeleton import Joint
 from rtpose_inference.accelerated import accelerate
 from rtpose_inference.architectures import HRRadarPoseSettings, Norm
 from rtpose_inference.config import Schedule
 from rtpose_inference.decoding import peaks
-from rtpose_inference.inputs import NetworkInput
+from rtpose_inference.encodings import NetworkInput, PillarsAndPoints
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.layers import Block, Fusion, Map, Neck, conv, unit
+from rtpose_inference.memory_head import MemoryHead
 from rtpose_inference.offset_head import OffsetHead, head_layers
 from rtpose_inference.pillars import PillarStem
 from rtpose_inference.pose_network import Detections, PoseNetwork, Terms, Truth
@@ -24,6 +25,7 @@ CENTRE_PRIOR = -2.19
 RADIUS_CELLS = 2
 SIGMA_CELLS = (2 * RADIUS_CELLS + 1) / 6
 FOCAL_ALPHA, FOCAL_BETA = 2, 4
+AIMING_WEIGHT = 0.05
 
 
 class _Stage(nn.Module):
@@ -80,6 +82,8 @@ class HRRadarPose(PoseNetwork):
             self.offset_head = OffsetHead(
                 *head_layers(dims, (read, *hidden, 3 * len(Joint)), len(settings.offset_tail))
             )
+        floor_z_m = -grid.viewpoint(PAPER_MOUNT).xyz_m[2]
+        self.memory = MemoryHead(settings.memory, floor_z_m) if settings.memory else None
 
     @property
     def _joint_head(self) -> OffsetHead | VoxelHead:
@@ -87,7 +91,9 @@ class HRRadarPose(PoseNetwork):
 
     def forward(self, source: NetworkInput) -> tuple[Float[Tensor, "batch *space"], list[Map]]:
         """The logit of a pelvis in each cell, and the maps that the joints' head reads."""
-        if isinstance(source, Tensor):
+        if isinstance(source, PillarsAndPoints):
+            entering = self.pillars(source.pillars)  # type: ignore[misc]
+        elif isinstance(source, Tensor):
             entering = source if self._doppler else source.mean(dim=1, keepdim=True)
         else:
             entering = self.pillars(source)  # type: ignore[misc]
@@ -100,14 +106,32 @@ class HRRadarPose(PoseNetwork):
     def detect(self, source: NetworkInput, top_k: int, threshold: float | None) -> Detections:
         logits, maps = self(source)
         scores, sites = peaks(logits, top_k, threshold)
-        return scores, self._joint_head.joints(maps, sites, self.lattice)
+        joints = self._joint_head.joints(maps, sites, self.lattice)
+        if self.memory is None:
+            return scores, joints
+        return scores, self.memory(self._remembered(source), sites[:, 0], joints[:, Joint.PELVIS, :2])[:, 0]
 
     def losses(self, source: NetworkInput, truth: Truth, schedule: Schedule) -> Terms:
         logits, maps = self(source)
-        sites, joints = self.lattice.taught(truth)
+        now = truth.newest()
+        sites, joints = self.lattice.taught(now)
         errors = self._joint_head.joint_losses(maps, sites.flatten(0, 1), self.lattice, joints.flatten(0, 1))
         total = errors.sum() + (schedule.pelvis_weight - 1) * errors[:, Joint.PELVIS].sum()
-        return Terms(focal_loss(logits, self._centres(truth, sites[:, 0])), total / sites.shape[1])
+        finding = focal_loss(logits, self._centres(now, sites[:, 0]))
+        if self.memory is None:
+            return Terms(finding, total / sites.shape[1])
+        # The first head's joints only aim the memory, so they are a part of finding people.
+        aiming = AIMING_WEIGHT * total / sites.shape[1]
+        return Terms(finding + aiming, self.memory.joint_loss(self._remembered(source), truth))
+
+    def _remembered(self, source: NetworkInput) -> PillarsAndPoints:
+        assert isinstance(source, PillarsAndPoints)
+        if self._doppler:
+            return source
+        return source._replace(points=source.points * source.points.new_tensor([1, 1, 1, 0, 1]))
+
+    def hidden_weights(self) -> list[Tensor]:
+        return super().hidden_weights() + (self.memory.hidden_weights() if self.memory else [])
 
     def _centres(self, truth: Truth, sites: Int64[Tensor, "person 1+dims"]) -> Float[Tensor, "batch *space"]:
         """1 at each pelvis, falling off as a Gaussian; -1 where nothing is known."""

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from rtpose_core.grid import Grid
 from rtpose_inference.architectures import Pillars
-from rtpose_inference.inputs import Bags
-from rtpose_inference.lattice import keep_constants
+from rtpose_inference.constants import keep_constants
+from rtpose_inference.pillar_input import Bags
 
 HEIGHT_OCTAVES = 4
 HIDDEN_WIDTH = 96

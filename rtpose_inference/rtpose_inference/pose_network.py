@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from rtpose_core.skeleton import Joint
 from rtpose_inference.config import Schedule
-from rtpose_inference.inputs import NetworkInput
+from rtpose_inference.encodings import NetworkInput
 
 TORCH_THREADS = torch.get_num_threads()
 """As the process started."""
@@ -25,6 +25,11 @@ class Truth(NamedTuple):
     """Whether nobody else is in a sample's newest frame."""
     nudges: Float[Tensor, "person extra_site 3"]
     """Random numbers from -1 to 1."""
+
+    def newest(self) -> "Truth":
+        """Without the people of past frames."""
+        now = self.lag == 0
+        return Truth(self.joints[now], self.sample[now], self.lag[now], self.complete, self.nudges[now])
 
 
 class Terms(NamedTuple):
@@ -47,6 +52,10 @@ class PoseNetwork(nn.Module):
         Those below `threshold` may be left out. Without one, their number must not depend on the input.
         """
         raise NotImplementedError
+
+    def hidden_weights(self) -> list[Tensor]:
+        """Those that Muon trains, if it is the optimizer: the kernels of all convolutions but the last."""
+        return [weight for weight in self.parameters() if weight.ndim > 2 and len(weight) % 8 == 0]
 
     def channels_last(self) -> Self:
         """The layout in which convolutions are quickest."""

@@ -1,4 +1,4 @@
-"""The named recipes. HRRadarPose comes in two sizes, and every other preset is a change to either."""
+"""The named recipes. HRRadarPose comes in three sizes, and every other preset is a change to any of them."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -6,13 +6,26 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import REALTIME, UPSTREAM, Grid, Sharpened
+from rtpose_core.grid import REALTIME, ROOM, UPSTREAM
 from rtpose_core.schema import validated
-from rtpose_inference.architectures import HRRadarPoseSettings, Pillars
-from rtpose_inference.config import Schedule, TrainingConfig
+from rtpose_inference.architectures import HRRadarPoseSettings, Memory, Pillars
+from rtpose_inference.config import Decoding, Schedule, TrainingConfig
 from rtpose_inference.own_models import own_modules
 
 SIZES = {
+    "memory": TrainingConfig(
+        grid=ROOM,
+        network=HRRadarPoseSettings(
+            branches=(16, 16), neck=16, centre_head=8, offset_head=(32,),
+            pillars=Pillars(cells=2, width=24, lags_s=(0.0, 0.1, 0.2, 0.4, 0.7, 1.1)), memory=Memory(),
+        ),
+        decoding=Decoding(threshold=0.3, keep_threshold=0.1, smoothing=False),
+        schedule=Schedule(
+            epochs=12, least_steps=1000, batch=16, optimizer="muon", learning_rate=3e-3, warm_up=0.05,
+            weight_decay=0.05, offset_weight=1, pelvis_weight=8, augment=True, moved_share=0.25, dropped_points=0.1,
+            extra_sites=1,
+        ),
+    ),
     "realtime": TrainingConfig(
         grid=REALTIME,
         network=HRRadarPoseSettings(
@@ -42,7 +55,7 @@ def _changes(base: TrainingConfig) -> dict[str, Mapping[str, Any]]:
         "rf-pose3d": {"network": {"kind": "rf-pose3d", "pillars": pillars, **voxels}, "schedule": {"extra_sites": 1}},
         "no-doppler": {"network": {"doppler": False}},
         "batch-norm": {"network": {"norm": "batch"}},
-        "joint-heatmaps": {"network": voxels},
+        "joint-heatmaps": {"network": voxels | {"memory": None}},
     }
 
 
@@ -60,10 +73,6 @@ def sized(size: str) -> TrainingConfig:
     if size not in SIZES:
         raise InputError(f"--size {size} is not one of: {', '.join(SIZES)}")
     return SIZES[size]
-
-
-def size_for(grid: Grid | None) -> str:
-    return DEFAULT_SIZE if grid is None or isinstance(grid.recipe, Sharpened) else "paper"
 
 
 def preset_names(size: str) -> list[str]:

@@ -9,7 +9,8 @@ from torch.nn import functional
 from rtpose_core.grid import Grid
 from rtpose_core.skeleton import Joint
 from rtpose_inference.architectures import Norm, Pillars, Voxels
-from rtpose_inference.lattice import Lattice, keep_constants
+from rtpose_inference.constants import keep_constants
+from rtpose_inference.lattice import Lattice
 from rtpose_inference.layers import Map, blocks, conv, windows
 
 Sites = Int64[Tensor, "site 1+dims"]

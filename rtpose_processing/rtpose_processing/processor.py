@@ -21,7 +21,7 @@ from rtpose_core.frames import (
 )
 from rtpose_core.grid import Grid, Levelled, Sharpened
 from rtpose_core.parallel import ahead
-from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo, check_height_known
+from rtpose_core.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
 from rtpose_core.transforms import transformed
 from rtpose_processing.cfar import PointFinder
 from rtpose_processing.dense import DenseFormer
@@ -35,6 +35,16 @@ SNR_RANGE_DB = (1.0, 100.0)
 FARTHEST_M = 1000.0
 
 
+def check_grid_suits(grid: Grid, radar: AnyRadar, source: object) -> None:
+    if isinstance(radar, PointRadar) and not isinstance(grid.recipe, Sharpened):
+        raise InputError(
+            f"{source} has a radar's own points, and a {grid.recipe.kind} grid is beamformed from ADC; "
+            "use the grid room or realtime, or a model on one of them"
+        )
+    if isinstance(grid.recipe, Levelled):
+        check_height_known(radar, source)
+
+
 class Processor:
     """It keeps nothing from one frame to the next. Dense tensors share a buffer, so they are made one at a time."""
 
@@ -43,13 +53,7 @@ class Processor:
 
         With `stay_on_device`, values made on a GPU stay there for a network, until the next frame overwrites them.
         """
-        if isinstance(info, PointInfo) and not isinstance(grid.recipe, Sharpened):
-            raise InputError(
-                f"this radar gives points, and a {grid.recipe.kind} grid is beamformed from ADC; "
-                "use the grid room or realtime, or a model on one of them"
-            )
-        if isinstance(grid.recipe, Levelled):
-            check_height_known(info.radar, "this source")
+        check_grid_suits(grid, info.radar, "this source")
         self.info, self.grid, self._device, self._stay = info, grid, device_name(device), stay_on_device
         self._radar_to_grid = grid.from_radar(info.radar.mount)
 

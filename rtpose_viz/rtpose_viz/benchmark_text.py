@@ -13,11 +13,19 @@ HEADINGS = {
     "mrpe_cm": "MRPE",
     "mpjpe_cm": "MPJPE",
     "abs_mpjpe_cm": "Abs-MPJPE",
+    "mae_cm": "MAE",
     "false_detections": "false",
     "gflop": "GFLOP",
     "latency_ms": "ms",
 }
-FORMATS = {"labelled": ",.0f", "missed": ",.0f", "false_detections": ",.0f", "parameters": ",.0f", "gflop": ".3g"}
+FORMATS = {
+    "mae_cm": ".2f",
+    "labelled": ",.0f",
+    "missed": ",.0f",
+    "false_detections": ",.0f",
+    "parameters": ",.0f",
+    "gflop": ".3g",
+}
 NOTHING = "-"
 
 
@@ -36,7 +44,7 @@ def markdown(report: Report) -> str:
         "**This data is simulated. The figures are not accuracy on a real radar.**" * plan.simulated,
         f"Size `{plan.size}`. Every model was trained for {plan.steps:,} steps of {plan.batch} on "
         f"{plan.training_sequences:,} sequences ({plan.training_frames:,} frames), and scored on "
-        f"{plan.test_sequences:,} others ({plan.test_frames:,} frames). "
+        f"{plan.test_frames:,} other frames, of {plan.test_sequences:,} sequences. {report.split} "
         + (f"Mean ± standard deviation of {report.seeds} seeds." if report.seeds > 1 else "One seed."),
         "Errors are in cm, by the paper's protocol: the best detection of each frame, however far off. Of the labelled "
         f"people, those with no tracked skeleton within {GATE_M} m are missed; other skeletons are false. "

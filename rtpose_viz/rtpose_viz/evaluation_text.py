@@ -11,7 +11,8 @@ COLUMNS = (*JOINT_GROUPS, "MRPE", "MPJPE", "Abs-MPJPE", "precision", "recall", "
 
 def tables(evaluation: Evaluation) -> str:
     overall = evaluation.overall
-    parts = ["\n".join([overall.summary(), *evaluation.warnings()])]
+    scored = f"Scored on {evaluation.split}: {evaluation.frames:,} frames of {len(evaluation.runs)} sequences."
+    parts = ["\n".join([overall.summary(), scored, *evaluation.warnings()])]
     for title, rows in evaluation.breakdowns().items():
         parts.append(_table([(title, *COLUMNS), *((printable(name), *_cells(s)) for name, s in rows.items())]))
     if overall.joint_error_cm:

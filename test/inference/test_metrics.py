@@ -58,5 +58,5 @@ def test_only_complete_labels_make_a_detection_false():
 
 def test_the_papers_protocol_takes_the_top_detection_however_far():
     result = Tally()
-    result.add_top([person(score=0.2), person(7, score=0.8)], labels(person(), person(7)))
+    result.add_top([person(score=0.2), person(7, score=0.8)], labels(person(1), person()))
     assert errors(result) == pytest.approx((300, 0, 300))

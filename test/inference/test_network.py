@@ -5,10 +5,11 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
+from histories import network_input, tensor_history
 from people import person
 from rtpose_core.frames import Entries
 from rtpose_inference.decoding import distinct_people, peaks
-from rtpose_inference.inputs import network_input, past_frames
+from rtpose_inference.history import MISSING, past_frames
 from rtpose_inference.layers import Block
 from rtpose_inference.network import focal_loss
 from rtpose_inference.presets import SIZES
@@ -52,7 +53,7 @@ def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
     dense = (rng.random((2, 3, 4, 6, 9)) * (rng.random((2, 3, 4, 6, 9)) < 0.2)).astype(np.float16)
     frames = [Entries(np.flatnonzero(lag).astype(np.int32), lag[lag != 0]) for lag in dense]
     grid = {axis: {"count": count} for axis, count in zip("zyx", dense.shape[2:], strict=True)}
-    bags = network_input(SIZES["realtime"].changed({"grid": grid}), [frames], 3, 1.0)
+    bags = network_input(SIZES["realtime"].changed({"grid": grid}), [tensor_history(frames)], 3)
     rebuilt = np.zeros((6, 2 * 3 * 4 * 9))
     rebuilt[np.repeat(np.arange(6), bags.starts.diff()), bags.place] = bags.value
     np.testing.assert_array_equal(
@@ -69,8 +70,8 @@ def test_muon_keeps_directions_and_evens_out_their_sizes(shape):
 
 
 def test_the_past_is_chosen_by_time_and_forgotten_when_time_goes_back():
-    assert past_frames(np.array([0, 1, 3, 4]) * 10**8, [0, 0.1, 0.2, 0.3]) == [3, 2, None, 1]
-    assert past_frames(np.array([3, 4, 9, 5]) * 10**8, [0, 0.1, 0.2]) == [3, None, None]
+    assert past_frames(np.array([0, 1, 3, 4]) * 10**8, [0, 0.1, 0.2, 0.3]).tolist() == [3, 2, MISSING, 1]
+    assert past_frames(np.array([3, 4, 9, 5]) * 10**8, [0, 0.1, 0.2]).tolist() == [3, MISSING, MISSING]
 
 
 def test_decoding_gives_any_number_of_people():

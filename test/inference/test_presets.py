@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from histories import network_input
 from people import person
 from rtpose_core.frames import KEPT_POINTS, Entries
-from rtpose_inference.inputs import network_input
+from rtpose_inference.encodings import encoding_of
+from rtpose_inference.history import History
+from rtpose_inference.layers import conv
 from rtpose_inference.pose_network import Truth, nearest_people
 from rtpose_inference.presets import SIZES, preset, preset_names
 from rtpose_inference.training.augment import augmented
@@ -33,26 +36,25 @@ def small(size, name):
 
 
 def echoes(config, joints):
-    """One at each joint, in the form that this model reads."""
-    if config.reads_points:
-        points = np.zeros((KEPT_POINTS, 5), np.float16)
-        points[: len(joints)] = np.column_stack([joints, np.tile([0.5, 20], (len(joints), 1))])
-        return points
+    """One at each joint, in a sequence's first frame, which has no past."""
+    tensor_lags, point_lags = len(config.network.tensor_lags_s), len(config.network.point_lags_s)
+    points = np.zeros((point_lags, KEPT_POINTS, 5), np.float16)
+    points[:1, : len(joints)] = np.column_stack([joints, np.tile([0.5, 20], (len(joints), 1))])
     shape, cells = (CHANNELS, *config.grid.shape), np.rint((joints - config.grid.origin_m) / config.grid.step_m)
     where = np.ravel_multi_index((np.arange(len(joints)) % CHANNELS, *cells.astype(int).T[::-1]), shape, mode="clip")
     entries = Entries(where.astype(np.int32), np.full(len(where), 3, np.float16))
-    return entries if config.pillars else entries.filled(shape)
+    tensors = [entries if config.pillars else entries.filled(shape), *[None] * tensor_lags][:tensor_lags]
+    return History(tensors, points, np.arange(point_lags) == 0)
 
 
 def batch(config, poses):
-    """Each sample is a sequence's first frame, which has no past."""
-    frames = [[echoes(config, np.reshape(pose, (-1, 3))), *[None] * (len(config.lags_s) - 1)] for pose in poses]
+    histories = [echoes(config, np.reshape(pose, (-1, 3))) for pose in poses]
     joints = torch.tensor(np.array([pose for pose in poses if len(pose)]).reshape(-1, 15, 3)).float()
     count, complete = len(joints), torch.ones(len(poses), dtype=torch.bool)
     truth = Truth(
         joints, torch.arange(count), torch.zeros(count, dtype=torch.int64), complete, torch.zeros(count, 0, 3)
     )
-    return network_input(config, frames, CHANNELS, 1.0), truth
+    return network_input(config, histories, CHANNELS), truth
 
 
 @pytest.mark.parametrize(("size", "name"), EVERY)
@@ -66,7 +68,7 @@ def test_empty_frames_with_no_past_reach_every_weight_and_harm_none(size, name):
     scores, joints = network.eval().detect(batch(config, [[]])[0], 4, None)
     assert joints.shape == (len(scores), 15, 3)
     assert joints.isfinite().all()
-    assert scores.tolist() == [0] or not config.reads_points
+    assert scores.tolist() == [0] or config.reads_tensors
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,7 @@ def test_a_baseline_learns_two_people_more_finely_than_its_cells(size, name):
         assert np.linalg.norm(joints[0].detach().numpy() - pose, axis=1).mean() < 0.05
 
 
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("size", ["realtime", "paper"])
 @pytest.mark.parametrize("name", ["rf-pose3d", "batch-norm", "joint-heatmaps"])
 def test_bfloat16_and_the_accelerated_layers_change_little(size, name):
     torch.manual_seed(0)
@@ -103,11 +105,50 @@ def test_bfloat16_and_the_accelerated_layers_change_little(size, name):
     torch.testing.assert_close(found, wanted, rtol=0.05, atol=0)
     with torch.inference_mode():
         best = network.eval().detect(taught[0], 1, None)[0]
-        for bfloat16 in (False, True) * config.reads_volume:
+        for bfloat16 in (False, True) if encoding_of(config, CHANNELS).is_large else ():
             (fast := deepcopy(network)).accelerate(bfloat16=bfloat16)
             with torch.autocast("cpu", enabled=bfloat16):
                 scores, joints = fast.detect(taught[0], 1, None)
             assert (scores.item(), joints.dtype) == (pytest.approx(best.item(), rel=0.1), torch.float32)
+
+
+def gradients(network, config, taught, *, bfloat16):
+    network.zero_grad()
+    with torch.autocast("cpu", enabled=bfloat16):
+        terms = network.losses(*taught, config.schedule)
+    sum(terms).backward()
+    return {name: weight.grad.clone() for name, weight in network.named_parameters()}
+
+
+REDUCED = [case for case in EVERY if encoding_of(preset(case[1], case[0]), CHANNELS).suits_bfloat16]
+
+
+@pytest.mark.parametrize(("size", "name"), REDUCED)
+def test_bfloat16_gives_the_gradients_of_float32(size, name):
+    """At the paper's size the three branches are 8, 4 and 2 cells deep."""
+    torch.manual_seed(0)
+    config = small(size, name)
+    if config.network.kind == "hrradarpose":
+        config = config.changed({"network": {"branches": [16, 16, 16]}})
+    network = config.build(CHANNELS).channels_last()
+    taught = batch(config, [person(3, 0).joints, person(4.4, -0.3).joints])
+    wanted, found = (gradients(network, config, taught, bfloat16=reduced) for reduced in (False, True))
+    largest = max(gradient.norm() for gradient in wanted.values())
+    for key, gradient in wanted.items():
+        assert (found[key] - gradient).norm() < 0.35 * gradient.norm() + 1e-3 * largest, key
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("space", [(1, 8, 20), (2, 8, 20), (3, 8, 20), (4, 16, 40), (5, 8, 20), (8, 2, 9), (8, 9, 2)])
+def test_a_convolution_learns_alike_in_bfloat16_at_any_depth(space, stride):
+    torch.manual_seed(0)
+    layer = conv(3, 64, 64, 3, stride, bias=False).to(memory_format=torch.channels_last_3d)
+    features = torch.randn(1, 64, *space).to(memory_format=torch.channels_last_3d)
+    (wanted,) = torch.autograd.grad(layer(features).square().sum(), layer.weight)
+    with torch.autocast("cpu"):
+        output = layer(features)
+    (found,) = torch.autograd.grad(output.float().square().sum(), layer.weight)
+    assert (found - wanted).norm() < 0.02 * wanted.norm()
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -126,7 +167,8 @@ def test_an_ablation_changes_one_setting(size):
         name: [key for key, value in preset(name, size).network if value != getattr(SIZES[size].network, key)]
         for name in ("no-doppler", "batch-norm", "joint-heatmaps")
     }
-    assert changed == {"no-doppler": ["doppler"], "batch-norm": ["norm"], "joint-heatmaps": ["voxel_head"]}
+    heads = ["voxel_head", "memory"] if size == "memory" else ["voxel_head"]
+    assert changed == {"no-doppler": ["doppler"], "batch-norm": ["norm"], "joint-heatmaps": heads}
     assert {preset(name, size).schedule for name in changed} == {SIZES[size].schedule}
     layers = {type(layer).__name__ for layer in small(size, "batch-norm").build(CHANNELS).modules()}
     assert {name[:9] for name in layers if "Norm" in name} == {"BatchNorm"}
@@ -143,11 +185,11 @@ def test_a_model_of_one_person_is_taught_the_nearest_of_each_frame():
 @pytest.mark.parametrize("seed", range(4))
 def test_augmentation_moves_points_with_their_joints(seed):
     config, joints = preset("mm-pose"), person(5.0, 1.5).joints
-    sample = Sample([echoes(config, joints)], joints[None], np.zeros(1, int), True)
+    sample = Sample(echoes(config, joints), joints[None], np.zeros(1, int), True)
     moved = augmented(sample, config, np.random.default_rng(seed))
-    distances = np.linalg.norm(moved.frames[0][:15, None, :3] - moved.joints[0], axis=-1)
+    distances = np.linalg.norm(moved.history.points[0][:15, None, :3] - moved.joints[0], axis=-1)
     assert distances.min(axis=0).max() < 0.01
-    assert not moved.frames[0][15:].any()
+    assert not moved.history.points[0][15:].any()
 
 
 @pytest.mark.parametrize("command", [("train", "sim", "--out", "run"), ("benchmark", "sim", "--out", "tables")])

@@ -8,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from histories import tensor_history
 from people import person
 from rtpose_core.frames import Entries
 from rtpose_core.grid import REALTIME
@@ -98,8 +99,10 @@ def test_augmentation_moves_echoes_and_joints_together_and_keeps_their_range(see
     cell = np.rint((joints[0, 0] - REALTIME.origin_m) / REALTIME.step_m).astype(int)
     shape = (9, *REALTIME.shape)
     frame = Entries(np.array([np.ravel_multi_index((7, *cell[::-1]), shape)], np.int32), np.ones(1, np.float16))
-    moved = augmented(Sample([frame], joints, np.zeros(1, int), True), SIZES["realtime"], np.random.default_rng(seed))
-    channel, *where = np.unravel_index(moved.frames[0].where[0], shape)
+    moved = augmented(
+        Sample(tensor_history([frame]), joints, np.zeros(1, int), True), SIZES["realtime"], np.random.default_rng(seed)
+    )
+    channel, *where = np.unravel_index(moved.history.tensors[0].where[0], shape)
     pose = moved.joints[0]
     assert channel == 7
     assert REALTIME.origin_m + REALTIME.step_m * where[::-1] == pytest.approx(pose[0], abs=0.11)

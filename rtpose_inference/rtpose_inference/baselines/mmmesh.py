@@ -12,8 +12,8 @@ from rtpose_core.grid import Grid
 from rtpose_core.skeleton import Joint
 from rtpose_inference.architectures import MmMeshSettings
 from rtpose_inference.config import Schedule
-from rtpose_inference.inputs import NetworkInput
-from rtpose_inference.lattice import keep_constants
+from rtpose_inference.constants import keep_constants
+from rtpose_inference.encodings import NetworkInput
 from rtpose_inference.pose_network import OnePerson, Terms, Truth, joint_loss, nearest_people, placed, presence_loss
 
 ANCHORS, ANCHOR_SPACING_M, NEIGHBOURS = (9, 3, 3), 0.3, 8

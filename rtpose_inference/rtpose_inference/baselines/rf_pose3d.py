@@ -11,7 +11,7 @@ from rtpose_inference.accelerated import accelerate
 from rtpose_inference.architectures import RfPose3dSettings
 from rtpose_inference.config import Schedule
 from rtpose_inference.decoding import peaks
-from rtpose_inference.inputs import NetworkInput
+from rtpose_inference.encodings import NetworkInput
 from rtpose_inference.lattice import Lattice
 from rtpose_inference.layers import Map, blocks, conv, unit
 from rtpose_inference.pillars import PillarStem

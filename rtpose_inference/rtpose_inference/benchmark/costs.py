@@ -80,7 +80,7 @@ def sample_seconds(config: TrainingConfig, sequences: Sequence[StoredSequence], 
 
     def step(number: int) -> None:
         source, truth = move_data_to_device(batches[number].parts[0], place)
-        with torch.autocast(place.type, torch.bfloat16, enabled=in_bfloat16(config, place)):
+        with torch.autocast(place.type, torch.bfloat16, enabled=in_bfloat16(batches.encoding, place)):
             loss = torch.stack(network.losses(source, truth, config.schedule)).sum()
         loss.backward()
         optimizers.step()

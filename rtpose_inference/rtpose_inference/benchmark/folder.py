@@ -1,6 +1,5 @@
 """What a benchmark keeps on disk, so that it can be continued."""
 
-import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -10,16 +9,20 @@ from rtpose_core.schema import Frozen, read_json, validated
 from rtpose_inference.metrics import Scores
 from rtpose_inference.training.run_folder import RunFolder
 
+SCORES_FILE = "scores.json"
+
 
 class Plan(Frozen):
     """What all runs of one benchmark share."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     size: str
     steps: int
     batch: int
     sequences: str
     """A hash of their fingerprints and labels."""
+    contents: str = ""
+    """A hash of what their datasets were made from. Version 1 has none."""
     training_sequences: int
     training_frames: int
     test_sequences: int
@@ -63,7 +66,12 @@ class BenchmarkFolder:
             raise InputError(f"{self.path} exists and is not a benchmark; choose another --out")
 
     def check_same(self, plan: Plan) -> None:
-        if self._plan.exists() and (earlier := validated(Plan, read_json(self._plan), self._plan)) != plan:
+        if not self._plan.exists():
+            return
+        earlier = validated(Plan, read_json(self._plan), self._plan)
+        if earlier.version == 1:
+            earlier = earlier.model_copy(update={"version": plan.version, "contents": plan.contents})
+        if earlier != plan:
             field = next(name for name, value in plan if value != getattr(earlier, name))
             raise InputError(
                 f"{self.path} was started with other {field} ({getattr(earlier, field)}, not {getattr(plan, field)}); "
@@ -71,9 +79,11 @@ class BenchmarkFolder:
             )
 
     def begin(self, plan: Plan, *, force: bool) -> None:
-        if force and self._runs.exists():
-            shutil.rmtree(self._runs)
         if force:
+            # File by file, since someone may keep their own beside these.
+            for run in map(RunFolder, self._runs.glob("*-seed*")):
+                for file in (run.model, run.checkpoint, run.curves, run.path / SCORES_FILE):
+                    file.unlink(missing_ok=True)
             self.tables.unlink(missing_ok=True)
         _write(self._plan, plan)
 
@@ -93,7 +103,7 @@ class BenchmarkFolder:
         _write(self._result(preset, seed), result)
 
     def _result(self, preset: str, seed: int) -> Path:
-        return self.run(preset, seed).path / "scores.json"
+        return self.run(preset, seed).path / SCORES_FILE
 
 
 def _write(path: Path, record: Frozen) -> None:

@@ -11,6 +11,7 @@ from rtpose_inference.metrics import JOINT_GROUPS
 
 CONSTANT = "constant mean pose and position"
 JOINTS = tuple(f"{group}_cm" for group in JOINT_GROUPS)
+MAE = "mae_cm"
 COUNTS = ("labelled", "missed", "false_detections")
 
 
@@ -34,6 +35,8 @@ class Report(NamedTuple):
     plan: Plan
     seeds: int
     hardware: str
+    split: str
+    """How the sequences were split, and whether that is the paper's way, in sentences."""
     tables: list[Table]
 
 
@@ -51,7 +54,7 @@ def tables(
         for name in names:
             row = _row(_shown(name, size), [result.overall for result in results[name]], theirs.get(name, ()))
             rows.append(row._replace(figures={**row.figures, **{k: [v] for k, v in costs[name]._asdict().items()}}))
-        columns = *ERRORS, *COUNTS, *Costs._fields
+        columns = *ERRORS, MAE, *COUNTS, *Costs._fields
         arranged.append(Table(number, title, "model", columns, ERRORS[-len(figures[BASE]) :], rows))
 
     subject = size if size in results else next(iter(results))
@@ -81,9 +84,9 @@ def _row(name: str, outcomes: Sequence[Outcome], theirs: tuple[float, ...]) -> R
     figures: dict[str, list[float]] = {}
     for outcome in outcomes:
         errors, found = outcome.errors, outcome.detection
-        values = [*errors.group_errors_cm(), *(getattr(errors, column) for column in ERRORS)]
+        values = [*errors.group_errors_cm(), *(getattr(errors, column) for column in (*ERRORS, MAE))]
         values += [found.matched + found.missed, found.missed, found.false_detections]
-        for column, value in zip((*JOINTS, *ERRORS, *COUNTS), values, strict=True):
+        for column, value in zip((*JOINTS, *ERRORS, MAE, *COUNTS), values, strict=True):
             if value is not None:
                 figures.setdefault(column, []).append(value)
     return Row(name, figures, dict(zip(reversed((*JOINTS, *ERRORS)), reversed(theirs), strict=False)))

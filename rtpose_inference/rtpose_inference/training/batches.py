@@ -7,7 +7,7 @@ import torch
 from torch.utils.data import Dataset
 
 from rtpose_inference.config import TrainingConfig
-from rtpose_inference.inputs import NetworkInput, network_input
+from rtpose_inference.encodings import NetworkInput, encoding_of
 from rtpose_inference.pose_network import Truth
 from rtpose_inference.training.augment import augmented
 from rtpose_inference.training.samples import Sample, Samples
@@ -34,6 +34,7 @@ class Batches(Dataset[Batch]):
     ) -> None:
         self._samples, self._config, self._team = samples, config, team
         self._steps, self._seed, self._part_size = steps, seed, part_size
+        self.encoding = encoding_of(config, samples.channels)
         self._order: tuple[int, np.ndarray] = -1, np.empty(0)
 
     def __len__(self) -> int:
@@ -62,7 +63,7 @@ class Batches(Dataset[Batch]):
 
     def _part(self, drawn: list[tuple[Sample, np.ndarray]]) -> Part:
         samples, nudges = zip(*drawn, strict=True)
-        frames, joints, lags, complete, gains = zip(*samples, strict=True)
+        histories, joints, lags, complete = zip(*samples, strict=True)
         truth = Truth(
             joints=torch.from_numpy(np.concatenate(joints)).float(),
             sample=torch.from_numpy(np.repeat(np.arange(len(samples)), [len(people) for people in joints])),
@@ -70,5 +71,4 @@ class Batches(Dataset[Batch]):
             complete=torch.tensor(complete),
             nudges=torch.from_numpy(np.concatenate(nudges)).float(),
         )
-        scales = self._samples.scale * np.array(gains)
-        return Part(network_input(self._config, frames, self._samples.channels, scales), truth)
+        return Part(self.encoding.batch(histories), truth)

@@ -22,10 +22,10 @@ from rtpose_core.devices import has_bfloat16
 from rtpose_core.errors import InputError
 from rtpose_core.parallel import THREADS
 from rtpose_core.progress import progress_bar
-from rtpose_inference.config import ModelConfig
+from rtpose_inference.encodings import Encoding
 from rtpose_inference.pose_network import PoseNetwork
 from rtpose_inference.training.batches import Batch, Batches
-from rtpose_inference.training.optimizers import Optimizers
+from rtpose_inference.training.optimizers import DivergedError, Optimizers
 from rtpose_inference.training.run_folder import Losses, Progress, RunFolder
 from rtpose_inference.training.team import Team
 
@@ -92,7 +92,7 @@ class Training(lightning.LightningModule):
         torch.manual_seed(int(seeds.generate_state(1)[0]))
         losses = self.team.summed(self._losses(batch, learn=True)).tolist()
         if not np.isfinite(losses).all():
-            raise InputError(f"the loss is not finite at step {self.progress.done}; lower schedule.learning_rate")
+            raise DivergedError
         self._optimizers.step()
         self.working_s += time.monotonic() - started
 
@@ -124,21 +124,32 @@ class Training(lightning.LightningModule):
 
     def _add_point(self, curve: str) -> Losses:
         centre, offset = np.mean(self._recent[curve], axis=0)
+        if not np.isfinite(centre + offset):
+            raise DivergedError
         self._recent[curve].clear()
         point = Losses(step=self.progress.done, centre=centre, offset=offset)
         self.progress = self.progress.model_copy(update={curve: (*getattr(self.progress, curve), point)})
         return point
 
+    def divergence(self) -> str:
+        """Nothing is saved then, since the weights may already be spoilt."""
+        kept = f"{self._run.checkpoint} is left as it was" if self._run.checkpoint.exists() else "nothing was saved"
+        return (
+            f"the loss or its gradient is not finite at step {self.progress.done}, and {kept}; "
+            "lower schedule.learning_rate with --config"
+        )
+
     def _save(self) -> None:
+        if not all(weight.isfinite().all() for weight in self.network.state_dict().values()):
+            raise DivergedError
         if self.team.leads:
             self._run.save(self.progress, self.network.state_dict(), self._optimizers.state())
             self._on_checkpoint(self.progress)
         self._saved_at = time.monotonic()
 
 
-def in_bfloat16(config: ModelConfig, device: torch.device) -> bool:
-    """Never on points, whose coordinates it would round to centimetres."""
-    return has_bfloat16(device) and not config.reads_points
+def in_bfloat16(encoding: Encoding, device: torch.device) -> bool:
+    return has_bfloat16(device) and encoding.suits_bfloat16
 
 
 class _StopError(Exception):
@@ -158,7 +169,7 @@ def fit(training: Training, batches: Batches, validation: Batches | None, device
         plugins=[TorchElasticEnvironment() if team.size > 1 else LightningEnvironment()],
         sync_batchnorm=on_gpu and team.size > 1,
         use_distributed_sampler=False,
-        precision="bf16-mixed" if in_bfloat16(training.progress.config, device) else "32-true",
+        precision="bf16-mixed" if in_bfloat16(batches.encoding, device) else "32-true",
         max_epochs=1,
         val_check_interval=max(len(batches) // VALIDATIONS, 1),
         limit_val_batches=0 if validation is None else None,
@@ -176,6 +187,8 @@ def fit(training: Training, batches: Batches, validation: Batches | None, device
             trainer.fit(training, loaders[0], loaders[1:] or None)
     except (_StopError, SIGTERMException):
         raise KeyboardInterrupt from None
+    except DivergedError:
+        raise InputError(training.divergence()) from None
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

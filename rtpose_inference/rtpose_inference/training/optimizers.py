@@ -8,6 +8,7 @@ from torch.optim.lr_scheduler import OneCycleLR
 
 from rtpose_core.errors import InputError
 from rtpose_inference.config import Schedule
+from rtpose_inference.pose_network import PoseNetwork
 from rtpose_inference.training.muon import Muon
 
 LEAST_CYCLE_STEPS = 50
@@ -16,13 +17,17 @@ STATE_NAMES = ("step", "exp_avg", "exp_avg_sq"), ("momentum",)
 """Of AdamW and of Muon."""
 
 
+class DivergedError(Exception):
+    """A loss or a gradient is NaN or infinite."""
+
+
 class Optimizers:
     """AdamW for everything, or Muon for the hidden convolutions and AdamW for the rest."""
 
-    def __init__(self, network: nn.Module, schedule: Schedule, steps: int) -> None:
+    def __init__(self, network: PoseNetwork, schedule: Schedule, steps: int) -> None:
         self._parameters, self._clip = list(network.parameters()), schedule.gradient_clip
         self._stride = -(-LEAST_CYCLE_STEPS // steps)
-        hidden = [p for p in self._parameters if schedule.optimizer == "muon" and p.ndim > 2 and len(p) % 8 == 0]
+        hidden = network.hidden_weights() if schedule.optimizer == "muon" else []
         rate, decay = schedule.learning_rate, schedule.weight_decay
         taken = set(hidden)
         others = [p for p in self._parameters if p not in taken]
@@ -43,7 +48,9 @@ class Optimizers:
         ]
 
     def step(self) -> None:
-        nn.utils.clip_grad_norm_(self._parameters, self._clip, error_if_nonfinite=True)
+        """No weight changes if a gradient is not finite."""
+        if not nn.utils.clip_grad_norm_(self._parameters, self._clip).isfinite():
+            raise DivergedError
         for optimizer in self.all:
             optimizer.step()
             optimizer.zero_grad()

@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from rtpose_core.errors import InputError
+from rtpose_core.outputs import Inputs, check_output
 from rtpose_core.schema import Frozen, parse_json, validated
-from rtpose_inference.card import MODEL_FILE, read_metadata
+from rtpose_inference.card import CARD_KEY, MODEL_FILE, read_metadata
 from rtpose_inference.config import TrainingConfig
 from rtpose_inference.model_file import check_fit, read_tensors, write_tensors
 from rtpose_inference.pose_network import PoseNetwork
@@ -24,11 +25,13 @@ class Losses(Frozen):
 
 
 class Progress(Frozen):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     config: TrainingConfig
     seed: int
     steps: int = Field(ge=1, le=MAX_STEPS)
     sequences: tuple[str, ...]
+    contents: str = ""
+    """A hash of what the datasets and the first weights were made from. Version 1 has none."""
     done: int = Field(default=0, ge=0)
     training: tuple[Losses, ...] = ()
     validation: tuple[Losses, ...] = ()
@@ -64,8 +67,12 @@ class RunFolder:
         tensors = read_tensors(self.checkpoint)
         return {key.removeprefix(f"{part}/"): value for key, value in tensors.items() if key.startswith(f"{part}/")}
 
-    def check_usable(self, *, resume: bool, force: bool) -> None:
+    def check_usable(self, *, resume: bool, force: bool, inputs: Inputs) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} exists and is not a folder")
         if not (resume or force) and self.path.exists() and any(self.path.iterdir()):
             raise InputError(f"{self.path} exists; pass --resume to continue that run, or --force to replace it")
+        for file, key in ((self.model, CARD_KEY), (self.checkpoint, CHECKPOINT_KEY)):
+            if file.exists():
+                check_output(file, force=True, inputs=inputs)
+                read_metadata(file, key)  # refuses another program's file

@@ -1,5 +1,6 @@
 """From stored sequences to a model file."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,13 +12,16 @@ from rtpose_core.devices import AUTO, device_name
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
 from rtpose_core.skeleton import Joint
-from rtpose_dataset.splits import held_out
-from rtpose_dataset.store import StoredSequence
-from rtpose_inference.card import ModelCard, read_card
+from rtpose_dataset.splits import Split, split, with_validation
+from rtpose_dataset.store import StoredSequence, contents_digest
+from rtpose_inference.card import CARD_VERSION, ModelCard, model_path
 from rtpose_inference.config import TrainingConfig
+from rtpose_inference.encodings import encoding_of
 from rtpose_inference.model_file import load_model, save_model
 from rtpose_inference.pose_network import TORCH_THREADS, PoseNetwork
 from rtpose_inference.training.batches import Batches
+from rtpose_inference.training.fine_tuning import Model, best_model, continued_card, validated
+from rtpose_inference.training.label_offset import label_offset_m
 from rtpose_inference.training.loop import Training, fit
 from rtpose_inference.training.run_folder import Progress, RunFolder
 from rtpose_inference.training.samples import Samples
@@ -49,70 +53,106 @@ def train(
     """Each of the team's processes takes the schedule's batch, so a step's batch is that many times as large."""
     config = request.config.changed({"schedule": {"batch": request.config.schedule.batch * team.size}}, "--config")
     schedule, device = config.schedule, torch.device(device_name(request.device))
-    taught, spared = split(sequences, schedule.validation_share)
-    samples = Samples(taught, config, run.path)
-    notes = [_split_note(taught, spared), *_label_notes(samples, config)]
+    parts = split(sequences, schedule.validation_share)
+    if request.init:
+        parts = with_validation(parts)
+    offset_m = label_offset_m(parts.training)
+    samples = Samples(parts.training, config, run.path, offset_m)
+    notes = [_split_note(parts), _offset_note(offset_m), *_label_notes(samples, config)]
 
-    steps = request.steps or schedule.steps_for(len(samples))
     progress = Progress(
-        config=config, seed=request.seed, steps=steps, sequences=[s.info.fingerprint for s in sequences]
+        config=config,
+        seed=request.seed,
+        steps=request.steps or schedule.steps_for(len(samples)),
+        sequences=[sequence.info.fingerprint for sequence in sequences],
+        contents=_contents(sequences, request.init),
     )
-    torch.set_num_threads(TORCH_THREADS)
     torch.manual_seed(request.seed)
     network = config.build(samples.channels)
-    card = ModelCard(
-        version=1,
-        config=config.model,
-        radar=sequences[0].info.radar,
-        channels=samples.channels,
-        steps=steps,
-        simulated_only=all(sequence.info.simulated for sequence in taught),
-        trained_on=[sequence.info.fingerprint for sequence in taught],
-    )
+    card = _card(config, parts.training, offset_m)
+    first: Model | None = None
     if request.init:
-        card = _continued(card, network, request.init)
+        earlier, earlier_network = load_model(request.init)
+        card = continued_card(card, earlier, request.init)
+        network.load_state_dict(earlier_network.state_dict())
+        first = card.model_copy(update={"label_offset_m": earlier.label_offset_m}), earlier_network
     if request.resume and run.checkpoint.exists():
         progress = _resumed(run, progress, request.steps)
         run.restore_weights(network)
         notes.append(f"Resuming at step {progress.done} of {progress.steps}.")
+    start = None
     if team.leads:
         note("\n".join(notes))
+        if first and parts.validation:
+            start = validated("the first weights", first, parts.validation, request.device)
 
+    torch.set_num_threads(TORCH_THREADS)
     size = part_size(config, network, device)
     batches = Batches(samples, config, range(progress.done, progress.steps), progress.seed, size, team)
     validation = None
-    if spared and len(unseen := Samples(spared, config, run.path)):
+    if parts.validation and len(unseen := Samples(parts.validation, config, run.path, offset_m)):
         count = min(len(unseen), VALIDATION_SAMPLES, progress.steps * schedule.batch // TRAINED_PER_VALIDATED)
         plain = config.changed({"schedule": {"augment": False, "extra_sites": 0}})
         validation = Batches(unseen, plain, range(max(count // schedule.batch, 1)), 0, size, team)
     training = Training(network.channels_last(), progress, on_checkpoint, run, team)
     if len(batches):
         fit(training, batches, validation, device)
-    team.leader_does(lambda: save_model(run.model, card.model_copy(update={"steps": progress.steps}), network))
+
+    def save() -> None:
+        model = card.model_copy(update={"steps": progress.steps}), network
+        save_model(run.model, *(best_model(start, model, parts.validation, request.device) if start else model))
+
+    team.leader_does(save)
     return training
 
 
 def part_size(config: TrainingConfig, network: PoseNetwork, device: torch.device) -> int:
     """One dense sample takes gigabytes of activations, which a GPU has room for and a small machine does not."""
-    if not config.reads_volume or device.type == "cuda":
+    if not encoding_of(config, channels=1).is_large or device.type == "cuda":
         return config.schedule.batch
     return BATCH_NORM_SAMPLES if any(isinstance(layer, nn.BatchNorm3d) for layer in network.modules()) else 1
 
 
-def split(sequences: Sequence[StoredSequence], share: float) -> tuple[list[StoredSequence], list[StoredSequence]]:
-    """Those to train on, and those held out."""
-    kept_out = held_out([sequence.info for sequence in sequences], share)
-    taught = [sequence for index, sequence in enumerate(sequences) if index not in kept_out]
-    if not taught:
-        raise InputError("every sequence is in the publisher's test set, so none is left to train on")
-    return taught, [sequences[index] for index in sorted(kept_out)]
+def _card(config: TrainingConfig, training: Sequence[StoredSequence], offset_m: tuple[float, float]) -> ModelCard:
+    infos = [sequence.info for sequence in training]
+    seen_whole = {info.fingerprint for info in infos if not info.metadata.test_frames}
+    return ModelCard(
+        version=CARD_VERSION,
+        config=config.model,
+        radar=infos[0].radar,
+        channels=training[0].channels,
+        steps=0,
+        simulated_only=all(info.simulated for info in infos),
+        trained_on=[info.fingerprint for info in infos],
+        spared_test_frames=[info.fingerprint for info in infos if info.fingerprint not in seen_whole],
+        label_offset_m=offset_m,
+    )
 
 
-def _split_note(taught: list[StoredSequence], spared: list[StoredSequence]) -> str:
-    if spared:
-        return f"Training on {len(taught)} sequences and validating on {len(spared)}."
-    reason = "There is a single sequence" if len(taught) == 1 else "No sequence can be held out"
-    return f"{reason}, so training runs without validation."
+def _contents(sequences: Sequence[StoredSequence], init: str | None) -> str:
+    weights = hashlib.sha256(model_path(init).read_bytes()).hexdigest()[:16] if init else ""
+    return contents_digest(sequences) + weights
+
+
+def _split_note(parts: Split) -> str:
+    def frames(sequences: list[StoredSequence]) -> str:
+        count = sum(len(sequence.labelled_numbers()) for sequence in sequences)
+        return f"{count:,} frames of {len(sequences)} sequences"
+
+    validating = f"and validating on {frames(parts.validation)}" if parts.validation else "without validation"
+    testing = f" Its test set, {frames(parts.test)}, is left alone." if parts.test else ""
+    return f"{parts.description}{testing} Training on {frames(parts.training)}, {validating}."
+
+
+def _offset_note(offset_m: tuple[float, float]) -> str:
+    forward, left = offset_m
+    if not (forward or left):
+        return "The training frames show no offset between the labels and the radar's points."
+    return (
+        f"In the training frames the labels lie {100 * abs(forward):.0f} cm {'beyond' if forward >= 0 else 'before'} "
+        f"the radar's points and {100 * abs(left):.0f} cm to their {'left' if left >= 0 else 'right'}. "
+        "Training takes that out, and the model's skeletons have it again, so that they agree with these labels."
+    )
 
 
 def _label_notes(samples: Samples, config: TrainingConfig) -> list[str]:
@@ -126,24 +166,6 @@ def _label_notes(samples: Samples, config: TrainingConfig) -> list[str]:
     return [f"{outside} of {len(pelvises)} labelled people are outside the grid."] if outside else []
 
 
-def check_init(init: str, config: TrainingConfig) -> None:
-    earlier = read_card(init).config
-    if (earlier.network, earlier.grid) != (config.network, config.grid):
-        raise InputError(f"--init {init} has another network or grid; use the --preset and --config that made it")
-
-
-def _continued(card: ModelCard, network: PoseNetwork, init: str) -> ModelCard:
-    """Start from another model's weights. The result has seen that model's data too."""
-    earlier, weights = load_model(init)
-    if earlier.channels != card.channels:
-        raise InputError(f"--init {init} takes {earlier.channels} Doppler channels, and this data has {card.channels}")
-    network.load_state_dict(weights.state_dict())
-    trained_on = tuple(dict.fromkeys(earlier.trained_on + card.trained_on))
-    return card.model_copy(
-        update={"trained_on": trained_on, "simulated_only": card.simulated_only and earlier.simulated_only}
-    )
-
-
 def _resumed(run: RunFolder, asked: Progress, steps: int | None) -> Progress:
     saved = run.progress()
     for name, option in (
@@ -153,6 +175,8 @@ def _resumed(run: RunFolder, asked: Progress, steps: int | None) -> Progress:
     ):
         if getattr(saved, name) != getattr(asked, name):
             raise InputError(f"{run.path} was started with other {option}; --resume needs the same command")
+    if saved.contents not in ("", asked.contents):
+        raise InputError(f"the datasets or the --init of {run.path} have changed since it began; --force starts afresh")
     if steps and steps < saved.done:
         raise InputError(f"{run.path} has already done {saved.done} steps, more than --steps {steps}")
     return saved.model_copy(update={"steps": steps or saved.steps})

@@ -1,21 +1,16 @@
-"""Frames as a network takes them. Training and inference both build their input here."""
+"""Sparse tensors, sorted by pillar for the real-time stem."""
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float32, Float64, Int32, Int64
+from jaxtyping import Float32, Int32
 from torch import Tensor
 
-from rtpose_core.frames import Entries, RadarTensor
-from rtpose_core.grid import Sharpened
+from rtpose_core.frames import Entries
 from rtpose_core.parallel import kernel
-from rtpose_inference.config import ModelConfig
-
-LAG_TOLERANCE_S = 0.05
 
 
 class Bags(NamedTuple):
@@ -26,51 +21,7 @@ class Bags(NamedTuple):
     starts: Int32[Tensor, " pillar+1"]
 
 
-NetworkInput = Float32[Tensor, "batch doppler z y x"] | Float32[Tensor, "batch lag 256 5"] | Bags
-Frame = Any
-"""As much of a tensor as a model reads: its points, its entries, or its values in NumPy or on a GPU."""
-
-
-def frame_of(config: ModelConfig, tensor: RadarTensor) -> Frame:
-    if config.reads_points:
-        return tensor.points
-    return tensor.entries if isinstance(config.grid.recipe, Sharpened) else tensor.values
-
-
-def network_input(
-    config: ModelConfig,
-    samples: Sequence[Sequence[Frame | None]],
-    channels: int,
-    scale: float | Float64[np.ndarray, " batch"],
-    device: torch.device | str = "cpu",
-) -> NetworkInput:
-    """`samples` holds, for each sample, a frame for each lag. Points have no scale, since SNR is a ratio."""
-    shape = channels, *config.grid.shape
-    if config.reads_points:
-        # A frame that is missing is replaced by the next newer one.
-        filled: Any = [list(accumulate(frames, lambda newer, old: newer if old is None else old)) for frames in samples]
-        return torch.from_numpy(np.array(filled)).to(device, torch.float32)
-    scales = np.broadcast_to(scale, len(samples)).astype(np.float32)
-    if config.pillars:
-        return Bags(*(part.to(device) for part in _sparse(samples, shape, config.pillars.cells, scales)))
-    values: Any = [frame.filled(shape) if isinstance(frame, Entries) else frame for (frame,) in samples]
-    stacked = torch.stack(values) if torch.is_tensor(values[0]) else torch.from_numpy(np.stack(values)).to(device)
-    volumes = stacked.to(torch.float32, memory_format=torch.channels_last_3d)
-    for volume, factor in zip(volumes, scales.tolist(), strict=True):
-        volume.mul_(factor)
-    return volumes
-
-
-def past_frames(stamps_ns: Int64[np.ndarray, " frame"], lags_s: Sequence[float]) -> list[int | None]:
-    """For each lag, the frame that was that old at the last one's time. Nothing before a jump back in time counts."""
-    (jumps,) = np.nonzero(np.diff(stamps_ns) < 0)
-    first = int(jumps[-1]) + 1 if len(jumps) else 0
-    # Latest first, so that a tie goes to the newer frame.
-    errors_s = np.abs((stamps_ns[-1] - stamps_ns[first:][::-1]) / 1e9 - np.array(lags_s)[:, None])
-    return [len(stamps_ns) - 1 - int(row.argmin()) if row.min() < LAG_TOLERANCE_S else None for row in errors_s]
-
-
-def _sparse(
+def pillar_bags(
     samples: Sequence[Sequence[Entries | None]], shape: tuple[int, ...], cells: int, scales: np.ndarray
 ) -> Bags:
     frames = [(s, lag, frame) for s, sample in enumerate(samples) for lag, frame in enumerate(sample) if frame]

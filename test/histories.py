@@ -1,0 +1,16 @@
+"""Network input from frames that a test has made up."""
+
+import numpy as np
+
+from rtpose_inference.encodings import encoding_of
+from rtpose_inference.history import History
+
+NO_POINTS = np.zeros((0, 256, 5), np.float16)
+
+
+def tensor_history(tensors):
+    return History(tensors, NO_POINTS, np.zeros(0, bool))
+
+
+def network_input(config, histories, channels):
+    return encoding_of(config, channels).batch(histories)
