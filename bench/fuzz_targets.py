@@ -16,7 +16,7 @@ from rtpose_core import topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
 from rtpose_core.frames import AdcFrame, Header
-from rtpose_core.grid import load_grid
+from rtpose_core.grid import ROOM, load_grid
 from rtpose_core.label_file import label_line, read_label_file
 from rtpose_core.lens import Lens, read_ros_lens
 from rtpose_core.parameters import own_parameters
@@ -37,6 +37,7 @@ from rtpose_driver.sources.bag import bag_metadata
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.summary import summary
 from rtpose_driver.ti.calibration import read_calibration
+from rtpose_driver.ti.point_profile import read_point_profile
 from rtpose_driver.to_bag import write_bag
 from rtpose_inference.pipeline import Pipeline
 from rtpose_inference.presets import preset
@@ -47,6 +48,8 @@ from rtpose_processing.processor import Processor
 EXAMPLES = Path(__file__).parents[1] / "test" / "formats"
 LENS = Lens(width_px=20, height_px=16, focal_px=(12, 12), centre_px=(9.5, 7.5))
 GRIDS = [load_grid(str(path)) for path in sorted(EXAMPLES.glob("v1/*_grid.yaml"))]
+SERIAL_PROFILE = EXAMPLES / "inputs" / "serial" / "demo.cfg"
+MAX_FUZZED_FRAMES = 1000
 RADAR = load_rig(EXAMPLES / "v1" / "rig.yaml").radar
 
 
@@ -76,7 +79,8 @@ def _processed(path: Path) -> Any:
 
 
 def _labels(path: Path) -> Any:
-    return [label_line(number, 0, labels) for number, labels in sorted(read_label_file(path, 4).items())]
+    target = SourceSpec(location=str(EXAMPLES / "v1" / "bag")).open().label_target()
+    return [label_line(number, 0, labels) for number, labels in sorted(read_label_file(path, 4, target).items())]
 
 
 def _keypoints(path: Path) -> Any:
@@ -88,8 +92,11 @@ def _motions(path: Path) -> Any:
 
 
 def _source(path: Path, rig: str | None = None, calibration: str | None = None) -> Any:
+    return _described(SourceSpec(location=str(path), rig=rig, calibration=calibration))
+
+
+def _described(spec: SourceSpec) -> Any:
     """As `info`, `import` and `review` read it."""
-    spec = SourceSpec(location=str(path), rig=rig, calibration=calibration)
     facts, source = summary(spec), spec.open()
     with TemporaryDirectory() as folder:
         write_bag(source, Path(folder) / "copy")
@@ -99,7 +106,7 @@ def _source(path: Path, rig: str | None = None, calibration: str | None = None) 
         for frame in frames
         for name, sighted in around.at(frame.radar.header.stamp_ns, frame.readings).items()
     ]
-    described = facts | {"source": None}, source.info, source.metadata
+    described = facts | {"source": None, "notes": None}, source.info, source.metadata
     return described, [(frame.radar, frame.labels) for frame in frames], seen
 
 
@@ -117,6 +124,20 @@ def _sensors(path: Path) -> Any:
 
 def _tensor(path: Path) -> Any:
     return read_tensor(deserialized(path.read_bytes(), topics.TENSOR))
+
+
+def _sparse_tensor(path: Path) -> Any:
+    return read_tensor(deserialized(path.read_bytes(), topics.SPARSE_TENSOR)).values
+
+
+def _point_source(path: Path, profile: Path | None = None) -> Any:
+    """As `info`, `import` and `tensor` read it."""
+    spec = SourceSpec.of(path, None, None, profile=profile)
+    source = spec.model_copy(update={"height_m": 1.0}).open()
+    if len(source) > MAX_FUZZED_FRAMES:  # a large frame number in a CSV file stands for that many empty frames
+        return len(source)
+    tensors = Processor(source.info, ROOM, "cpu").tensors(source.read, source.complete_numbers)
+    return _described(spec), [tensor.points for tensor in tensors], source.fingerprint
 
 
 def _packets(path: Path) -> Any:
@@ -181,6 +202,13 @@ TARGETS = {
     "ros1": Target("inputs/bags/*.bag", _source, 15),
     "sensors": Target("inputs/sensors/*", _sensors, 150),
     "tensor-message": Target("inputs/tensor.cdr", _tensor, 200),
+    "sparse-tensor-message": Target("inputs/sparse_tensor.cdr", _sparse_tensor, 100),
+    "csv": Target("v2/points.csv", _point_source, 30),
+    "mars": Target("inputs/mars", lambda clone: _point_source(clone / "subject1" / "radar_data2.mat"), 3),
+    "point-bag": Target("v2/points.mcap", _point_source, 20),
+    "radar-clouds": Target("inputs/radar_clouds/*", _point_source, 20),
+    "serial": Target("inputs/serial/*.dat", lambda path: _point_source(path, SERIAL_PROFILE), 40),
+    "point-profile": Target("inputs/serial/*.cfg", read_point_profile, 40),
     "dataset": Target("v1/*_dataset", _dataset, 40),
     "model": Target("v1/*.safetensors", _model, 25),
     "checkpoint": Target("v1/run", _checkpoint, 25),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rtpose_core.errors import InputError
 
 if TYPE_CHECKING:
-    from rtpose_core.frames import AdcFrame, Estimate, RadarPoints, RadarTensor
+    from rtpose_core.frames import Estimate, RadarFrame, RadarPoints, RadarTensor
     from rtpose_driver.sources.source import Source
     from rtpose_inference.pipeline import Pipeline
 
@@ -80,9 +80,19 @@ def poses(source: Source, model: Location | None = None, *, device: str = "auto"
     return _pipeline(source, model, device).estimates(source)
 
 
-def tracker(source: Source, model: Location | None = None, *, device: str = "auto") -> Callable[[AdcFrame], Estimate]:
-    """The same as `poses` for frames of that source's radar that the caller supplies, one at a time and in order."""
-    return _pipeline(source, model, device)
+def tracker(source: Source, model: Location | None = None, *, device: str = "auto") -> Callable[[RadarFrame], Estimate]:
+    """The same as `poses` for frames of that source's radar that the caller supplies, one at a time and in order.
+
+    An incomplete frame gives nobody, and leaves the tracks as they were.
+    """
+    from rtpose_core.frames import Estimate
+
+    pipeline = _pipeline(source, model, device)
+
+    def track(frame: RadarFrame) -> Estimate:
+        return pipeline(frame) if frame.complete else Estimate(frame.header, frame.number, ())
+
+    return track
 
 
 def _pipeline(source: Source, model: Location | None, device: str) -> Pipeline:

@@ -62,7 +62,8 @@ def _check_apart(path: Path, source: Path) -> None:
     own_folder = source_place if source.is_dir() else source_place.parent
     is_in_recording = source.is_dir() or (own_folder / "metadata.yaml").is_file()
     if is_in_recording and own_folder in folders and (path.suffix.lower() in RECORDING_PARTS):
-        raise InputError(f"cannot write {path}: that would change the input {source}; write it to another folder")
+        harm = "destroy" if path.exists() else "become a part of"
+        raise InputError(f"cannot write {path}: that would {harm} the input {source}; write it to another folder")
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from rtpose_core.errors import InputError
 from rtpose_core.schema import read_text
 
 MAX_BYTES = 2**30
+MAX_HEAD_CHARACTERS = 2**16
+MAX_HEAD_LINES = 50
 ROW_WITHOUT_VALUES = re.compile(r"\n[ \t,]+(?=\n|\Z)")
 """Spreadsheets write an empty row as its commas."""
 
@@ -21,11 +23,17 @@ ROW_WITHOUT_VALUES = re.compile(r"\n[ \t,]+(?=\n|\Z)")
 class CsvTable:
     """Names are in lower case. Columns that nobody asks for may hold anything."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, known_column: str) -> None:
+        """The header is the first line that names the known column. A title or comments may stand above it."""
         self.path = path
         text = read_text(path, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
-        header, _, self._body = ROW_WITHOUT_VALUES.sub("\n", text).partition("\n")
-        self.names = [name.strip().lower() for name in self._cells(header, 1)]
+        text = ROW_WITHOUT_VALUES.sub("\n", text)
+        lines = text[:MAX_HEAD_CHARACTERS].split("\n")[:MAX_HEAD_LINES]
+        heads = [[cell.strip().lower() for cell in self._cells(line, n)] for n, line in enumerate(lines, start=1)]
+        index = next((index for index, names in enumerate(heads) if known_column in names), 0)
+        self.names = heads[index]
+        self._body = text[sum(len(line) + 1 for line in lines[: index + 1]) :]
+        self._first_row_line = index + 2
 
     def columns(self, names: Sequence[str]) -> Float64[np.ndarray, "row column"]:
         for name in names:
@@ -52,7 +60,7 @@ class CsvTable:
     def _first_fault(self, names: Sequence[str]) -> InputError | None:
         """NumPy counts rows without the blank ones, and knows no names, so its message would mislead."""
         places = {name: self.names.index(name) for name in names}
-        for number, line in enumerate(self._body.split("\n"), start=2):
+        for number, line in enumerate(self._body.split("\n"), start=self._first_row_line):
             cells = self._cells(line, number)
             if not cells:
                 continue

@@ -109,3 +109,31 @@ def test_the_download_trains_and_imports(rtpose, data, tmp_path, small_rig):
     rtpose("import", sequences / "10", "bag", *options)
     scores = json.loads(rtpose("evaluate", "bag", "--model", "run", "--json", "--paper-protocol").out)
     assert (scores["frames"], list(scores["by_occlusion"]), scores["simulated_sequences"]) == (3, ["Cloth"], 0)
+
+
+def test_the_authors_split_by_time_is_kept_and_copied_radar_is_left_out(data, tmp_path, small_rig, capsys):
+    sequences = download(tmp_path, data, ids=(12, 13))
+    shutil.copytree(sequences / "12" / "radar", sequences / "13" / "radar", dirs_exist_ok=True)
+    (tmp_path / "Data" / "filemeta.txt").rename(tmp_path / "Data" / "filemeta.json")
+    labels = json.loads((tmp_path / "Train.json").read_text())
+    (tmp_path / "Test.json").write_text(json.dumps({"12": {"000008": labels["12"].pop("000008")}}))
+    (tmp_path / "Train.json").write_text(json.dumps(labels))
+
+    (checked,) = checked_sources([SourceSpec(location=str(tmp_path), rig=str(small_rig), calibration="none")])
+    assert f"13: its radar data is a copy of that of {sequences / '12'}" in capsys.readouterr().err
+    metadata = checked.spec.open().metadata
+    assert (metadata.test_only, metadata.test_frames, metadata.action) == (False, ((3, 4),), "Walk")
+
+
+@pytest.mark.parametrize("name", ["176/radar\\bin/{}", "176/radar\\bin\\{}", "176\\radar\\bin\\{}"])
+def test_a_sequence_with_backslashes_and_a_stub_profile_is_read(data, tmp_path, small_rig, name):
+    sequences = download(tmp_path, data, ids=(176,))
+    (sequences / "176/radar/bin/stub.mmwave.json").write_text("{}")
+    for file in list((sequences / "176/radar/bin").iterdir()):
+        (misnamed := sequences / name.format(file.name)).parent.mkdir(exist_ok=True)
+        file.rename(misnamed)
+    shutil.rmtree(sequences / "176/radar")
+    (checked,) = checked_sources([SourceSpec(location=str(tmp_path), rig=str(small_rig), calibration="none")])
+    source = checked.spec.open()
+    np.testing.assert_array_equal(source.adc(3).samples, noise_frames(4, seed=176)[3])
+    assert source.readings(1)

@@ -22,6 +22,8 @@ FILES = {
     "keypoints": ("keypoints", "inputs/keypoints/results.json", ""),
     "bvh": ("bvh", "inputs/motion/sway.bvh", ""),
     "pcd": ("pcd", "inputs/clouds/ascii.pcd", ""),
+    "points": ("csv", "v2/points.csv", ""),
+    "mars": ("mars", "inputs/mars", "subject1/timesplit/kinect_data_train.csv"),
     "cfg": ("dca1000-file", "inputs/dca1000", "adc.cfg"),
     "studio": ("download", "inputs/download", STUDIO),
     "filemeta": ("download", "inputs/download", "filemeta.txt"),
@@ -77,6 +79,9 @@ def test_a_file_reads_the_same_however_it_is_saved(tmp_path, name, way):
         ("parameters", "0.5", "5e-1"),
         ("labels", '"frame": 1', '"version": "1", "frame": "1"'),
         ("keypoints", '"image_id": 2', '"image_id": "000002"'),
+        ("points", "frame,x,y", '"Frame", X ,"y"'),
+        ("points", "2.5000", "25e-1"),
+        ("points", "\n2,", '\n,,,,,,\n"2",'),
         ("cfg", " 77 ", "\t7.7e1  "),
         ("studio", '"numLoops": 4', '"numLoops": "4"'),
         ("filemeta", '"Single-Person"', '" single-person "'),
@@ -93,19 +98,10 @@ def test_a_value_reads_the_same_however_it_is_typed(tmp_path, name, old, new):
         ("grid", "least_value", "last_value"),
         ("config", "augment", "agument"),
         ("parameters", "people", "poeple"),
-        ("camera", "distortion_model", "distorsion_model"),
         ("labels", "status", "staus"),
-        ("keypoints", "score", "scroe"),
-        ("bvh", "OFFSET", "OFSET"),
-        ("pcd", "COUNT", "CONUT"),
-        ("cfg", "lvdsStreamCfg", "lvdsStreamCFG"),
-        ("studio", "iqSwapSel", "iqSwapsel"),
-        ("studio", "numLoops", "numLops"),
-        ("train", "pose", "poses"),
-        ("extrinsics", "intrinsic", "intrinsics"),
     ],
 )
-def test_a_misspelt_key_is_named(tmp_path, name, right, wrong):
+def test_a_misspelt_key_of_our_own_formats_is_named(tmp_path, name, right, wrong):
     with pytest.raises(InputError, match=f"unknown key .*{wrong}"):
         read(name, tmp_path, replacing(right, wrong))
 
@@ -116,6 +112,9 @@ def test_a_misspelt_key_is_named(tmp_path, name, right, wrong):
         ("labels", '"frame": 3', '"frame": 3, "frame": 2', "frame has two values"),
         ("labels", '{"frame": 0', '[{"frame": 0', "one whole frame on each line"),
         ("rig", "0.70", "0,70", "max_elevation_rad"),
+        ("points", "2.5000", "2,5000", "line 2 has 8 values"),
+        ("points", "2.5000", "", "line 2: x is ''"),
+        ("points", "snr_db", "x", "two columns named x"),
         ("bvh", "0.05", "0,05", "0,05"),
         ("studio", "79.5", '"79,5"', "freqSlopeConst_MHz_usec"),
     ],

@@ -216,5 +216,5 @@ def test_later_labels_and_bags_are_refused_as_such(rtpose, monkeypatch):
         rtpose("simulate", "later", "--rig", V1 / "rig.yaml", "--seconds", 0.1)
     assert "format version 3" in rtpose.refuses("info", "later")
     shutil.copytree(BAG, "walk")
-    Path("walk.labels.jsonl").write_text('{"version": 2, "frame": 0, "persons": []}\n')
-    assert "format version 2" in rtpose.refuses("info", "walk")
+    Path("walk.labels.jsonl").write_text('{"version": 3, "frame": 0, "persons": []}\n')
+    assert "format version 3" in rtpose.refuses("info", "walk")

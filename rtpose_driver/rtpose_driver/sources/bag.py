@@ -1,8 +1,10 @@
 """A bag of our topics, whoever recorded it and under whichever namespace."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from jaxtyping import Int64
@@ -10,8 +12,10 @@ from jaxtyping import Int64
 from rtpose_core import stamps, topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.storage import Stored
+from rtpose_core.early_info import EarlyInfo, is_same_radar
 from rtpose_core.errors import InputError
-from rtpose_core.frames import PointFrame, RadarFrame, Reading
+from rtpose_core.frames import Header, PointFrame, RadarFrame, Reading
+from rtpose_core.lens import Lens, read_camera_info
 from rtpose_core.messages import (
     FORMAT_VERSION,
     check_format_version,
@@ -24,7 +28,7 @@ from rtpose_core.messages import (
 from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo
 from rtpose_core.rig import Rig
 from rtpose_core.schema import parse_json, validated
-from rtpose_core.sensor_messages import read_transform
+from rtpose_core.sensor_messages import lens_reading, read_transform
 from rtpose_core.skeleton import Labels
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import Transform
@@ -86,6 +90,18 @@ class BagSource(Source):
             if messages := self._messages(sensor):
                 for number, stored in zip(self._frames_of(messages).tolist(), messages, strict=True):
                     self._readings[number].append((sensor, stored))
+        self._rig_lenses = self._lenses_replaced(options)
+
+    def _lenses_replaced(self, options: RadarOptions) -> dict[Topic, tuple[str, Lens]]:
+        """By camera_info topic, the camera's side and the rig file's lens for it."""
+        replaced = {}
+        for side in options.rig_file.cameras.by_side() if options.rig_file else ():
+            topic = topics.camera_info(side)
+            if messages := self._messages(topic):
+                own = read_camera_info(self.bag.decoded(messages[0]), f"{topic.name} of {self.name}")
+                if lens := options.lens_in_place_of(own, side, self.name):
+                    replaced[topic] = (side, lens)
+        return replaced
 
     def _list_frames(self, topic: str) -> None:
         heads = [self.bag.header(stored) for stored in self.bag.topics[topic]]
@@ -136,10 +152,10 @@ class BagSource(Source):
             self.bag.header(stored)
             at = word_after_header(stored.head, ros1=stored.ros1, size=2)
             check_format_version(int.from_bytes(stored.head[at : at + 2], "little") or FORMAT_VERSION)
-        infos = {read_info(self.bag.decoded(stored)) for stored in self._messages(topics.INFO)}
-        if len(infos) > 1:
+        infos = [read_info(self.bag.decoded(stored)) for stored in self._messages(topics.INFO)]
+        if not all(is_same_radar(info, infos[-1]) for info in infos):
             raise InputError(f"{self.name}: {topics.INFO.name} changes within the bag; record each set-up apart")
-        return infos.pop() if infos else None
+        return infos[-1] if infos else None  # a live radar's period may be known only after its first frames
 
     def _supplied_adc_info(self, options: RadarOptions, calibration: str | None) -> RadarInfo:
         rig = options.rig
@@ -174,9 +190,10 @@ class BagSource(Source):
         own_tilt_rad = own.mount.rpy_rad[1]
         if not own.height_known and own_tilt_rad and options.tilt_rad is None and options.rig_file is None:
             options = options.model_copy(update={"tilt_rad": own_tilt_rad})
+        measured_s = stamps.usual_period_s(np.diff(self.stamps_ns)) if isinstance(info, EarlyInfo) else None
         radar = options.point_radar(
             self.name,
-            period_s=own.frame_period_s,
+            period_s=measured_s or own.frame_period_s,
             mount=own.mount if own.height_known else None,
             measures_elevation=own.measures_elevation,
         )
@@ -207,15 +224,15 @@ class BagSource(Source):
         return self.label_target().in_radar_frame(read_labels(message, origin), read_header(message).frame_id, origin)
 
     def readings(self, number: int) -> tuple[Reading, ...]:
-        return tuple(
-            Reading(
-                topic,
-                self.bag.header(stored)[0],
-                partial(self.bag.restamped, stored),
-                stored.log_ns - self._frames[number].log_ns,
-            )
-            for topic, stored in self._readings.get(number, ())
-        )
+        readings = []
+        for topic, stored in self._readings.get(number, ()):
+            header = self.bag.header(stored)[0]
+            build: Callable[[Header], Any] = partial(self.bag.restamped, stored)
+            if topic in self._rig_lenses:
+                side, lens = self._rig_lenses[topic]
+                build = lens_reading(side, header.stamp_ns, lens).build
+            readings.append(Reading(topic, header, build, stored.log_ns - self._frames[number].log_ns))
+        return tuple(readings)
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         return np.maximum(super().lost_after(), np.diff(self._counters) - 1)

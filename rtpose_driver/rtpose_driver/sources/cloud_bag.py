@@ -169,10 +169,12 @@ class CloudBag(PointSource):
             return {}
         radar_age_ns = _usual_age_ns(messages, self.stamps_ns)
         for name, stream in streams.items():
+            if lens := options.lens_in_place_of(stream.lens, name, self.name):
+                streams[name] = replace(stream, lens=lens)
             behind_ns = _usual_age_ns(stream.messages, stream.stamps_ns) - radar_age_ns
             if abs(behind_ns) > WAIT_NS:
                 self.notes += (f"{stream.topic} is on another clock than the radar; it is timed by its arrival",)
-                streams[name] = replace(stream, stamps_ns=stream.stamps_ns + behind_ns)
+                streams[name] = replace(streams[name], stamps_ns=stream.stamps_ns + behind_ns)
         return streams
 
     def _sensor_transforms(self, streams: dict[str, Stream]) -> list[Transform]:

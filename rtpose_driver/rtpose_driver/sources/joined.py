@@ -51,6 +51,9 @@ class Joined(Source):
         self._companions = Companions(streams, self.stamps_ns, self.info.radar.frame_period_ns, rig)
         for stream, chosen in self._companions.chosen:
             note(f"{stream.topic}: {len(chosen)} of its {len(stream)} messages go with the {len(self)} radar frames.")
+            camera = rig.cameras.by_side().get(stream.sensor)
+            if camera and stream.lens and (difference := stream.lens.difference(camera)):
+                note(f"{stream.topic} keeps its driver's lens, which is not the rig's: {difference}.")
 
     def read(self, number: int) -> RadarFrame:
         return replace(self._radar.read(number), header=Header(int(self.stamps_ns[number])))

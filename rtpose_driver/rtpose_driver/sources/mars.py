@@ -1,5 +1,6 @@
 """The MARS dataset (github.com/SizheAn/MARS): an IWR1443's points, with a Kinect's joints."""
 
+import io
 import math
 import re
 from functools import lru_cache
@@ -12,9 +13,10 @@ from jaxtyping import Float64, Int64
 from rtpose_core.errors import InputError
 from rtpose_core.skeleton import Labels, Person, checked_joints
 from rtpose_core.transforms import Mount
+from rtpose_driver.confined import failure, run_confined
 from rtpose_driver.csv_table import CsvTable
 from rtpose_driver.point_checks import has_elevation
-from rtpose_driver.sources.mars_file import read_rows
+from rtpose_driver.sources import mars_file
 from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions
 from rtpose_driver.sources.source import FIRST_STAMP_NS, Metadata
@@ -84,7 +86,9 @@ class MarsRecording(PointSource):
     """One subject doing one exercise. The labels are as published, so they lie beside the points."""
 
     def __init__(self, path: Path, options: RadarOptions) -> None:
-        points = _points(path)
+        has_labels = any(file.is_file() for file in label_files(path).values())
+        subjects_points = _points(_recordings_in(path.parent) if has_labels else [path])
+        points = subjects_points[path]
         radar = options.point_radar(
             str(path), period_s=FRAME_PERIOD_S, mount=MOUNT, measures_elevation=has_elevation(points.table)
         )
@@ -104,7 +108,7 @@ class MarsRecording(PointSource):
         self._joints: dict[int, np.ndarray] = {}
         for part, file in label_files(path).items():
             if file.is_file():
-                self._joints |= zip(parts[part], _own_joints(path, part, file), strict=True)
+                self._joints |= zip(parts[part], _own_joints(path, subjects_points, part, file), strict=True)
             else:
                 self.notes += (f"{file} is absent, so the frames that it would label are unlabelled",)
 
@@ -122,11 +126,13 @@ def _exercise_number(recording: Path) -> int:
     return int(recording.stem.removeprefix("radar_data"))
 
 
-def _own_joints(recording: Path, part: str, file: Path) -> Float64[np.ndarray, "frame 15 3"]:
+def _own_joints(
+    recording: Path, subjects_points: dict[Path, _Points], part: str, file: Path
+) -> Float64[np.ndarray, "frame 15 3"]:
     """Nothing in a label file says where an exercise begins. Only the lengths of all the recordings do."""
     joints = _joints(file, _version(file))
-    siblings = _recordings_in(recording.parent)
-    lengths = [len(part_frames(len(_points(sibling).counts))[part]) for sibling in siblings]
+    siblings = list(subjects_points)
+    lengths = [len(part_frames(len(points.counts))[part]) for points in subjects_points.values()]
     if sum(lengths) != len(joints):
         present = ", ".join(str(_exercise_number(sibling)) for sibling in siblings)
         raise InputError(
@@ -148,17 +154,31 @@ def _version(path: Path) -> tuple[int, int, int]:
 @lru_cache(maxsize=4 * len(PARTS))
 def _joints(file: Path, _file_version: object) -> Float64[np.ndarray, "frame 15 3"]:
     names = [f"{joint}_{axis}".lower() for joint in KINECT_JOINTS for axis in "XYZ"]
-    theirs = CsvTable(file).columns(names).reshape(-1, len(KINECT_JOINTS), 3)
+    theirs = CsvTable(file, names[0]).columns(names).reshape(-1, len(KINECT_JOINTS), 3)
     return checked_joints(_in_our_axes(theirs), file)
 
 
-def _points(path: Path) -> _Points:
-    return _read_points(path, _version(path))
+def _points(paths: list[Path]) -> dict[Path, _Points]:
+    return _read_points(tuple(paths), tuple(map(_version, paths)))
 
 
-@lru_cache(maxsize=4 * len(EXERCISES))
-def _read_points(path: Path, _file_version: object) -> _Points:
-    rows = read_rows(path)
+@lru_cache(maxsize=4)
+def _read_points(paths: tuple[Path, ...], _file_versions: object) -> dict[Path, _Points]:
+    """One process reads all of a subject's, since starting it takes longer than reading."""
+    reader = run_confined(mars_file.__file__, *paths)
+    printed = io.BytesIO(reader.stdout)
+    found = {}
+    for path in paths:
+        try:
+            found[path] = _as_points(path, np.load(printed))
+        except (EOFError, ValueError):
+            raise InputError(
+                f"{path} is not a MARS recording in MAT v7.3: {failure(reader)}; restore it from the clone"
+            ) from None
+    return found
+
+
+def _as_points(path: Path, rows: Float64[np.ndarray, "point 8"]) -> _Points:
     counters = rows[:, 0]
     in_range = (counters >= 0) & (counters < MAX_COUNTER)
     if not (in_range.all() and (counters % 1 == 0).all() and (np.diff(counters) >= 0).all()):

@@ -23,7 +23,7 @@ MAX_PERIOD_S = 2.0
 
 
 def open_csv(path: Path, options: RadarOptions) -> PointSource:
-    file = CsvTable(path)
+    file = CsvTable(path, "frame")
     if "velocity" not in file.names and {"x", "y", "z"} <= set(file.names):
         raise no_velocity(path, file.names)
     names = ["frame", "x", "y", "velocity"] + [name for name in ("z", "snr_db", "stamp") if name in file.names]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rtpose_core.errors import InputError
+from rtpose_core.lens import Lens
 from rtpose_core.progress import note
 from rtpose_core.radar import PointRadar
 from rtpose_core.rig import Rig
@@ -69,6 +70,14 @@ class RadarOptions(Frozen):
         if self.rig_file is None:
             return (Transform(BASE_FRAME, RADAR_FRAME, mount.matrix),)
         return rig_at(self.rig_file, mount).transforms()
+
+    def lens_in_place_of(self, own: Lens | None, side: str, name: str) -> Lens | None:
+        """A camera's place is fitted for one lens. So where a rig file gives the place, it gives the lens too."""
+        camera = self.rig_file.cameras.by_side().get(side) if self.rig_file else None
+        if own and camera and (difference := camera.difference(own)):
+            note(f"The {side} camera's lens comes from --rig, and not from {name}: {difference}.")
+            return camera
+        return None
 
     def _point_profile(self) -> "PointProfile | None":
         if self.profile is None:
