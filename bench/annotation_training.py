@@ -12,7 +12,7 @@ from rtpose_core.skeleton import Labels
 from rtpose_dataset import store
 from rtpose_dataset.convert import convert
 from rtpose_dataset.inputs import checked_sources
-from rtpose_dataset.sequence import Example, LabelledSequence
+from rtpose_dataset.sequence import Example, LabelledSequence, SequenceInfo
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.metrics import Scores
@@ -24,9 +24,15 @@ SETTING = Setting(Flaws(faults=0.1, occlusion=True))
 GRID = SIZES["realtime"].grid
 
 
-class _Relabelled:
+class _Relabelled(LabelledSequence):
     def __init__(self, sequence: LabelledSequence, labels: Mapping[int, Labels]) -> None:
-        self._sequence, self._labels, self.info, self.grid = sequence, labels, sequence.info, sequence.grid
+        self._sequence = sequence
+        self._labels = labels
+        self.grid = sequence.grid
+
+    @property
+    def info(self) -> SequenceInfo:
+        return self._sequence.info
 
     def __len__(self) -> int:
         return len(self._sequence)

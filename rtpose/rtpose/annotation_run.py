@@ -7,7 +7,7 @@ import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_core.label_file import SUFFIX, label_path
-from rtpose_core.outputs import check_file_output
+from rtpose_core.outputs import check_file_output, check_file_place, check_output
 from rtpose_core.progress import note
 from rtpose_core.radar import check_height_known
 from rtpose_core.skeleton import Status
@@ -25,9 +25,7 @@ def open_recording(spec: SourceSpec) -> Recording:
     is_download = is_sequence(Path(spec.location))
     calibration = spec.calibration or (NO_CALIBRATION if is_download else None)
     source = opened(spec.model_copy(update={"calibration": calibration, "with_label_file": False}))
-    options = spec.radar_options()
-    # The download's cameras have their places from its own files, whatever the rig says.
-    return Recording(source, options.rig, rig_wins=options.rig_file is not None and not is_download)
+    return Recording(source, spec.radar_options().rig)
 
 
 def label_store(location: str, named: Path | None, recording: Recording) -> LabelStore:
@@ -52,8 +50,11 @@ def run_annotation(
     if store.path.is_file() and not force:
         raise InputError(f"{store.path} exists; pass --force to annotate again, which keeps every corrected frame")
     inputs = [*spec.model_copy(update={"with_label_file": False}).inputs(), *files.values()]
-    check_file_output(store.path, force=force, inputs=inputs)
+    check_file_place(store.path)
+    check_output(store.path, force=force, inputs=inputs)
     store.corrections()  # refuses now what it would refuse after all the work
+    if not store.is_from_annotate_or_review():
+        check_file_output(store.path, force=force)
     keypoints = {
         side: read_keypoints(file, len(recording.frames), recording.camera(side)[0]) for side, file in files.items()
     }

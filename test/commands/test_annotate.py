@@ -70,6 +70,8 @@ def test_annotating_again_needs_force_and_keeps_corrected_frames(rtpose, record)
 
     LABELS.write_text(LABELS.read_text()[:-20])
     assert "holds corrections" in rtpose.refuses("annotate", "walk", *LEFT, "--force")
+    LABELS.write_text('{"people": [], "frame": 0}')
+    assert "not even --force" in rtpose.refuses("annotate", "walk", *LEFT, "--force")
 
 
 def test_a_camera_with_no_calibration_is_refused_unless_the_rig_has_it(rtpose, record, small_rig):
@@ -129,3 +131,6 @@ def test_exported_images_are_listed_by_radar_frame(rtpose, record):
     rtpose("export", "images", "walk", "out", "--force")
     Path("out/results.json").write_text("[]")
     assert "holds more than exported images" in rtpose.refuses("export", "images", "walk", "out", "--force")
+    Path("photos").mkdir()
+    Path("photos/1.jpg").write_text("not ours")
+    assert "holds more than exported images" in rtpose.refuses("export", "images", "walk", "photos", "--force")

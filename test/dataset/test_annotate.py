@@ -3,6 +3,7 @@ import pytest
 
 from bench.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
 from bench.keypoints import Flaws, write_keypoints
+from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.rig import load_rig
 from rtpose_core.skeleton import Origin, Status, bone_lengths
@@ -74,6 +75,19 @@ def test_two_cameras_do_without_a_lidar_and_say_so(tmp_path, capsys):
     assert result.recall == 1
     assert result.abs_mpjpe_cm < 10
     assert "has no LiDAR" in capsys.readouterr().err
+
+
+def test_a_radar_that_is_faster_than_the_lidar_gets_a_label_for_each_frame(tmp_path, capsys):
+    chirp = RIG.radar.chirp.model_copy(update={"loops": 8, "frame_period_s": 1 / 30})
+    lidar = RIG.lidar.model_copy(update={"points_per_s": 3 * RIG.lidar.points_per_s})
+    rig = RIG.model_copy(update={"radar": RIG.radar.model_copy(update={"chirp": chirp}), "lidar": lidar})
+    scene = Simulation(rig, SceneOptions(seconds=1, seed=0, actions=("walk",)))
+    readings = scene.readings
+    scene.readings = lambda number: [one for one in readings(number) if number % 3 == 1 or one.topic != topics.LIDAR]
+    result = scores(automatic_labels(scene, rig, Setting(sides=["left"]), tmp_path), scene)
+    assert result.recall == 1
+    assert result.abs_mpjpe_cm < 5
+    assert "one frame" not in capsys.readouterr().err
 
 
 def test_an_empty_room_is_labelled_as_empty(tmp_path):

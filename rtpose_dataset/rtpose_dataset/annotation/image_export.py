@@ -1,6 +1,7 @@
 """A recording's images as a COCO dataset with no annotations, in which an image's id is its radar frame."""
 
 import json
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,21 +12,26 @@ from rtpose_core.errors import InputError
 from rtpose_core.outputs import Inputs, check_output, whole
 from rtpose_core.parallel import ahead
 from rtpose_core.progress import tracked
+from rtpose_core.schema import read_text
 from rtpose_core.topics import SIDES
 from rtpose_dataset.annotation.recording import Recording
 
 JPEG_QUALITY = 95
-OWN_NAMES = {*SIDES, *(f"{side}.json" for side in SIDES)}
+LIST_END = '"annotations": [], "categories": [{"id": 1, "name": "person"}]}'
+"""How a list of ours ends, until another tool puts its results in."""
+MAX_LIST_BYTES = 2**28
 
 
 def check_folder(folder: Path, *, force: bool, inputs: Inputs) -> None:
+    """--force replaces only our lists, and the images that they name."""
     check_output(folder, force=force, inputs=inputs)
-    others = (
-        file
-        for file in folder.rglob("*")
-        if file.name not in OWN_NAMES and not (file.suffix == ".jpg" and file.stem.isdecimal())
-    )
-    if folder.is_file() or any(others):
+    own = set()
+    for side in SIDES:
+        listing = folder / f"{side}.json"
+        if listing.is_file() and (text := read_text(listing, MAX_LIST_BYTES)).endswith(LIST_END):
+            names = re.findall(rf'"file_name": "({side}/\d+\.jpg)"', text)
+            own |= {listing, folder / side, *(folder / name for name in names)}
+    if folder.is_file() or any(path not in own for path in folder.rglob("*")):
         raise InputError(f"{folder} holds more than exported images, so --force does not replace it")
 
 

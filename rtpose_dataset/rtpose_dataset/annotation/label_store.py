@@ -46,6 +46,13 @@ class LabelStore:
                 raise InputError(f"{error}. It holds corrections, so it is not replaced") from None
             return {}
 
+    def is_from_annotate_or_review(self) -> bool:
+        """Whether every frame says so. That holds even after the file was edited by hand."""
+        try:
+            return all(labels.origin for labels in self.labels.values())
+        except InputError:
+            return False
+
     def check_writable(self) -> None:
         """Before a reviewer spends time on edits that could not be kept."""
         check_file_place(self.path)

@@ -1,38 +1,44 @@
 """A recording's LiDAR and cameras, frame by frame, with their places in the base frame."""
 
+from bisect import bisect
+
 import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
 from rtpose_core.lens import Lens
-from rtpose_core.progress import note
 from rtpose_core.rig import Rig
 from rtpose_core.topics import SIDES
+from rtpose_core.transforms import LIDAR
 from rtpose_driver.sensors.surroundings import Sighted, Surroundings
 from rtpose_driver.sources.source import Source
 
 MOST_SKEW_S = 0.5
 """More than this is another clock, and not a late look."""
+SHARED_SCAN_S = 0.055
+"""A radar may be faster than the LiDAR. A frame with no scan of its own takes the nearest, if it is this near."""
 
 
 class Recording:
-    def __init__(self, source: Source, rig: Rig | None = None, *, rig_wins: bool = False) -> None:
-        """The rig gives a camera's lens where the recording has none.
-
-        A camera's place is fitted for one lens. So where the rig's places replace the recording's, `rig_wins`.
-        """
+    def __init__(self, source: Source, rig: Rig | None = None) -> None:
+        """The rig gives a camera's lens where the recording has none."""
         self.source, around = source, Surroundings(source.transforms, source.radar_frame)
         self.frames = [around.at(stamp, source.readings(n)) for n, stamp in enumerate(source.stamps_ns.tolist())]
-        self.lenses: dict[str, Lens] = dict(around.lenses)
-        for side, camera in rig.cameras.by_side().items() if rig else ():
-            if side not in self.lenses:
-                self.lenses[side] = camera
-            elif rig_wins and (difference := camera.difference(self.lenses[side])):
-                note(f"The {side} camera's lens comes from --rig, and not from {source.name}: {difference}.")
-                self.lenses[side] = camera
+        self._share_scans()
+        self.lenses: dict[str, Lens] = {**(rig.cameras.by_side() if rig else {}), **around.lenses}
         self._first = {
             side: seen for side in SIDES if (seen := next((f[side] for f in self.frames if side in f), None))
         }
+
+    def _share_scans(self) -> None:
+        scanned = [number for number, frame in enumerate(self.frames) if LIDAR in frame]
+        stamps_s = (self.source.stamps_ns - self.source.stamps_ns[0]) / 1e9
+        for number, frame in enumerate(self.frames):
+            position = bisect(scanned, number)
+            around = scanned[max(position - 1, 0) : position + 1]
+            gaps_s = np.abs(stamps_s[around] - stamps_s[number])
+            if around and gaps_s.min() <= SHARED_SCAN_S:
+                frame[LIDAR] = self.frames[around[gaps_s.argmin()]][LIDAR]
 
     @property
     def sides(self) -> list[str]:
