@@ -75,19 +75,26 @@ def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[R
     return ahead(lambda number: find(source.adc(number).samples), numbers)
 
 
-def poses(source: Source, model: Location | None = None, *, device: str = "auto") -> Iterator[Estimate]:
-    """The tracked people of each complete frame. Simulated data gets the demo model unless another is named."""
-    return _pipeline(source, model, device).estimates(source)
+def poses(
+    source: Source, model: Location | None = None, *, device: str = "auto", threshold: float | None = None
+) -> Iterator[Estimate]:
+    """The tracked people of each complete frame. `threshold` replaces the model's least score for a person.
+
+    Simulated data gets the demo model unless another is named.
+    """
+    return _pipeline(source, model, device, threshold).estimates(source)
 
 
-def tracker(source: Source, model: Location | None = None, *, device: str = "auto") -> Callable[[RadarFrame], Estimate]:
+def tracker(
+    source: Source, model: Location | None = None, *, device: str = "auto", threshold: float | None = None
+) -> Callable[[RadarFrame], Estimate]:
     """The same as `poses` for frames of that source's radar that the caller supplies, one at a time and in order.
 
     An incomplete frame gives nobody, and leaves the tracks as they were.
     """
     from rtpose_core.frames import Estimate
 
-    pipeline = _pipeline(source, model, device)
+    pipeline = _pipeline(source, model, device, threshold)
 
     def track(frame: RadarFrame) -> Estimate:
         return pipeline(frame) if frame.complete else Estimate(frame.header, frame.number, ())
@@ -95,20 +102,21 @@ def tracker(source: Source, model: Location | None = None, *, device: str = "aut
     return track
 
 
-def _pipeline(source: Source, model: Location | None, device: str) -> Pipeline:
+def _pipeline(source: Source, model: Location | None, device: str, threshold: float | None) -> Pipeline:
     from rtpose_core.progress import note
-    from rtpose_inference.card import HOW_TO_TRAIN, default_model, read_card
+    from rtpose_inference.card import HOW_TO_TRAIN, check_threshold, default_model, read_card
 
+    check_threshold(threshold)
     if (name := default_model(model and str(model), simulated=source.info.simulated)) is None:  # type: ignore[arg-type]
         raise InputError(f"--model is needed. {HOW_TO_TRAIN}")
     card = read_card(name)
     card.check_radar(source.info.radar, source.name)
-    if card.simulated_only and not source.info.simulated:
-        note("This model has only seen simulation; its skeletons on real data may be far off.")
+    for caveat in card.caveats(source.info):
+        note(caveat)
 
     from rtpose_inference.pipeline import Pipeline  # torch takes seconds to import, so refusals come first
 
-    return Pipeline(source.info, name, device)
+    return Pipeline(source.info, name, device, threshold)
 
 
 def _numbers(source: Source, frames: Iterable[int] | None) -> list[int]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -16,12 +17,13 @@ from rtpose_core.schema import read_text
 MAX_BYTES = 2**30
 MAX_HEAD_CHARACTERS = 2**16
 MAX_HEAD_LINES = 50
-ROW_WITHOUT_VALUES = re.compile(r"\n[ \t,]+(?=\n|\Z)")
+SEPARATORS = ",;\t"
+ROW_WITHOUT_VALUES = re.compile(r"\n[ \t,;]+(?=\n|\Z)")
 """Spreadsheets write an empty row as its commas."""
 
 
 class CsvTable:
-    """Names are in lower case. Columns that nobody asks for may hold anything."""
+    """Names are in lower case, with underscores for spaces. Columns that nobody asks for may hold anything."""
 
     def __init__(self, path: Path, known_column: str) -> None:
         """The header is the first line that names the known column. A title or comments may stand above it."""
@@ -29,9 +31,14 @@ class CsvTable:
         text = read_text(path, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
         text = ROW_WITHOUT_VALUES.sub("\n", text)
         lines = text[:MAX_HEAD_CHARACTERS].split("\n")[:MAX_HEAD_LINES]
-        heads = [[cell.strip().lower() for cell in self._cells(line, n)] for n, line in enumerate(lines, start=1)]
-        index = next((index for index, names in enumerate(heads) if known_column in names), 0)
-        self.names = heads[index]
+        headers = (
+            (index, separator)
+            for index, line in enumerate(lines)
+            for separator in SEPARATORS
+            if known_column in (_name(cell) for cell in line.split(separator))
+        )
+        index, self._separator = next(headers, (0, SEPARATORS[0]))
+        self.names = [_name(cell) for cell in self._cells(lines[index], index + 1)]
         self._body = text[sum(len(line) + 1 for line in lines[: index + 1]) :]
         self._first_row_line = index + 2
 
@@ -49,7 +56,9 @@ class CsvTable:
         try:
             with warnings.catch_warnings(action="ignore"):  # NumPy warns of a table without rows
                 lines = io.BytesIO(self._body.encode())
-                rows = np.loadtxt(lines, fields, delimiter=",", quotechar='"', comments=None, ndmin=1, encoding="utf-8")
+                rows = np.loadtxt(
+                    lines, fields, delimiter=self._separator, quotechar='"', comments=None, ndmin=1, encoding="utf-8"
+                )
         except ValueError as error:
             raise self._first_fault(names) or InputError(f"{self.path} is not a table of numbers: {error}") from None
         values = np.column_stack([rows[f"f{self.names.index(name)}"] for name in names])
@@ -74,13 +83,17 @@ class CsvTable:
 
     def _cells(self, line: str, number: int) -> list[str]:
         try:
-            return next(csv.reader([line], skipinitialspace=True), [])
+            return next(csv.reader([line], delimiter=self._separator, skipinitialspace=True), [])
         except csv.Error as error:
             raise InputError(f"{self.path}, line {number} is not CSV: {error}") from None
 
 
+def _name(cell: str) -> str:
+    return "_".join(cell.lower().replace('"', "").split())
+
+
 def _is_finite_number(text: str) -> bool:
     try:
-        return abs(float(text)) < float("inf")
+        return math.isfinite(float(text))
     except ValueError:
         return False

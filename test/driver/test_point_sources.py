@@ -85,7 +85,8 @@ def test_columns_are_read_by_name_and_what_is_missing_is_said(rtpose):
         ([HEADER, "0.5,2,0,1,1,9,0"], "whole number"),
         ([HEADER, "1e12,2,0,1,1,9,0"], "limit"),
         ([HEADER], "no points"),
-        ([HEADER.replace(",", ";")], "with commas"),
+        ([HEADER.replace(",", " ")], "with commas"),
+        ([HEADER.replace(",", ";"), "0;2,5;0;1;1;9;0"], "x is '2,5'"),
     ],
 )
 def test_a_csv_file_that_cannot_be_right_is_refused_with_its_cause(rtpose, lines, cause):

@@ -73,6 +73,7 @@ def infer(
     source: options.Source,
     out: Annotated[Path, Option(help="A .jsonl file, a video (.mp4, .gif), or a bag (.mcap, or no suffix).")],
     model: options.Model = None,
+    threshold: options.Threshold = None,
     device: options.Device = "auto",
     force: options.Force = False,
 ) -> None:
@@ -85,7 +86,7 @@ def infer(
     _check_is_no_label_file(out)
     frames = opened(spec)
     check_destination(out, frames, force=force, inputs=[*spec.inputs(), model])
-    estimates = api.poses(frames, model, device=device)
+    estimates = api.poses(frames, model, device=device, threshold=threshold)
     write_estimates(out, frames, tracked(estimates, "Skeletons", len(frames.complete_numbers)))
 
 
