@@ -19,6 +19,7 @@ setup(
         "console_scripts": [
             "rtpose = rtpose.cli.main:main",
             "graph = rtpose.nodes.graph:main",
+            "tensor = rtpose.nodes.tensor:main",
             "launch_plan = rtpose.launch_plan:main",
         ]
     },

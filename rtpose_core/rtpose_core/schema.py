@@ -1,9 +1,7 @@
 """Frozen, validated configuration, and reading it from users' files."""
 
 import json
-from collections.abc import Collection
-from difflib import get_close_matches
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,8 +16,6 @@ from rtpose_core.errors import InputError
 MAX_CONFIG_BYTES = 2**20
 BLOCK_BYTES = 2**16
 MAX_YAML_VALUES = 2**18
-LIKENESS = 0.8
-"""Two swapped letters in a word of five."""
 
 T = TypeVar("T")
 
@@ -41,20 +37,6 @@ class Foreign(BaseModel):
     """Part of another program's format. Keys that we do not read are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False)
-
-
-def check_spelling(found: Collection[Any], known: Collection[str], likeness: float = LIKENESS) -> None:
-    """Where unknown keys are allowed, one that is very like a known and absent one is taken for a slip."""
-    if absent := tuple(name for name in known if name not in found):
-        for key in found:
-            if key not in known and (meant := _alike(str(key)[:100], absent, likeness)):
-                raise ValueError(f"unknown key {key}; did you mean {meant}?")
-
-
-@lru_cache(maxsize=256)
-def _alike(key: str, names: tuple[str, ...], likeness: float) -> str | None:
-    lower = {name.lower(): name for name in names}
-    return next((lower[name] for name in get_close_matches(key.lower(), lower, 1, likeness)), None)
 
 
 def validated(kind: type[T], value: Any, origin: object) -> T:

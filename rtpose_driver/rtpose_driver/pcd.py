@@ -10,10 +10,9 @@ from jaxtyping import Float32
 
 from rtpose_core.errors import InputError
 from rtpose_core.parallel import kernel
-from rtpose_core.schema import check_spelling, decoded, read_limited
+from rtpose_core.schema import decoded, read_limited
 
 MAX_BYTES = 2**29
-KEYS = ("FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "POINTS")
 COLUMNS = ("x", "y", "z", "intensity")
 KINDS = {"i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"}
 
@@ -29,7 +28,6 @@ def read_pcd(path: Path) -> Float32[np.ndarray, "point xyzi"]:
                 raise ValueError("the header has no DATA line")
             if words := decoded(line).split():
                 header[words[0].upper()] = words[1:]
-        check_spelling([key for key in header if not key.startswith("#")], KEYS)
         names = header["FIELDS"]
         counts = [int(count) for count in header.get("COUNT", ["1"] * len(names))]
         kinds = [kind.lower() + size for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)]

@@ -10,7 +10,6 @@ from torch.nn import functional
 from rtpose_inference.architectures import NORM_GROUPS, Norm
 
 Map = Float[Tensor, "batch channel *space"]
-THIN_CELLS = 4
 
 
 class _GroupNorm(nn.GroupNorm):
@@ -24,9 +23,9 @@ class _GroupNorm(nn.GroupNorm):
 
 class _Conv3d(nn.Conv3d):
     def forward(self, features: Map) -> Map:
-        if features.is_cpu and torch.is_grad_enabled() and min(features.shape[2:]) <= THIN_CELLS:
-            # With AVX-512 bfloat16, torch 2.13's weight gradient is garbage for a map of depth 2. Thin maps are
-            # the coarsest, and cost next to nothing in float32.
+        if features.is_cpu and torch.is_grad_enabled() and features.shape[2] == 2:
+            # With AVX-512 bfloat16, torch 2.13's weight gradient is garbage for a map of depth 2, and right for
+            # any other shape. Such a map is the coarsest, and costs next to nothing in float32.
             with torch.autocast("cpu", enabled=False):
                 return super().forward(features.float())
         return super().forward(features)

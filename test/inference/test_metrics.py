@@ -38,6 +38,12 @@ def test_the_pelvis_alone_15_cm_off_moves_the_other_14_joints():
     assert errors(tally(([off], labels(person())))) == pytest.approx((15, 14, 1))
 
 
+def test_mae_and_rmse_are_over_coordinates_and_frames_as_in_mars():
+    long, short = tally(*[([person(4.03)], labels(person()))] * 3), tally(([person(4.09)], labels(person())))
+    scores = Scores.of([long, short])
+    assert (scores.mae_cm, scores.rmse_cm) == pytest.approx(((3 * 3 + 9) / 4 / 3, ((3 * 9 + 81) / 4) ** 0.5 / 3))
+
+
 def test_sequences_count_alike_whatever_their_length():
     long, short = tally(*[([person(4.1)], labels(person()))] * 9), tally(([person(4.3)], labels(person())))
     assert errors(long, short)[0] == pytest.approx(20)

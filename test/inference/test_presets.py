@@ -112,30 +112,33 @@ def test_bfloat16_and_the_accelerated_layers_change_little(size, name):
             assert (scores.item(), joints.dtype) == (pytest.approx(best.item(), rel=0.1), torch.float32)
 
 
-def gradients(network, config, taught, *, bfloat16):
-    network.zero_grad()
-    with torch.autocast("cpu", enabled=bfloat16):
-        terms = network.losses(*taught, config.schedule)
-    sum(terms).backward()
-    return {name: weight.grad.clone() for name, weight in network.named_parameters()}
-
-
 REDUCED = [case for case in EVERY if encoding_of(preset(case[1], case[0]), CHANNELS).suits_bfloat16]
 
 
 @pytest.mark.parametrize(("size", "name"), REDUCED)
 def test_bfloat16_gives_the_gradients_of_float32(size, name):
-    """At the paper's size the three branches are 8, 4 and 2 cells deep."""
+    """Layer by layer, since over a whole network rounding flips ReLUs. The paper's branches are 8, 4 and 2 deep."""
     torch.manual_seed(0)
     config = small(size, name)
     if config.network.kind == "hrradarpose":
         config = config.changed({"network": {"branches": [16, 16, 16]}})
-    network = config.build(CHANNELS).channels_last()
-    taught = batch(config, [person(3, 0).joints, person(4.4, -0.3).joints])
-    wanted, found = (gradients(network, config, taught, bfloat16=reduced) for reduced in (False, True))
-    largest = max(gradient.norm() for gradient in wanted.values())
-    for key, gradient in wanted.items():
-        assert (found[key] - gradient).norm() < 0.35 * gradient.norm() + 1e-3 * largest, key
+    network, passes = config.build(CHANNELS).channels_last(), {}
+
+    def watch(layer, inputs, output):
+        features = inputs[0].detach().float().clone()
+        output.register_hook(lambda gradient: passes.update({layer: (features, gradient.float())}))
+
+    kinds = (torch.nn.Conv2d, torch.nn.Conv3d, torch.nn.Linear)
+    hooks = [layer.register_forward_hook(watch) for layer in network.modules() if isinstance(layer, kinds)]
+    with torch.autocast("cpu"):
+        terms = network.losses(*batch(config, [person(3, 0).joints, person(4.4, -0.3).joints]), config.schedule)
+    sum(terms).backward()
+    for hook in hooks:
+        hook.remove()
+    assert len(passes) > 5
+    for layer, (features, gradient) in passes.items():
+        (wanted,) = torch.autograd.grad(layer(features), layer.weight, gradient)
+        assert (layer.weight.grad - wanted).norm() <= 0.05 * wanted.norm(), layer
 
 
 @pytest.mark.parametrize("stride", [1, 2])

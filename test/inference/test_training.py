@@ -12,6 +12,7 @@ from histories import tensor_history
 from people import person
 from rtpose_core.frames import Entries
 from rtpose_core.grid import REALTIME
+from rtpose_inference import network
 from rtpose_inference.card import DEMO_FILE, read_card
 from rtpose_inference.presets import SIZES
 from rtpose_inference.training import optimizers
@@ -72,6 +73,33 @@ def test_fine_tuning_starts_from_the_named_weights(rtpose, small_bag):
     assert "another network" in rtpose.refuses(
         "train", small_bag, "--out", "other", "--init", "demo", "--preset", "paper"
     )
+
+
+def test_fine_tuning_keeps_the_thresholds_and_never_leaves_a_worse_model(rtpose, small_bag):
+    options = config("schedule: {batch: 2, learning_rate: 0.3}")
+    said = rtpose("train", small_bag, "--out", "run", "--steps", 4, "--init", "demo", *options).err
+    assert said.index("Validating the first weights") < said.index("Validating the last weights")
+    assert read_card("run").config == read_card("demo").config
+    start = {name: weight.float() for name, weight in load_file(DEMO_FILE).items()}
+    torch.testing.assert_close(load_file("run/model.safetensors"), start, atol=0, rtol=0)
+    assert "destroy the input" in rtpose.refuses("train", small_bag, "--out", "run", "--init", "run", "--force")
+
+
+@pytest.mark.parametrize("spoilt", ["loss", "gradient"])
+def test_training_that_diverges_says_so_and_keeps_its_checkpoint(rtpose, small_bag, narrow, monkeypatch, spoilt):
+    command = "train", small_bag, "--out", "run", "--config", narrow, "--resume", "--steps"
+    rtpose(*command, 1)
+    kept, focal_loss = Path("run/checkpoint.safetensors").read_bytes(), network.focal_loss
+
+    def diverging(logits, centres):
+        # The square root of zero is finite, and its gradient is not.
+        return focal_loss(logits, centres) + (torch.nan if spoilt == "loss" else (0 * logits).sqrt().sum())
+
+    monkeypatch.setattr(network, "focal_loss", diverging)
+    result = rtpose.run(*command, 3)
+    assert result.code == 1
+    assert "not finite at step 1, and run/checkpoint.safetensors is left as it was" in result.err
+    assert Path("run/checkpoint.safetensors").read_bytes() == kept
 
 
 def test_the_paper_preset_trains_and_infers(rtpose, small_bag):
