@@ -1,21 +1,31 @@
 """Lists the messages of a rosbag2 sqlite3 file."""
 
 import sqlite3
+import struct
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rtpose_core.bags.storage import HEAD_BYTES, MAX_RECORD_BYTES, DamagedError, Stored
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
-MESSAGES = "SELECT m.id, t.name, t.type, m.timestamp FROM messages m JOIN topics t ON t.id = m.topic_id ORDER BY m.id"
+COLUMNS = "SELECT m.id, t.name, t.type, m.timestamp FROM messages m JOIN topics t ON t.id = m.topic_id"
+MESSAGES = f"{COLUMNS} ORDER BY m.id"
+NEXT_MESSAGE = f"{COLUMNS} WHERE m.id > ? ORDER BY m.id LIMIT 1"
 
 
 def messages(path: Path) -> Iterator[Stored]:
-    # Read-only. SQLite would still leave -shm and -wal files beside the input, unless told that it cannot change.
     has_log = path.with_name(path.name + "-wal").exists()
-    connect = partial(sqlite3.connect, f"{path.resolve().as_uri()}?mode=ro&immutable={int(not has_log)}", uri=True)
+    is_cut = not has_log and _is_cut(path)
+
+    def connect() -> sqlite3.Connection:
+        # Read-only. SQLite would still leave -shm and -wal files beside the input, unless told that it cannot change.
+        database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={int(not has_log)}", uri=True)
+        if is_cut:  # only in this mode does SQLite open a file that is shorter than its header says
+            database.execute("PRAGMA writable_schema = ON")
+        return database
 
     def load(row: int) -> bytes:
         with closing(connect()) as database, database.blobopen("messages", "data", row, readonly=True) as blob:
@@ -25,7 +35,7 @@ def messages(path: Path) -> Iterator[Stored]:
         # A view of the same name could run for ever.
         if not {("messages",), ("topics",)} <= set(database.execute(TABLES)):
             raise DamagedError("it lacks rosbag2's tables")
-        for row, topic, typename, log_ns in database.execute(MESSAGES):
+        for row, topic, typename, log_ns in _whole_rows(database, path) if is_cut else database.execute(MESSAGES):
             if (type(row), type(topic), type(typename), type(log_ns)) != (int, str, str, int):
                 raise DamagedError("a message has no topic or time")
             with database.blobopen("messages", "data", row, readonly=True) as blob:
@@ -33,3 +43,34 @@ def messages(path: Path) -> Iterator[Stored]:
                     raise DamagedError(f"a message has {len(blob):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
                 head = blob.read(HEAD_BYTES)
             yield Stored(topic, typename, log_ns, head, partial(load, row))
+    if is_cut:
+        raise DamagedError("it is cut short")
+
+
+def _pages(path: Path) -> tuple[int, int]:
+    """Their size and their count, as the file's header gives them."""
+    with path.open("rb") as file:
+        page_bytes, count = struct.unpack(">16xH10xI", file.read(32))
+    return 2**16 if page_bytes == 1 else page_bytes, count
+
+
+def _is_cut(path: Path) -> bool:
+    page_bytes, count = _pages(path)
+    return path.stat().st_size < page_bytes * count
+
+
+def _whole_rows(database: sqlite3.Connection, path: Path) -> list[Any]:
+    """Of a file that is cut short. Each is asked for by itself, since a cursor that fails takes a good row with it."""
+    rows: list[Any] = []
+    ends_in_zero = False
+    with suppress(sqlite3.DatabaseError):
+        while row := database.execute(NEXT_MESSAGE, [rows[-1][0] if rows else -1]).fetchone():
+            if not isinstance(row[0], int) or (rows and row[0] <= rows[-1][0]):
+                break
+            with database.blobopen("messages", "data", row[0], readonly=True) as blob:
+                ends_in_zero = len(blob) > 0 and blob[-1] == 0
+            rows.append(row)
+    # SQLite fills a page that is cut in two with zeros, and the last message may end in that page.
+    if ends_in_zero and path.stat().st_size % _pages(path)[0]:
+        rows.pop()
+    return rows

@@ -50,6 +50,8 @@ class Stored(NamedTuple):
     head: bytes
     load: Callable[[], Buffer]
     ros1: bool = False
+    damaged: bool = False
+    """Its checksum is wrong. Only radar frames are listed all the same, so that the others keep their numbers."""
 
 
 def read(path: Path, offset: int, size: int) -> Buffer:

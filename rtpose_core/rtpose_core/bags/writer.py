@@ -11,10 +11,12 @@ from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLi
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from rtpose_core import topics
-from rtpose_core.bags.reader import storage_files
+from rtpose_core.bags.mcap_file import MAGIC, OWN_NAME
+from rtpose_core.bags.mcap_writer import McapWriter
+from rtpose_core.bags.parts import storage_files
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, PointFrame, RigFrame
-from rtpose_core.label_file import label_file_beside
+from rtpose_core.label_file import check_inherits_no_labels
 from rtpose_core.messages import frame_message, info_message, skeletons_message
 from rtpose_core.outputs import Inputs, check_output, whole
 from rtpose_core.radar import AnyInfo
@@ -27,17 +29,28 @@ RESERVE_BYTES = 2**24
 """Left free for the index. Closing a bag on a full disk can corrupt its last frame."""
 
 
+class _Writer(Writer):
+    STORAGE_PLUGINS = {StoragePlugin.MCAP: McapWriter}  # noqa: RUF012
+
+
 class BagWriter:
     def __init__(self, path: Path, custom_data: Mapping[str, str], namespace: str = topics.NAMESPACE) -> None:
         self._path, self._namespace = path, namespace.rstrip("/")
-        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._writer = _Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
         self._connections: dict[Topic, Connection] = {}
         for key, value in custom_data.items():
             self._writer.set_custom_data(key, value)
 
     def __enter__(self) -> Self:
         self._writer.open()
+        assert isinstance(self._writer.storage, McapWriter)
+        self._file = self._writer.storage
+        # metadata.yaml has it too, but a crash leaves that unwritten, and a single file has none.
+        self._file.add_metadata(OWN_NAME, self._writer.custom_data)
         return self
+
+    def flush(self) -> None:
+        self._file.flush()
 
     def __exit__(self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None) -> None:
         # After a failed write the file's end is unknown. Without an index, readers find the last whole message.
@@ -62,12 +75,15 @@ class BagWriter:
     def write_transforms(self, stamp_ns: int, transforms: Iterable[Transform]) -> None:
         self.write(topics.TF_STATIC, stamp_ns, tf_message(stamp_ns, transforms))
 
-    def write_rig(self, header: Header, info: AnyInfo, transforms: Iterable[Transform]) -> None:
+    def write_info(self, header: Header, info: AnyInfo) -> None:
         self.write(topics.INFO, header.stamp_ns, info_message(header, info))
+
+    def write_rig(self, header: Header, info: AnyInfo, transforms: Iterable[Transform]) -> None:
+        self.write_info(header, info)
         self.write_transforms(header.stamp_ns, transforms)
 
     def write_frame(self, frame: RigFrame) -> None:
-        """The ADC goes last. It is large enough to flush the file, so a frame that survives a crash is whole."""
+        """The radar goes last, so that a frame that survives a crash is whole."""
         header = frame.radar.header
         if frame.labels is not None:
             self.write(topics.LABELS, header.stamp_ns, skeletons_message(header, frame.labels))
@@ -80,10 +96,26 @@ class BagWriter:
 def check_bag_output(path: Path, *, force: bool, inputs: Inputs) -> None:
     sources = [Path(name) for name in inputs if name]
     check_output(path, force=force, inputs=[*sources, *(file for bag in sources for file in storage_files(bag))])
-    if path.is_dir() and any(file.name != "metadata.yaml" for file in set(path.iterdir()) - set(storage_files(path))):
+    parts = storage_files(path)
+    others = {file.name for file in path.iterdir() if file not in parts} if path.is_dir() else set()
+    if others - ({"metadata.yaml"} if parts else set()):
         raise InputError(f"{path} holds more than a bag, so --force does not replace it")
-    if stale := label_file_beside(path):
-        raise InputError(f"{stale} would become the labels of the new {path}; move it, or choose another name")
+    if not all(map(_is_own, parts if path.is_dir() or not path.exists() else [path])):
+        raise InputError(
+            f"{path} is not a bag that rtpose wrote, so not even --force replaces it; choose another name, or remove it"
+        )
+    check_inherits_no_labels(path, sources)
+
+
+def _is_own(file: Path) -> bool:
+    """Earlier versions wrote through rosbags, and began with one of our own types. An empty file holds nothing."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        head = stream.read(2**12)
+    if not head.startswith(MAGIC):
+        return not head
+    return OWN_NAME.encode() in head[:40] or (b"rosbags-" in head[:40] and b"rtpose_msgs/msg/" in head)
 
 
 @contextmanager
