@@ -3,7 +3,6 @@
 Everything stays on loopback or among `bench.hosts`, in a DDS domain of its own. The live tests use this too.
 """
 
-import importlib
 import json
 import os
 import signal
@@ -25,6 +24,7 @@ from bench.measuring import RTPOSE
 from rtpose import launch_plan
 from rtpose.dds_setup import RANGE_VARIABLE
 from rtpose_core.topics import DIAGNOSTICS, NAMESPACE, Topic
+from rtpose_core.typestore import serialized
 
 PATIENCE_S = 120
 DOMAINS = count(os.getpid())
@@ -118,6 +118,42 @@ class Programs:
             process.wait()
 
 
+def _full_name(topic: Topic) -> str:
+    return topic.name if topic.name.startswith("/") else f"{NAMESPACE}/{topic.name}"
+
+
+def _qos(topic: Topic, *, reliable: bool = True) -> Any:
+    from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+    return QoSProfile(
+        depth=100,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE,
+        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+    )
+
+
+class Publisher:
+    """Another program's end of a topic, such as a driver's or `ros2 bag play`'s."""
+
+    def __init__(self, node: Any, topic: Topic, *, reliable: bool) -> None:
+        from rtpose_core.nodes.ports import ros_class
+
+        self._node = node
+        qos = _qos(topic, reliable=reliable)
+        self._publisher = node.create_publisher(ros_class(topic.typename), _full_name(topic), qos)
+        self.sent = 0
+
+    def is_heard(self) -> bool:
+        return self._publisher.get_subscription_count() > 0
+
+    def send(self, message: Any) -> None:
+        self._publisher.publish(bytes(serialized(message)))
+        self.sent += 1
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)
+
+
 class Graph(Programs):
     """With a subscriber in this process, which keeps whole messages."""
 
@@ -145,7 +181,7 @@ class Graph(Programs):
             self._executor.spin_once(timeout_sec=0.05)
 
     def listen(self, *topics: Topic) -> None:
-        from rclpy.qos import DurabilityPolicy, QoSProfile
+        from rtpose_core.nodes.ports import ros_class
 
         for topic in topics:
 
@@ -153,14 +189,10 @@ class Graph(Programs):
                 self.arrivals_ns[topic].append(time.time_ns())
                 self.heard[topic].append(message)
 
-            package, _, name = topic.typename.split("/")
-            durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
-            self._node.create_subscription(
-                getattr(importlib.import_module(f"{package}.msg"), name),
-                topic.name if topic.name.startswith("/") else f"{NAMESPACE}/{topic.name}",
-                keep,
-                QoSProfile(depth=100, durability=durability),
-            )
+            self._node.create_subscription(ros_class(topic.typename), _full_name(topic), keep, _qos(topic))
+
+    def publisher(self, topic: Topic, *, reliable: bool = True) -> "Publisher":
+        return Publisher(self._node, topic, reliable=reliable)
 
     def progress(self) -> object:
         return {topic.name: len(heard) for topic, heard in self.heard.items()}

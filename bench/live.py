@@ -18,8 +18,8 @@ from rtpose_core.messages import read_header
 
 DURATION_S = 30
 CARRIED = (
-    topics.ADC, topics.TENSOR, topics.image("left"), topics.LIDAR, topics.HEATMAP, topics.POINTS, topics.SKELETONS,
-    topics.SKELETON_MARKERS, topics.camera_info("left"), topics.STAMP,
+    topics.ADC, topics.TENSOR, topics.SPARSE_TENSOR, topics.image("left"), topics.LIDAR, topics.HEATMAP,
+    topics.POINTS, topics.SKELETONS, topics.SKELETON_MARKERS, topics.camera_info("left"), topics.STAMP,
 )  # fmt: skip
 
 
@@ -28,22 +28,29 @@ def graph(space: Workspace) -> None:
         print(f"Skipped: {reason}.")
         return
     bag = space.folder / "recording"
-    for what, people, extra in (
-        ("1 person", 1, []),
-        ("4 people", 4, []),
-        ("1 person, recording", 1, ["--record", bag]),
-    ):
+    for what, extra in (("1 person", []), ("1 person, recording", ["--record", bag])):
         with closing(Graph()) as ros:
-            process = ros.bringup("--people", people, "--seed", space.seed, "--duration", DURATION_S, *extra)
+            process = ros.bringup("--people", 1, "--seed", space.seed, "--duration", DURATION_S, *extra)
             _watch(f"one process, {what}", ros, [process])
     facts = json.loads(command("info", bag, "--json").printed)
     counts = ", ".join(str(sensor["messages"]) for sensor in facts["sensors"].values())
     row("  in the bag", f"{facts['radar_frames']} radar frames, {facts['radar_dropped']} dropped; others: {counts}")
     shutil.rmtree(bag)
+    bandwidth()
+
+
+def processes(space: Workspace) -> None:
+    """What it costs to give the rig, tensor and pose nodes a process each."""
+    if reason := why_no_ros():
+        print(f"Skipped: {reason}.")
+        return
+    with closing(Graph()) as ros:
+        process = ros.bringup("--people", 4, "--seed", space.seed, "--duration", DURATION_S)
+        together_ms = _watch("one process, 4 people", ros, [process])
     with closing(Graph()) as ros:
         nodes = ros.separately(space.folder, people=4, seed=space.seed, duration=DURATION_S)
-        _watch("three processes, 4 people", ros, list(nodes.values()))
-    bandwidth()
+        apart_ms = _watch("three processes, 4 people", ros, list(nodes.values()))
+    row("  p95, three processes less one", f"{apart_ms - together_ms:+.0f} ms")
 
 
 def bandwidth() -> None:
@@ -53,8 +60,12 @@ def bandwidth() -> None:
         programs.bringup("--people", 4, "--seconds", 1, "--rate", 0.2)
         programs.until(lambda: all(len(listener.heard[topic]) >= 10 for topic in CARRIED))
     for topic in CARRIED:
-        size = np.mean([heard.size for heard in listener.heard[topic][:10]])
-        row(f"  {topic.name}", f"{size / 1e3:,.1f} kB a message, {size * 80 / 1e6:,.2f} Mbit/s")
+        sizes_kb = np.array([heard.size for heard in listener.heard[topic][:10]]) / 1e3
+        mean_kb = sizes_kb.mean()
+        row(
+            f"  {topic.name}",
+            f"{mean_kb:,.1f} kB a message, at most {max(sizes_kb):,.1f}; {mean_kb * 0.08:,.2f} Mbit/s",
+        )
     if reason := why_no_hosts():
         print(f"Skipped: {reason}.")
         return
@@ -70,8 +81,8 @@ def bandwidth() -> None:
             row(f"three hosts, on the wire from {node}", f"{(host.sent_bytes() - sent) / 20 * 80 / 1e6:,.1f} Mbit/s")
 
 
-def _watch(what: str, ros: Graph, processes: list[Process]) -> None:
-    """Until the first process ends. Latency runs from a frame's stamp to the arrival of its skeletons."""
+def _watch(what: str, ros: Graph, processes: list[Process]) -> float:
+    """Until the first process ends. Returns the p95, in ms, from a frame's stamp to the arrival of its skeletons."""
     ros.listen(topics.SKELETONS, topics.LABELS)
     memory_mb = 0.0
     while processes[0].poll() is None:
@@ -88,3 +99,4 @@ def _watch(what: str, ros: Graph, processes: list[Process]) -> None:
         what,
         f"{len(stamps_ns)} of {played} at {rate_hz:.2f} Hz, p50 {p50:.0f} ms, p95 {p95:.0f} ms, {memory_mb:.0f} MB",
     )
+    return float(p95)

@@ -3,14 +3,17 @@
 /**:
   ros__parameters:
     # What the rig node plays. An empty string means that none is given.
-    source: sim                   # or a bag, a TI capture, a sequence of the RT-Pose download, dca1000://ADDRESS
+    source: sim                   # or a recording, dca1000://ADDRESS, serial://PORT, topic://NAME
     rig: ""                       # a built-in name, or a rig file
     calibration: ""               # a TI calibration .mat file, or none; default: the rig file's
+    profile: ""                   # the board's .cfg or *.mmwave.json
+    height: ""                    # the radar's metres above the floor; it replaces that of a rig or a profile
+    tilt: ""                      # the degrees that it looks down, likewise
+    points_topic: ""              # the radar's topic, in a bag that has several
 
     # A live radar. If the rig file names the topics of a LiDAR or cameras, the sync node joins them to it.
     follow: false                 # read a cascade capture while the board is still writing it
-    profile: ""                   # for dca1000://, the board's .cfg or *.mmwave.json
-    serial_port: ""               # to send that .cfg to, and start the radar
+    serial_port: ""               # to send the profile to, and start the radar
 
     # The simulated scene.
     seconds: 10.0                 # then it loops
@@ -25,12 +28,13 @@
     start: 0.0                    # seconds to skip
     duration: 0.0                 # wall seconds from the first frame; 0 runs to the end
     publish_clock: false
-    wait_for_subscribers: 0       # on radar/adc, radar/stamp and radar/tensor together, before the first frame
+    wait_for_subscribers: 0       # on the radar's frames, stamps and tensors together, before the first frame
     wait_for_nodes: ""            # for `ros2 run`: "tensor,pose". Launch and bringup add the nodes of their own plan
 
     # Processing.
     model: ""                     # a model file, or demo; simulated data gets demo by default
-    grid: ""                      # used when no model runs: full, crop, upstream, realtime or a grid file
+    grid: ""                      # used when no model runs: full, crop, upstream, realtime, room or a grid file
+    threshold: ""                 # the score that makes a person, from 0 to 1; default: the model's
     device: auto                  # cpu, cuda or cuda:N
 
     # More than one host. Give each the same file, and its own share of the graph.

@@ -9,7 +9,6 @@
   <exec_depend>rtpose_core</exec_depend>
   <exec_depend>rtpose_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
-  <exec_depend>message_filters</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

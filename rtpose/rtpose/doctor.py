@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from rtpose import dds_setup
 from rtpose.dds_setup import SEGMENT_BYTES, SHARED_MEMORY, SHARED_MEMORY_FIX
 from rtpose.extras import install_command, pip_command
 from rtpose.live_needs import FULL_INSTALL, missing_for, why_no_ros
 from rtpose.message_build import needs_build, why_no_build
+from rtpose.middleware import FAST_DDS_RMW, VARIABLE, Middleware, middleware
 
 NEEDED = ("numpy", "scipy", "numba", "torch", "cv2", "pydantic", "rosbags", "serial")
 RECIPE = (
@@ -42,6 +44,7 @@ def _judged(check: str, found: str, fix: str, *, ok: bool) -> Finding:
 def findings(folder: Path, rig: str) -> Iterator[Finding]:
     yield interpreter()
     yield ros()
+    yield dds()
     yield cv_bridge()
     yield shared_memory()
     if all(map(importlib.util.find_spec, NEEDED)):
@@ -101,6 +104,33 @@ def ros() -> Finding:
         )
         return Finding("ROS", "warning", f"the graph runs, but not {', '.join(nodes)}: {packages} are missing", fix)
     return Finding("ROS", "ok", "rclpy, the messages and the packages of every node are there")
+
+
+def dds() -> Finding:
+    check = "middleware"
+    kind = middleware()
+    to_fast_dds = f"`export {VARIABLE}={FAST_DDS_RMW}`"
+    if kind == Middleware.OTHER:
+        found = f"{os.environ[VARIABLE]}, for which rtpose has no settings, so 12 MB frames may be late or lost"
+        return Finding(check, "warning", found, f"Run {to_fast_dds}, or keep the graph in one process")
+    if kind == Middleware.CYCLONE:
+        found = f"{kind.value}, which has no shared memory by default and does not number its messages"
+        fix = f"For raw ADC between processes, run {to_fast_dds}"
+        if dds_setup.buffer_limit() < dds_setup.LEAST_BUFFER_BYTES:
+            fix += f", or else `{dds_setup.BUFFER_FIX}`"
+        return Finding(check, "warning", found, fix)
+    if not (variable := dds_setup.own_profile(kind)):
+        return Finding(check, "ok", f"{kind.value}; launch and bringup select its profile for large messages")
+    profile = Path(os.environ[variable])
+    wrong, right = "heartbeat_period", "heartbeatPeriod"
+    if kind == Middleware.FAST_DDS_3:
+        wrong, right = right, wrong
+    if not profile.is_file():
+        return Finding(check, "warning", f"{kind.value}, and {profile} does not exist", f"Run `unset {variable}`")
+    if f"<{wrong}>" in profile.read_text(errors="replace"):
+        found = f"{kind.value}, which rejects the {wrong} in {profile}"
+        return Finding(check, "warning", found, f"Write {right} there, or run `unset {variable}`")
+    return Finding(check, "ok", f"{kind.value}, with your own profile {profile}")
 
 
 def cv_bridge() -> Finding:

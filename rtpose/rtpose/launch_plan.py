@@ -16,6 +16,7 @@ from rtpose_core.errors import exit_on_input_error
 from rtpose_core.parameters import Parameters, own_parameters
 from rtpose_core.progress import note
 from rtpose_core.schema import validated
+from rtpose_core.topics import NAMESPACE
 
 
 class Process(NamedTuple):
@@ -34,11 +35,14 @@ def described_arguments() -> dict[str, str]:
     }
 
 
-def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: bool) -> list[Process]:
+def processes(
+    given: dict[str, Any], parameter_file: Path | None, *, composed: bool, namespace: str = NAMESPACE
+) -> list[Process]:
     # Late, so that listing the arguments stays quick.
     from rtpose.live_setup import NODES, planned
+    from rtpose_driver.feeds import with_meant_source
 
-    values = file_parameters(parameter_file) | given
+    values = file_parameters(parameter_file, namespace) | with_meant_source(given)
     settings = own_parameters(values)
     values |= settings.model_dump()
     values["use_sim_time"] = validated(bool, values.get("use_sim_time", settings.publish_clock), "use_sim_time")
@@ -47,12 +51,16 @@ def processes(given: dict[str, Any], parameter_file: Path | None, *, composed: b
     # The overlay is always apart, so that its images never hold up the radar.
     apart = [node for node in plan.here if node == "overlay" or not composed]
     together = [node for node in plan.here if node not in apart]
-    nodes = [("rtpose", "graph")] * bool(together) + [(NODES[node], node) for node in apart]
+    packages = NODES if plan.radar else NODES | {"tensor": "rtpose"}
+    nodes = [(packages[node], node) for node in apart]
+    if together:
+        nodes.insert(0, ("rtpose", "graph"))
     if composed:
         values["nodes"] = ",".join(together)
     else:
-        awaited = ",".join([*sorted(plan.audience), settings.wait_for_nodes])
-        values |= {"grid": plan.grid.model_dump_json(), "wait_for_nodes": awaited}
+        values["wait_for_nodes"] = ",".join([*sorted(plan.audience), settings.wait_for_nodes])
+        if plan.radar:
+            values["grid"] = plan.grid_for(plan.radar).model_dump_json()
         if plan.why_no_model:
             note(plan.why_no_model)
     if settings.publish_tf and "rig" in plan.here:
@@ -73,4 +81,5 @@ def main() -> None:
             return
         given = json.loads(sys.argv[1])
         composed, file = validated(bool, given.pop("composed"), "composed"), given.pop("params", None)
-        print(json.dumps(processes(given, Path(file) if file else None, composed=composed)))
+        namespace = given.pop("namespace", NAMESPACE)
+        print(json.dumps(processes(given, Path(file) if file else None, composed=composed, namespace=namespace)))

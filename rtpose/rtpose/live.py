@@ -11,6 +11,7 @@ from rtpose.live_report import LiveReport
 from rtpose.message_build import build_if_needed
 from rtpose.parameter_file import file_parameters
 from rtpose_core.errors import InputError
+from rtpose_driver.feeds import with_meant_source
 
 
 def run_live(
@@ -19,7 +20,7 @@ def run_live(
     build_if_needed()
     if reason := why_no_ros():
         raise InputError(f"the live graph cannot run: {reason}")
-    values = file_parameters(parameter_file) | dict(overrides)
+    values = file_parameters(parameter_file) | with_meant_source(overrides)
     os.environ.update(dds_environment(1, local=not network, shared=bool(values["nodes"])))
     from rtpose.nodes.graph import run_graph
 

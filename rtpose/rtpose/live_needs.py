@@ -7,7 +7,7 @@ from rtpose.extras import install_command, why_no_ros_wheels
 from rtpose.message_build import BUILD_COMMAND, SOURCES, module_file, needs_build, why_no_build
 
 FULL_INSTALL = {
-    "sync": ("message_filters", "sensor_msgs_py"),
+    "sync": ("sensor_msgs_py",),
     "overlay": ("message_filters", "cv_bridge"),
     "rig_tf": ("tf2_ros", "tf_transformations"),
 }

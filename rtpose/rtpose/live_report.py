@@ -14,7 +14,7 @@ MAX_UNDER_WAY, RECENT_FRAMES, SILENT_S = 1000, 20, 2.0
 
 
 class LiveReport:
-    """Latency runs from the moment an ADC frame is available to the moment its last output is published."""
+    """Latency runs from the moment a radar frame is available to the moment its last output is published."""
 
     def __init__(self, kept_frames: int = 0) -> None:
         self.frames_in = self.incomplete = 0

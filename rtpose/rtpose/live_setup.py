@@ -1,12 +1,15 @@
 """Which model, grid and nodes a live run uses, and which of those nodes run on this host."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rtpose.extras import require
 from rtpose.live_needs import FULL_INSTALL, missing_for
+from rtpose_core.early_info import can_be_judged
 from rtpose_core.errors import InputError
-from rtpose_core.grid import CROP, Grid, load_grid
-from rtpose_core.parameters import Parameters, node_names
+from rtpose_core.grid import Grid, load_grid
+from rtpose_core.parameters import Parameters, default_grid, node_names
+from rtpose_core.radar import AnyRadar, check_height_known
 from rtpose_driver.feeds import feed
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import SIMULATOR
@@ -28,7 +31,9 @@ CAUSES = {"sync": "the rig file names sensors' topics", "overlay": "the overlay 
 
 
 class Plan(NamedTuple):
-    grid: Grid
+    grid_for: Callable[[AnyRadar], Grid]
+    radar: AnyRadar | None
+    """None on a host that lacks the source."""
     nodes: list[str]
     """On all hosts."""
     here: list[str]
@@ -53,7 +58,7 @@ def planned(settings: Parameters, *, composed: bool, source: Feed | None = None)
     if source is None and not (named and named <= NEED_NO_SOURCE):
         source = feed(settings)
     simulated = source.info.simulated if source else settings.source == SIMULATOR
-    model, grid = _model_and_grid(settings, source, simulated=simulated)
+    model, grid_for = _model_and_grid(settings, source, simulated=simulated)
     synced = isinstance(source, LiveSource) and bool(source.driven_sensors)
     idle = {
         "pose": "" if model else "there is no model for this source and grid; name one",
@@ -69,7 +74,7 @@ def planned(settings: Parameters, *, composed: bool, source: Feed | None = None)
     in_memory = {node for node in together & set(FED_BY) if FED_BY[node] & set(nodes) <= together}
     _check(settings, here, whole=in_memory >= set(nodes) & {"tensor", "pose"})
     why = "No model suits this grid, so there are no skeletons." if simulated else f"{HOW_TO_TRAIN}."
-    return Plan(grid, nodes, here, in_memory, "" if model else why)
+    return Plan(grid_for, source.info.radar if source else None, nodes, here, in_memory, "" if model else why)
 
 
 def _check(settings: Parameters, here: list[str], *, whole: bool) -> None:
@@ -85,16 +90,20 @@ def _check(settings: Parameters, here: list[str], *, whole: bool) -> None:
             )
 
 
-def _model_and_grid(settings: Parameters, source: Feed | None, *, simulated: bool) -> tuple[str | None, Grid]:
+def _model_and_grid(
+    settings: Parameters, source: Feed | None, *, simulated: bool
+) -> tuple[str | None, Callable[[AnyRadar], Grid]]:
     model = default_model(settings.model, simulated=simulated)
     grid = load_grid(settings.grid) if settings.grid else None
     if model is None:
-        return None, grid or CROP
+        return None, lambda radar: grid or default_grid(radar)
     card = read_card(model)
-    if grid and grid != card.config.grid:
+    if grid and not card.takes(grid):
         if settings.model:
             raise InputError(f"model {model} needs its own grid, so grid {settings.grid} cannot be used with it")
-        return None, grid
+        return None, lambda _: grid
     if source:
-        card.check_radar(source.info.radar, settings.source)
-    return model, card.config.grid
+        check_height_known(source.info.radar, settings.source)
+        if can_be_judged(source.info):
+            card.check_radar(source.info.radar, settings.source)
+    return model, card.grid_for

@@ -22,6 +22,9 @@ class Loss(Enum):
     NEVER_ARRIVED = "radar frames never arrived"
     OTHERS_NEVER_ARRIVED = "messages of other sensors and labels never arrived"
     TOO_SLOW = "frames were dropped, because this node is too slow"
+    BEFORE_LISTENING = "frames were sent before their publisher had found this node"
+    NOT_READY = "frames were dropped while this node waited for radar/info, or warmed up"
+    TWO_RIGS = "frames were left out, because two rigs publish different radar/info"
     OTHER_RADAR = "frames do not have the shape that radar/info gives"
     NOT_DRAWN = "images could not be drawn on"
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rtpose_core import topics
+from rtpose_core.early_info import GUESSED_PERIOD_S, EarlyInfo
 from rtpose_core.errors import InputError
 from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS, AdcFrame, Header, PointFrame, RadarFrame, RadarPoints
 from rtpose_core.radar import AnyInfo, Chirp, PointInfo, RadarInfo
@@ -97,7 +98,7 @@ def _point_info_message(header: Header, info: PointInfo) -> Any:
         header=header_message(header),
         format_version=FORMAT_VERSION,
         simulated=info.simulated,
-        frame_period_s=radar.frame_period_s,
+        frame_period_s=math.nan if isinstance(info, EarlyInfo) else radar.frame_period_s,
         max_elevation_rad=math.pi / 2 if radar.measures_elevation else 0.0,
         mount_xyz_m=np.array([x_m, y_m, height_m if radar.height_known else math.nan]),
         mount_rpy_rad=np.array(radar.mount.rpy_rad, float),
@@ -107,13 +108,15 @@ def _point_info_message(header: Header, info: PointInfo) -> Any:
 def _read_point_info(message: Any) -> PointInfo:
     x_m, y_m, height_m = message.mount_xyz_m.tolist()
     height_known = not math.isnan(height_m)
+    is_early = math.isnan(message.frame_period_s)
     radar = {
-        "frame_period_s": message.frame_period_s,
+        "frame_period_s": GUESSED_PERIOD_S if is_early else message.frame_period_s,
         "mount": {"xyz_m": (x_m, y_m, height_m if height_known else 0), "rpy_rad": message.mount_rpy_rad.tolist()},
         "height_known": height_known,
         "measures_elevation": message.max_elevation_rad > 0,
     }
-    return validated(PointInfo, {"radar": radar, "simulated": message.simulated}, topics.INFO.name)
+    kind = EarlyInfo if is_early else PointInfo
+    return validated(kind, {"radar": radar, "simulated": message.simulated}, topics.INFO.name)
 
 
 def check_format_version(version: int) -> None:

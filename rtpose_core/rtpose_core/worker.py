@@ -15,23 +15,56 @@ class Worker(Generic[T]):
     """When `depth` items are already waiting, the oldest is dropped and counted, unless the caller chooses to wait."""
 
     def __init__(
-        self, name: str, work: Callable[[T], None], on_error: Callable[[Exception], None], depth: int = 2
+        self,
+        name: str,
+        work: Callable[[T], None],
+        on_error: Callable[[Exception], None],
+        depth: int = 2,
+        *,
+        paused: bool = False,
     ) -> None:
-        self._work, self._on_error = work, on_error
-        self._waiting: deque[tuple[float, T]] = deque(maxlen=depth)
-        self._changed, self._closing = threading.Condition(), False
-        self.done = self.dropped = 0
+        self._work = work
+        self._on_error = on_error
+        self._depth = depth
+        self._extra_depth = 0
+        self._waiting: deque[tuple[float, T]] = deque()
+        self._changed = threading.Condition()
+        self._closing = False
+        self._paused = paused
+        self._preparation: Callable[[], None] | None = None
+        self.done = self.dropped = self.dropped_while_paused = 0
         self.latencies_s: deque[float] = deque(maxlen=TIMINGS_KEPT)
         """From being handed an item to finishing it."""
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
+    def resume_after(self, preparation: Callable[[], None]) -> None:
+        """Ends the pause. The preparation runs on the worker's thread, so that items are taken in meanwhile."""
+        with self._changed:
+            self._preparation = preparation
+            self._changed.notify_all()
+
+    def allow_backlog(self, items: int) -> None:
+        """Room for what piles up at the start. Each finished item takes one place away again."""
+        self._extra_depth = items
+
     def submit(self, item: T, *, wait: bool = False) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not wait or self._closing or len(self._waiting) != self._waiting.maxlen)
-            self.dropped += len(self._waiting) == self._waiting.maxlen
+            self._changed.wait_for(lambda: not wait or self._closing or not self._is_full())
+            while self._is_full():
+                self._drop_oldest()
             self._waiting.append((time.monotonic(), item))
             self._changed.notify_all()
+
+    def _is_full(self) -> bool:
+        return len(self._waiting) >= self._depth + self._extra_depth
+
+    def _drop_oldest(self) -> None:
+        self._waiting.popleft()
+        if self._paused:
+            self.dropped_while_paused += 1
+        else:
+            self.dropped += 1
 
     @property
     def backlog(self) -> int:
@@ -48,21 +81,33 @@ class Worker(Generic[T]):
             self._changed.notify_all()
 
     def _run(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closing)
-                if not self._waiting:
-                    return
-                handed_s, item = self._waiting.popleft()
-                self._changed.notify_all()
-            try:
+        try:
+            if self._paused:
+                self._wait_out_pause()
+            while job := self._next():
+                handed_s, item = job
                 self._work(item)
-            except Exception as error:
-                self._on_error(error)
-                self._stop()
-                return
-            self.done += 1
-            self.latencies_s.append(time.monotonic() - handed_s)
+                self.done += 1
+                self.latencies_s.append(time.monotonic() - handed_s)
+        except Exception as error:
+            self._on_error(error)
+            self._stop()
+
+    def _wait_out_pause(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._preparation or self._closing)
+            while self._waiting and not self._preparation:
+                self._drop_oldest()
+        if self._preparation:
+            self._preparation()
+        self._paused = False
+
+    def _next(self) -> tuple[float, T] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closing)
+            self._extra_depth = max(self._extra_depth - 1, 0)
+            self._changed.notify_all()
+            return self._waiting.popleft() if self._waiting else None
 
 
 class GapCounter:

@@ -24,11 +24,14 @@ class LivePlayer:
         if given := [name for name in PLAYBACK_ONLY if getattr(settings, name) != getattr(Parameters(), name)]:
             raise InputError(f"{given[0]} steers the playback of a recording, and {source.name} is live")
         self._source, self._settings = source, settings
-        self.period_ns = source.info.radar.frame_period_ns
         self.expected_frames = round(settings.duration * 1e9 / self.period_ns) or None
         self.stop = threading.Event()
         self.busy: Callable[[], bool] = lambda: False
         """Whether frames are queuing downstream."""
+
+    @property
+    def period_ns(self) -> int:
+        return self._source.info.radar.frame_period_ns
 
     def frames(self, _now_ns: Callable[[], int]) -> Iterator[RigFrame]:
         """It waits for the first frame for as long as that takes. The duration then runs, frames or none."""
@@ -36,15 +39,15 @@ class LivePlayer:
         first_s: float | None = None
         last_s = reminded_s = -float("inf")
         with closing(source.frames()) as frames:
-            for adc in frames:
+            for frame in frames:
                 now_s = time.monotonic()
                 if self.stop.is_set() or (first_s is not None and now_s >= first_s + duration_s):
                     return
-                if adc:
+                if frame:
                     if source.can_wait:
                         self._make_room(last_s)
                     first_s, last_s = first_s or now_s, time.monotonic()
-                    yield RigFrame(replace(adc, header=Header(adc.header.stamp_ns, self._settings.radar_frame)))
+                    yield RigFrame(replace(frame, header=Header(frame.header.stamp_ns, self._settings.radar_frame)))
                 elif first_s is None and now_s > reminded_s + REMINDER_S:
                     reminded_s = now_s
                     note(f"Waiting for the first frame of {source.name}: {source.advice}.")

@@ -2,15 +2,19 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, count, repeat
 
 import numpy as np
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, RigFrame
+from rtpose_core.messages import frame_topic
 from rtpose_core.parameters import Parameters
+from rtpose_core.topics import Topic
 from rtpose_driver.sources.opening import SIMULATOR
 from rtpose_driver.sources.source import Source
 
@@ -39,6 +43,16 @@ class Player:
         timed = round(self._settings.duration * self._settings.rate * 1e9 / self.period_ns) or None
         return timed if self._loop else min(timed or len(self._source), len(self._source) - self.first)
 
+    def published(self, first: int, last: int) -> Counter[Topic]:
+        """How many messages the frames with these played numbers make, from the first to the last."""
+        counts = Counter({frame_topic(self._source.info): last - first + 1})
+        for played in range(first, last + 1):
+            number = self.first + (played - self.first) % (len(self._source) - self.first)
+            counts.update(reading.topic for reading in self._source.readings(number))
+            if self._source.labels(number) is not None:
+                counts[topics.LABELS] += 1
+        return counts
+
     def frames(self, now_ns: Callable[[], int]) -> Iterator[RigFrame]:
         """Each frame is read ahead and yielded when it is due."""
         source, settings = self._source, self._settings
@@ -57,9 +71,9 @@ class Player:
             if due_s + self.late_s >= end_s:
                 return
             shift_ns = 0 if source.has_ros_stamps else first_stamp_ns + elapsed_ns - frame.radar.header.stamp_ns
-            adc = replace(frame.radar, header=self._header(frame.radar.header, shift_ns), number=played)
+            radar = replace(frame.radar, header=self._header(frame.radar.header, shift_ns), number=played)
             readings = tuple(replace(r, header=self._header(r.header, shift_ns)) for r in frame.readings)
-            yield RigFrame(adc, frame.labels, readings)
+            yield RigFrame(radar, frame.labels, readings)
 
     def _header(self, header: Header, shift_ns: int) -> Header:
         return Header(header.stamp_ns + shift_ns, self._settings.frame_id(header.frame_id))

@@ -16,6 +16,7 @@ def test_every_check_is_made_and_whatever_is_not_ok_has_a_fix(rtpose, tmp_path):
     checks = [
         "interpreter",
         "ROS",
+        "middleware",
         "NumPy against cv_bridge",
         "shared memory",
         "socket buffers",

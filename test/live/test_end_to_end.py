@@ -7,10 +7,10 @@ import torch
 from rtpose_core import topics
 from rtpose_core.messages import read_header, read_labels
 from rtpose_core.tensor_messages import read_tensor
+from rtpose_core.typestore import deserialized
 from rtpose_dataset.store import read_dataset
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.estimator import Estimator
-from rtpose_inference.inputs import network_input
 from rtpose_inference.pipeline import Pipeline
 from rtpose_inference.presets import SIZES
 from rtpose_inference.training.samples import Samples
@@ -26,10 +26,10 @@ def test_simulate_record_convert_train_evaluate_and_run_live(graph, rtpose, smal
     assert (scores["recall"], scores["frames"], scores["training_sequences"]) == (1, 8, 1)
     rtpose("infer", "recorded", "--model", "run", "--out", "offline.jsonl")
 
-    graph.listen(topics.TENSOR, topics.SKELETONS, topics.CLOCK)
+    graph.listen(topics.SPARSE_TENSOR, topics.SKELETONS, topics.CLOCK)
     Path("params.yaml").write_text("/**: {ros__parameters: {wait_for_subscribers: 1, rate: 0.4}}")
     graph.ended(graph.bringup("--source", "recorded", "--model", "run", "--clock", "--params", "params.yaml"))
-    graph.until(lambda: len(graph.heard[topics.TENSOR]) == len(graph.heard[topics.SKELETONS]) == 8)
+    graph.until(lambda: len(graph.heard[topics.SPARSE_TENSOR]) == len(graph.heard[topics.SKELETONS]) == 8)
 
     offline = [json.loads(line) for line in Path("offline.jsonl").read_text().splitlines()]
     for message, line in zip(graph.heard[topics.SKELETONS], offline, strict=True):
@@ -40,15 +40,20 @@ def test_simulate_record_convert_train_evaluate_and_run_live(graph, rtpose, smal
     assert clock == sorted(clock)
     assert offline[0]["stamp"] <= clock[0] < offline[-1]["stamp"] <= clock[-1] < offline[-1]["stamp"] + 0.1
 
+    from rclpy.serialization import serialize_message
+
     # The network's input, frame by frame: live, offline and in training.
     config, source = SIZES["realtime"], SourceSpec(location="recorded").open()
     live, pipeline = Estimator("run"), Pipeline(source.info, "run")
     (stored,) = read_dataset(Path("dataset"), config.grid)
     samples = Samples([stored], config, Path())
-    for number, message in enumerate(graph.heard[topics.TENSOR]):
-        taught = network_input(config, [samples[number].frames], samples.channels, samples.scale)
+    for number, message in enumerate(graph.heard[topics.SPARSE_TENSOR]):
+        taught = live.encoding.batch([samples[number].history])
         assert len(taught.value) > 100
-        tensors = read_tensor(message), pipeline.processor(source.adc(number)).tensor
+        tensors = (
+            read_tensor(deserialized(serialize_message(message), topics.SPARSE_TENSOR)),
+            pipeline.processor(source.adc(number)).tensor,
+        )
         assert stored.points()[number].any()
         np.testing.assert_array_equal([tensor.points for tensor in tensors], [stored.points()[number]] * 2)
         for estimator, tensor in zip((live, pipeline.estimator), tensors, strict=True):

@@ -30,4 +30,4 @@ def test_rig_tensor_and_pose_on_three_hosts_give_the_offline_skeletons(network, 
     for (_, (person,)), estimate in zip(heard, offline, strict=True):
         np.testing.assert_allclose(person.joints, estimate.people[0].joints, atol=1e-3)
     assert hosts["rig"].sent_bytes() > FRAMES * source.info.radar.frame_bytes
-    assert hosts["tensor"].sent_bytes() > FRAMES * 4e6 > hosts["pose"].sent_bytes()
+    assert hosts["tensor"].sent_bytes() < 4e6  # less than one dense tensor

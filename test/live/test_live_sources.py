@@ -61,5 +61,5 @@ def test_a_card_is_published_and_recorded_with_its_damaged_frame_flagged(graph, 
 def test_a_rig_with_other_drivers_is_not_recorded_without_them(graph, small_rig):
     Path("rig.yaml").write_text(small_rig.read_text().replace("topic: null", "topic: /livox/lidar"))
     process = graph.bringup("--source", "capture", "--follow", "--rig", "rig.yaml", "--calibration", "none", *OUTPUTS)
-    assert "needs message_filters" in graph.ended(process, 1)
+    assert "needs sensor_msgs_py" in graph.ended(process, 1)
     assert not Path("bag").exists()

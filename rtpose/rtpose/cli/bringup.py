@@ -1,5 +1,6 @@
 """`bringup`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -7,21 +8,25 @@ from typer import Option
 
 from rtpose.cli import options
 
+LIVE_HELP = "Or live: dca1000://ADDRESS, serial://PORT or topic://NAME. Default: sim."
 
+
+@options.with_radar
 def bringup(
-    source: Annotated[str | None, Option(help=f"{options.SOURCE_HELP} Or dca1000://ADDRESS. Default: sim.")] = None,
+    radar: options.Radar,
+    source: Annotated[str | None, Option(help=f"{options.SOURCE_HELP} {LIVE_HELP}")] = None,
     follow: Annotated[bool, Option("--follow", help="Read a cascade capture while it is being written.")] = False,
-    profile: Annotated[str | None, Option(metavar="FILE", help="For dca1000://: the board's .cfg.")] = None,
-    serial_port: Annotated[str | None, Option(help="For dca1000://: send the profile there, and start.")] = None,
+    serial_port: Annotated[str | None, Option(help="The board's command port: send it the profile, and start.")] = None,
     view: Annotated[bool, Option("--view", help="Show the scene in a browser, on 127.0.0.1.")] = False,
     view_port: Annotated[
         int | None, Option("--port", help="For --view. Default: the first free one from 8080.")
     ] = None,
     overlay: Annotated[bool, Option("--overlay", help="Publish the camera images with skeletons drawn on.")] = False,
-    rig: options.Rig = None,
-    calibration: options.Calibration = None,
     model: options.Model = None,
-    grid: Annotated[str | None, Option(help="The tensor's grid when no model runs. Default: crop.")] = None,
+    threshold: options.Threshold = None,
+    grid: Annotated[
+        str | None, Option(help="The tensor's grid when no model runs. Default: crop, or room for points.")
+    ] = None,
     device: Annotated[str | None, Option(help=options.DEVICE_HELP)] = None,
     duration: Annotated[float | None, Option(help="Stop this many seconds after the first frame.")] = None,
     rate: Annotated[float | None, Option(help="Playback speed. Default: 1.")] = None,
@@ -41,11 +46,37 @@ def bringup(
     seed: options.Seed = None,
 ) -> None:
     """Run the live ROS 2 graph: rig, tensor and pose nodes in one process."""
-    typed = locals() | {"action": ",".join(action or ()) or None, "use_sim_time": publish_clock}
     from rtpose.live import run_live
     from rtpose.live_report import LiveReport
 
-    # Options are named as the parameters that they set. A switch that is off leaves the file's value alone.
-    del typed["params"], typed["network"]
+    typed = {
+        "source": source,
+        "follow": follow,
+        "serial_port": serial_port,
+        **asdict(radar),
+        "view": view,
+        "view_port": view_port,
+        "overlay": overlay,
+        "model": model,
+        "threshold": threshold,
+        "grid": grid,
+        "device": device,
+        "duration": duration,
+        "rate": rate,
+        "start": start,
+        "loop": loop,
+        "publish_clock": publish_clock,
+        "use_sim_time": publish_clock,
+        "record": record,
+        "report": report,
+        "nodes": nodes,
+        "force": force,
+        "seconds": seconds,
+        "people": people,
+        "action": ",".join(action) if action else None,
+        "motion": motion,
+        "seed": seed,
+    }
+    # A switch that is off leaves the parameter file's value alone.
     overrides = {name: value for name, value in typed.items() if value is not None and value is not False}
     run_live(overrides, LiveReport(), params, network=network)

@@ -3,18 +3,18 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rtpose.live_report import LiveReport
-from rtpose.live_setup import NODES, Plan, named_nodes, planned
+from rtpose.live_setup import Plan, named_nodes, planned
 from rtpose_core.errors import exit_on_input_error
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import spin
+from rtpose_core.nodes.stage import StageNode
 from rtpose_core.outputs import check_file_output, whole
 from rtpose_core.progress import note
-from rtpose_driver.feeds import named_transforms
+from rtpose_driver.feeds import named_transforms, source_spec
 from rtpose_driver.live_player import LivePlayer
 from rtpose_driver.nodes.recorder import RecorderNode
 from rtpose_driver.nodes.rig import RigNode
@@ -47,43 +47,63 @@ class _Graph:
                 yield self._subscribing(name, plan)
 
     def _subscribing(self, name: str, plan: Plan) -> Node:
+        """Most are imported late, since they need torch or a full ROS install."""
         if name == "tensor":
-            return TensorNode(self._overrides, grid=plan.grid)
-        # By name, since most of them need torch or a full ROS install.
-        return getattr(import_module(f"{NODES[name]}.nodes.{name}"), f"{name.title()}Node")(self._overrides)
+            return TensorNode(self._overrides, grid_for=plan.grid_for)
+        if name == "recorder":
+            return RecorderNode(self._overrides)
+        if name == "pose":
+            from rtpose_inference.nodes.pose import PoseNode
+
+            return PoseNode(self._overrides)
+        if name == "sync":
+            from rtpose_driver.nodes.sync import SyncNode
+
+            return SyncNode(self._overrides)
+        from rtpose_viz.nodes.overlay import OverlayNode
+
+        return OverlayNode(self._overrides)
 
     def _fed_in_memory(self, rig: RigNode, plan: Plan) -> Iterator[Node]:
-        settings, info, self.rig = rig.settings, rig.source.info, rig
+        self.rig = rig
+        settings = rig.settings
         rig.audience |= plan.audience
         if settings.report:
             self.report_file = Path(settings.report)
-            check_file_output(self.report_file, force=settings.force, inputs=[settings.source, settings.rig])
+            inputs = source_spec(settings).inputs()
+            check_file_output(self.report_file, force=settings.force, inputs=inputs, kind=".json")
         recorder = RecorderNode(self._overrides, rig.source) if "recorder" in plan.in_memory else None
 
+        stages: list[StageNode[Any]] = []
         results: list[Any] | None = None
         if "tensor" in plan.in_memory:
-            yield (tensor := TensorNode(self._overrides, info, plan.grid))
+            yield (tensor := TensorNode(self._overrides, rig.source.info, plan.grid_for))
+            stages.append(tensor)
             rig.sinks.append(lambda frame: tensor.submit(frame.radar))
-            if isinstance(rig.player, LivePlayer):
-                rig.player.busy = tensor.busy
             results = None if "pose" in plan.nodes else tensor.sinks
         if "pose" in plan.in_memory:
             from rtpose_inference.nodes.pose import PoseNode  # torch takes seconds to import
 
-            yield (pose := PoseNode(self._overrides, info))
+            yield (pose := PoseNode(self._overrides, rig.source.info))
+            stages.append(pose)
             tensor.sinks.append(pose.submit)
             results = pose.sinks
+        rig.info_sinks += [stage.set_info for stage in stages]
+        if isinstance(rig.player, LivePlayer):
+            rig.player.busy = lambda: any(stage.busy() for stage in stages)
         if results is not None:
             rig.sinks.insert(0, self._report.frame_in)
             results.append(self._report.frame_out)
         if recorder:
             rig.sinks.append(recorder.submit)
+            rig.info_sinks.append(recorder.set_info)
             rig.recorded_elsewhere = False
         if "sync" in plan.in_memory:
             from rtpose_driver.nodes.sync import SyncNode
 
             yield (sync := SyncNode(self._overrides, alone=False))
             rig.sinks.append(lambda frame: sync.submit(frame.radar.header.stamp_ns))
+            rig.info_sinks.append(sync.set_info)
             sync.sinks += [recorder.submit_reading] if recorder else []
         if settings.view and results is not None:
             from rtpose_viz.pages.live import LivePage

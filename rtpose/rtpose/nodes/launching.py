@@ -63,7 +63,9 @@ def _planned(*arguments: str) -> Any:
 
 def _actions(context: Any, parameters: Mapping[str, str]) -> list[Any]:
     given = {name: text for name, argument in parameters.items() if (text := context.launch_configurations[argument])}
-    namespace, processes = context.launch_configurations["namespace"], _planned(json.dumps(given))
+    namespace = context.launch_configurations["namespace"]
+    outer = "" if namespace.startswith("/") else context.launch_configurations.get("ros_namespace", "")
+    processes = _planned(json.dumps(given | {"namespace": f"{outer}/{namespace}" if outer else namespace or "/"}))
     actions = [_node(namespace, process, RESTARTS) for process in processes]
     if evaluate_condition_expression(context, [LaunchConfiguration("rviz")]):
         actions.append(_rviz(namespace, processes[0][2]))

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import rclpy.node
@@ -16,18 +17,34 @@ from rtpose_core.health import Counts, Health, described
 from rtpose_core.messages import header_message
 from rtpose_core.nodes.ports import DEPTH, Inlet, Outlet
 from rtpose_core.parameters import Parameters, own_parameters
+from rtpose_core.readiness import Readiness
 from rtpose_core.shared_memory import remove_segments_after_exit
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import deserialized, make
 from rtpose_core.worker import GapCounter
 
 LOG_EVERY_S = 10.0
+READY_EVERY_S = 0.1
+HOUSEKEEPING = (topics.DIAGNOSTICS, topics.CLOCK, topics.READY)
+DISCOVERY_S = 3.5
+"""How long a new process may take to find the subscribers that were there before it.
+
+Fast DDS announces a process before it listens, and so often misses the others' answers. It then learns of each of them
+only from their own next announcement, which comes every 3 s.
+"""
+
+
+@cache
+def _joined_s() -> float:
+    """When this process made its first node."""
+    return time.monotonic()
 
 
 class Node(rclpy.node.Node):
     def __init__(self, name: str, used: tuple[str, ...], overrides: Mapping[str, Any] | None = None) -> None:
         given = [Parameter(key, value=value) for key, value in (overrides or {}).items()]
         super().__init__(name, namespace=topics.NAMESPACE, parameter_overrides=given)
+        self._discovered_s = _joined_s() + DISCOVERY_S
         remove_segments_after_exit()
         # Read before they are declared, so that a misspelt name is an error and 30 can stand for 30.0.
         self.settings = own_parameters({key: given.value for key, given in self._parameter_overrides.items()})
@@ -57,22 +74,45 @@ class Node(rclpy.node.Node):
     def frame_gaps(self) -> GapCounter:
         return GapCounter(lambda text: self.get_logger().warning(text, throttle_duration_sec=1))
 
-    def report_health(self, awaited: Topic | Callable[[], str], counts: Callable[[], Counts]) -> None:
-        """`awaited` is the node's main input, or says what that is."""
+    def report_health(self, awaited: Callable[[], str], counts: Callable[[], Counts]) -> None:
+        """`awaited` says what the node's main input is."""
         health, self._totals = Health(self.get_fully_qualified_name()), counts
 
         def status() -> Any:
             problems = [inlet.problem() for inlet in self.inlets.values()] + [o.problem() for o in self._all_outlets]
-            return health.status(counts(), awaited() if callable(awaited) else self._silent(awaited), problems)
+            return health.status(counts(), awaited(), problems)
 
         self.report(lambda: [status()])
 
-    def _silent(self, topic: Topic) -> str:
-        """Nodes subscribe to their main input only once they have the radar's info."""
-        inlet = self.inlets.get(topic) or self.inlets.get(topics.INFO)
-        if inlet and not (inlet.topic.latched and inlet.heard):
-            return f"{inlet.topic.name}: {inlet.why_silent()}"
-        return topic.name
+    def why_silent(self, topic: Topic) -> str:
+        """The topic's name, with the likely cause if this node subscribes to it."""
+        return f"{topic.name}: {self.inlets[topic].why_silent()}" if topic in self.inlets else topic.name
+
+    @property
+    def has_found_others(self) -> bool:
+        return time.monotonic() >= self._discovered_s
+
+    def needed_topics(self) -> list[Topic] | None:
+        """The inputs of which it must not miss the first message. None while it is not ready for them."""
+        return []
+
+    def readiness(self) -> Readiness:
+        needed = self.needed_topics() if self.has_found_others else None
+        return Readiness(
+            node=self.get_name(),
+            needs=None if needed is None else [topic.name for topic in needed],
+            hears=[topic.name for topic, inlet in self.inlets.copy().items() if inlet.publishers],
+            reaches={one.topic.name: one.reached_nodes() for one in self._all_outlets if one.topic not in HOUSEKEEPING},
+        )
+
+    def report_readiness(self) -> None:
+        """For as long as a rig listens, which is until its first frame."""
+        outlet = self.outlet(topics.READY)
+
+        def message() -> Any:
+            return make(topics.READY.typename, data=self.readiness().model_dump_json())
+
+        self.every(READY_EVERY_S, lambda: outlet.offer(message))
 
     def report(self, statuses: Callable[[], list[Any]]) -> None:
         """On /diagnostics each second. Problems also go to the log, less often."""
@@ -106,6 +146,6 @@ class Node(rclpy.node.Node):
         """The last word, since the log is throttled and /diagnostics ends up to a second early."""
         if losses := described(self._totals().losses):
             self.get_logger().warning(f"in all, {losses}")
-        data = [outlet for outlet in self._all_outlets if outlet.topic not in (topics.DIAGNOSTICS, topics.CLOCK)]
+        data = [outlet for outlet in self._all_outlets if outlet.topic not in HOUSEKEEPING]
         if names := [outlet.topic.name for outlet in data if not outlet.confirmed(deadline_s)]:
             self.get_logger().warning(f"a stalled or killed subscriber may lack the end of {', '.join(names)}")

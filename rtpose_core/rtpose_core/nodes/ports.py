@@ -23,15 +23,25 @@ IDLE_NS, LINGER_NS = 200_000_000, 3_000_000_000
 
 class Outlet:
     def __init__(self, node: rclpy.node.Node, topic: Topic, depth: int) -> None:
-        self.topic, options = topic, QoSOverridingOptions.with_default_policies()
+        self.topic = topic
+        self._node = node
+        options = QoSOverridingOptions.with_default_policies()
+        qos = _qos(topic, 1 if topic.latched else depth)
         self._publisher = node.create_publisher(
-            ros_class(topic.typename), topic.name, _qos(topic, depth), qos_overriding_options=options
+            ros_class(topic.typename), topic.name, qos, qos_overriding_options=options
         )
         self._sending_s, self._checked = 0.0, (time.monotonic(), 0.0)
 
     @property
     def subscribers(self) -> int:
         return self._publisher.get_subscription_count()
+
+    def reached_nodes(self) -> list[str]:
+        """The names of the subscribers that it has found, unless none of them has a QoS that suits it."""
+        if not self.subscribers:
+            return []
+        found = self._node.get_subscriptions_info_by_topic(self._publisher.topic_name)
+        return [subscription.node_name for subscription in found]
 
     def send(self, message: Any) -> None:
         data, started_s = bytes(serialized(message)), time.monotonic()
@@ -58,6 +68,11 @@ class Outlet:
 class Inlet:
     def __init__(self, node: rclpy.node.Node, topic: Topic, callback: Callable[[bytes], None], depth: int) -> None:
         self.topic, self._callback = topic, callback
+        self._node = node
+        self.sent_before = 0
+        """How many messages the publisher had sent before the first one that came here."""
+        self.is_numbered = True
+        """Cyclone DDS does not number messages, so it leaves `gaps` and `sent_before` at 0."""
         self.gaps = GapCounter()
         """By the middleware's own numbers, so it also serves messages that carry none."""
         self._mismatch, self._received_ns, self._handled_ns = "", 0, 0
@@ -73,22 +88,34 @@ class Inlet:
 
     def _on_message(self, data: bytes, info: dict[str, Any]) -> None:
         self._mismatch, self._received_ns = "", info["received_timestamp"]
-        self.gaps.saw(info["publication_sequence_number"] or 0)
+        number = info["publication_sequence_number"]
+        self.is_numbered = bool(number)
+        if number:
+            self.gaps.saw(number)
+            if not self.heard:
+                self.sent_before = number - 1
         self._callback(data)
         self._handled_ns = time.time_ns()
 
     def _on_mismatch(self, event: Any) -> None:
         self._mismatch = qos_mismatch(self.topic.name, event)
 
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+    @property
+    def publishers(self) -> int:
+        return self._subscription.get_publisher_count()
+
     @property
     def heard(self) -> bool:
         return self._handled_ns > 0
 
     def problem(self) -> str:
-        return "" if self._subscription.get_publisher_count() else self._mismatch
+        return "" if self.publishers else self._mismatch
 
     def why_silent(self) -> str:
-        if self._subscription.get_publisher_count():
+        if self.publishers:
             return "its publisher sends nothing, was killed, or has too slow a link or too little /dev/shm"
         return "no publisher matches" if self._mismatch else "nobody publishes it"
 
@@ -96,7 +123,7 @@ class Inlet:
         """After a stop, what is queued is still taken, and what a publisher that is stopping too has left to send."""
         if time.time_ns() < max(self._handled_ns, stopped_ns) + IDLE_NS:
             return self._received_ns < stopped_ns + LINGER_NS
-        awaited = not self.topic.latched and self._subscription.get_publisher_count() > 0
+        awaited = not self.topic.latched and self.publishers > 0
         return awaited and time.time_ns() < stopped_ns + LINGER_NS
 
 
@@ -105,9 +132,8 @@ def qos_mismatch(topic: str, event: Any) -> str:
 
 
 def _qos(topic: Topic, depth: int) -> QoSProfile:
-    if topic.latched:
-        return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    return QoSProfile(depth=depth)
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=depth, durability=durability)
 
 
 def ros_class(typename: str) -> Any:

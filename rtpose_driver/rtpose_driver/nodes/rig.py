@@ -10,23 +10,33 @@ from rtpose_core import topics
 from rtpose_core.frames import Header, Reading, RigFrame
 from rtpose_core.health import Counts, Loss
 from rtpose_core.markers import Markers
-from rtpose_core.messages import adc_message, header_message, info_message, skeletons_message, time_message
+from rtpose_core.messages import (
+    frame_message,
+    frame_topic,
+    header_message,
+    info_message,
+    skeletons_message,
+    time_message,
+)
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.ports import DEPTH, RECORDING_DEPTH
+from rtpose_core.nodes.ports import DEPTH, RECORDING_DEPTH, Inlet
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.parameters import FRAME_IDS, PLAYBACK, SOURCE, node_names
-from rtpose_core.typestore import make
+from rtpose_core.radar import AnyInfo
+from rtpose_core.readiness import Readiness, first_obstacle
+from rtpose_core.schema import parse_json, validated
+from rtpose_core.typestore import deserialized, make
 from rtpose_core.worker import Worker
 from rtpose_driver.feeds import feed, player
+from rtpose_driver.nodes.driver_topic import DriverTopic
 from rtpose_driver.sensors.images import decompressed_message
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import opened
+from rtpose_driver.sources.topic_live import TopicStream
 
-DISCOVERY_S = 1.0
-"""Time for subscribers that already exist to find us, so that they get the first frame."""
 CLOCK_PERIOD_S = 0.02
 LATE_S = 1.0
-INPUTS = {"tensor": topics.ADC, "pose": topics.TENSOR, "recorder": topics.ADC, "sync": topics.STAMP}
+AWAITABLE = ("tensor", "pose", "recorder", "sync")
 RAW_IMAGE_OF = {topics.compressed_image(side): topics.image(side) for side in topics.SIDES}
 
 
@@ -35,7 +45,7 @@ class RigNode(Node):
 
     def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
         super().__init__("rig", (*SOURCE, *PLAYBACK, *FRAME_IDS, "record"), overrides)
-        self.audience = node_names(self.settings.wait_for_nodes, INPUTS, "wait_for_nodes")
+        self.audience = node_names(self.settings.wait_for_nodes, AWAITABLE, "wait_for_nodes")
         self.recorded_elsewhere = bool(self.settings.record)
         depth = RECORDING_DEPTH if self.settings.record else DEPTH
         self.source = feed(self.settings, opened)
@@ -43,14 +53,21 @@ class RigNode(Node):
         self._live = self.source if isinstance(self.source, LiveSource) else None
         self.sinks: list[Callable[[RigFrame], None]] = []
         """Nodes of the same process, which get each frame in memory."""
-        self._created_s = time.monotonic()
-        self._adc, self._labels = self.outlet(topics.ADC, depth), self.outlet(topics.LABELS, depth)
+        self.info_sinks: list[Callable[[AnyInfo], None]] = []
+        """They are told when a live source has found out more about its radar."""
+        self._radar = self.outlet(frame_topic(self.source.info), depth)
+        self._labels = self.outlet(topics.LABELS, depth)
         self._stamps = self.outlet(topics.STAMP)
         self._label_markers, self._markers = self.outlet(topics.LABEL_MARKERS), Markers(truth=True)
         self._sensors = {topic: self.outlet(topic, depth) for topic in topics.SENSORS if not self._live}
         self._clock_outlet = self.outlet(topics.CLOCK) if self.settings.publish_clock else None
-        header = Header(self.now_ns(), self.settings.radar_frame)
-        self.outlet(topics.INFO).send(info_message(header, self.source.info))
+        self._info_outlet = self.outlet(topics.INFO)
+        self._publish_info()
+        self._reports: dict[str, Readiness] = {}
+        self._report_inlet: Inlet | None = None
+        self._is_playing = False
+        if isinstance(self.source, TopicStream):
+            DriverTopic(self, self.source)
 
         # The radar never waits for a camera.
         self._others = Worker("sensors", self._publish_others, self.fail)
@@ -64,6 +81,8 @@ class RigNode(Node):
         self.report_health(self._awaited, self._counts)
         if self._clock_outlet:
             self.every(CLOCK_PERIOD_S, self._publish_clock)
+        if self.audience:
+            self._report_inlet = Inlet(self, topics.READY, self._on_report, RECORDING_DEPTH)
         self._thread.start()
 
     def close(self) -> None:
@@ -74,11 +93,13 @@ class RigNode(Node):
 
     def _play(self) -> None:
         try:
-            self.player.stop.wait(self._created_s + DISCOVERY_S - time.monotonic())
+            while not self.has_found_others and not self.player.stop.wait(0.05):
+                pass
             if absent := self._absent():
                 self.get_logger().info(f"waiting for {absent}")
             while self._absent() and not self.player.stop.wait(0.05):
                 pass
+            self._is_playing = True
             self.get_logger().info(f"playing {self.source.name}")
             for frame in self.player.frames(time.time_ns if self._clock_outlet else self.now_ns):
                 self._publish(frame)
@@ -86,31 +107,42 @@ class RigNode(Node):
             self.fail(error)
         self.finished.set()
 
+    def _on_report(self, data: bytes) -> None:
+        name = topics.READY.name
+        report = validated(Readiness, parse_json(deserialized(data, topics.READY).data, name), name)
+        self._reports[report.node] = report
+        if self._is_playing and self._report_inlet:
+            self._report_inlet.close()
+            self._report_inlet = None
+
     def _absent(self) -> str:
         """Who is still waited for. Nodes are known by name, so that a viewer cannot take the place of one."""
-        absent = [f"the {node} node" for node in sorted(self.audience) if not self._subscribes(node)]
-        if not absent and self._adc.subscribers < sum(INPUTS[node] == topics.ADC for node in self.audience):
-            return f"a QoS on {topics.ADC.name} that its subscribers accept"
-        listening = self._adc.subscribers + self._stamps.subscribers + self.count_subscribers(topics.TENSOR.name)
-        if listening < self.settings.wait_for_subscribers:
-            absent.append(f"{self.settings.wait_for_subscribers} subscribers")
-        return " and ".join(absent)
+        if self.audience and (obstacle := first_obstacle(self.audience, self._reports | {"rig": self.readiness()})):
+            return obstacle
+        listening = self._radar.subscribers + self._stamps.subscribers
+        listening += sum(self.count_subscribers(topic.name) for topic in (topics.TENSOR, topics.SPARSE_TENSOR))
+        wanted = self.settings.wait_for_subscribers
+        return f"{wanted} subscribers" if listening < wanted else ""
 
-    def _subscribes(self, node: str) -> bool:
-        found = self.get_subscriptions_info_by_topic(self.resolve_topic_name(INPUTS[node].name))
-        return any(info.node_name == node for info in found)
+    def _publish_info(self) -> None:
+        info = self._published_info = self.source.info
+        self._info_outlet.send(info_message(Header(self.now_ns(), self.settings.radar_frame), info))
+        for sink in self.info_sinks:
+            sink(info)
 
     def _awaited(self) -> str:
-        absent = "" if self._frames else self._absent()
+        absent = "" if self._is_playing else self._absent()
         return f"{self.source.name}, which waits for {absent}" if absent else self.source.name
 
     def _publish(self, frame: RigFrame) -> None:
         self._tick = frame.radar.header.stamp_ns, time.monotonic()
         self._publish_clock()
+        if self.source.info is not self._published_info and self.source.info != self._published_info:
+            self._publish_info()
         for sink in self.sinks:
             sink(frame)
         self._stamps.offer(partial(header_message, frame.radar.header))
-        self._adc.offer(partial(adc_message, frame.radar))
+        self._radar.offer(partial(frame_message, frame.radar))
         if frame.labels is not None:
             self._labels.send(skeletons_message(frame.radar.header, frame.labels))
         self._others.submit(frame, wait=self.recorded_elsewhere and not self._live)

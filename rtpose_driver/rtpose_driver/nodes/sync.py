@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import message_filters
 from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, PointCloud2
 from sensor_msgs_py import point_cloud2
 
@@ -18,17 +18,20 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames import Header, Reading
 from rtpose_core.health import diagnostic
 from rtpose_core.lens import Lens, read_camera_info
-from rtpose_core.messages import header_message, read_header, read_time, serialized_stamp_ns
+from rtpose_core.messages import header_message, read_header, read_info, read_time, serialized_stamp_ns
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.ports import qos_mismatch, ros_class
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.parameters import FRAME_IDS, SOURCE
+from rtpose_core.progress import note
+from rtpose_core.radar import AnyInfo
 from rtpose_core.rig import load_rig
 from rtpose_core.sensor_messages import cloud_reading, lens_reading
 from rtpose_core.topics import Topic
 from rtpose_core.transforms import LIDAR, SENSOR_FRAMES
 from rtpose_core.typestore import deserialized
 from rtpose_driver.feeds import feed
+from rtpose_driver.nodes.driver_topic import following_qos, offered
 from rtpose_driver.sensors import clouds, images
 from rtpose_driver.sensors.channel import Channel, Offer, info_topic
 from rtpose_driver.sensors.streams import TYPES
@@ -56,7 +59,7 @@ class SyncNode(Node):
         }:
             raise InputError(f"{loops.pop()} is the sync node's own output; the rig's topic must be the driver's")
         self._lenses: dict[str, Lens] = {side: c for side, c in rig.cameras.by_side().items() if c.topic}
-        self._inputs: dict[str, message_filters.Subscriber] = {}
+        self._inputs: dict[str, Subscription] = {}
         self._stamps_ns: deque[int] = deque()
         self._alone = alone
         self.sinks: list[Callable[[Reading], None]] = []
@@ -66,11 +69,21 @@ class SyncNode(Node):
             topic, keep = info_topic(self._channels[side].topic), partial(self._on_lens, side)
             self.create_subscription(CameraInfo, topic, keep, qos_profile_sensor_data)
         if self._alone:
+            self.listen(topics.INFO, lambda message: self.set_info(read_info(message)))
             self.listen(topics.STAMP, lambda header: self.submit(read_time(header.stamp)))
         self._subscribe()
         self.every(LOOK_EVERY_S, self._subscribe)
         self.every(MATCH_EVERY_S, self._match)
         self.report(self._statuses)
+        self.report_readiness()
+
+    def needed_topics(self) -> list[Topic]:
+        return [topics.STAMP]
+
+    def set_info(self, info: AnyInfo) -> None:
+        """A live radar's period may be measured only after its first frames."""
+        for channel in self._channels.values():
+            channel.set_period(info.radar.frame_period_s)
 
     def submit(self, radar_stamp_ns: int) -> None:
         """Any thread may call it, and none waits."""
@@ -82,13 +95,11 @@ class SyncNode(Node):
     def _subscribe(self) -> None:
         """Follow each driver's type and reliability, which are known only once it runs."""
         for name, channel in self._channels.items():
-            found = self.get_publishers_info_by_topic(channel.topic)
-            reliable = all(info.qos_profile.reliability == ReliabilityPolicy.RELIABLE for info in found)
-            if (offer := Offer(found[0].topic_type, reliable) if found else None) == channel.offer:
+            if (offer := offered(self, channel.topic)) == channel.offer:
                 continue
             channel.offer, channel.fault = offer, ""
             if name in self._inputs:
-                self.destroy_subscription(self._inputs.pop(name).sub)
+                self.destroy_subscription(self._inputs.pop(name))
             if offer and channel.readable:
                 self._listen_to_driver(name, offer)
 
@@ -107,22 +118,26 @@ class SyncNode(Node):
         def on_bytes(data: bytes) -> None:
             channel.add_message(serialized_stamp_ns(data), self.now_ns(), (offer.typename, data))
 
-        reliability = ReliabilityPolicy.RELIABLE if offer.reliable else ReliabilityPolicy.BEST_EFFORT
-        self._inputs[name] = message_filters.Subscriber(
-            self,
+        self._inputs[name] = self.create_subscription(
             kind,
             channel.topic,
-            qos_profile=QoSProfile(depth=DEPTH, reliability=reliability),
+            on_bytes,
+            following_qos(offer, DEPTH),
             event_callbacks=SubscriptionEventCallbacks(incompatible_qos=on_mismatch),
             raw=True,
         )
-        self._inputs[name].registerCallback(on_bytes)
 
     def _on_lens(self, side: str, message: CameraInfo) -> None:
+        topic = info_topic(self._channels[side].topic)
         try:
-            self._lenses[side] = read_camera_info(message, info_topic(self._channels[side].topic)) or self._lenses[side]
+            lens = read_camera_info(message, topic)
         except InputError as error:
             self.get_logger().warning(str(error), throttle_duration_sec=10)
+            return
+        if lens:
+            if difference := lens.difference(self._lenses[side]):
+                note(f"{topic} replaces the {side} camera's lens, for which its place was fitted: {difference}.")
+            self._lenses[side] = lens
 
     def _match(self, *, closing: bool = False) -> None:
         while self._stamps_ns:

@@ -36,7 +36,8 @@ class Channel(Generic[T]):
 
     def __init__(self, topic: str, types: tuple[str, ...], offset_s: float, period_s: float, now_ns: int) -> None:
         self.topic, self._types = topic, types
-        self._offset_ns, self._reach_ns = round(offset_s * 1e9), round(period_s * 1e9 / 2)
+        self._offset_ns = round(offset_s * 1e9)
+        self.set_period(period_s)
         self._messages: deque[tuple[int, T]] = deque(maxlen=MAX_KEPT)
         self._frames: deque[int] = deque(maxlen=MAX_KEPT)
         self._clock, self._skews_ns = ArrivalClock(), deque[int](maxlen=SKEWS_KEPT)
@@ -46,6 +47,9 @@ class Channel(Generic[T]):
         self.offer: Offer | None = None
         self.fault = ""
         """Why its last message could not be used."""
+
+    def set_period(self, period_s: float) -> None:
+        self._reach_ns = round(period_s * 1e9 / 2)
 
     @property
     def readable(self) -> bool:

@@ -10,6 +10,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS, RadarPoints
 from rtpose_core.transforms import MAX_PLACE_M
 from rtpose_core.typestore import RADAR_SCAN
+from rtpose_driver.point_checks import DEFAULT_SNR_DB, no_velocity
 from rtpose_driver.sensors.clouds import POINT_CLOUD, cloud_records
 
 RADAR_TYPES = (POINT_CLOUD, RADAR_SCAN)
@@ -29,7 +30,6 @@ VELOCITY_FIELDS = (
 """What drivers call the radial velocity, in any case of letters. The first that a cloud has is used."""
 STRENGTH_FIELDS = ("snr_db", "snr", "signal_to_noise_ratio", "intensity", "power", "amplitude")
 """The same for the strength. TI's driver puts the SNR, in dB, into `intensity`."""
-UNKNOWN_SNR_DB = 15.0
 
 
 def radar_points(message: Any, origin: object) -> RadarPoints:
@@ -43,6 +43,12 @@ def has_velocity(message: Any) -> bool:
     if message.__msgtype__ == RADAR_SCAN:
         return True
     return _first_of(VELOCITY_FIELDS, [field.name for field in message.fields]) is not None
+
+
+def has_strength(message: Any) -> bool:
+    if message.__msgtype__ == RADAR_SCAN:
+        return True
+    return _first_of(STRENGTH_FIELDS, [field.name for field in message.fields]) is not None
 
 
 def wrong_type(origin: object, typename: str) -> InputError:
@@ -65,20 +71,16 @@ def _check_count(count: int, origin: object) -> None:
 def _cloud_table(message: Any, origin: object) -> Float64[np.ndarray, "point 5"]:
     count = message.height * message.width
     _check_count(count, origin)
-    table = np.full((count, len(POINT_COLUMNS)), UNKNOWN_SNR_DB)
+    table = np.full((count, len(POINT_COLUMNS)), DEFAULT_SNR_DB)
     if not count:  # some drivers leave out the fields of an empty cloud
         return table
     records = cloud_records(message, origin)
     names = records.dtype.names or ()
-    found = f"{origin} has the fields {', '.join(names) or 'none'}"
     columns = [_first_of([axis], names) for axis in "xyz"]
     if None in columns[:2]:
-        raise InputError(f"{found}; a radar's cloud needs x and y")
+        raise InputError(f"{origin} has the fields {', '.join(names) or 'none'}; a radar's cloud needs x and y")
     if not has_velocity(message):
-        raise InputError(
-            f"{found}, and no radial velocity, without which people cannot be told from furniture. "
-            "Have its driver publish a field named velocity. If it is a TI board, rtpose can read it as serial://PORT"
-        )
+        raise InputError(f"{no_velocity(origin, names)}. A TI board can also be read without its driver: serial://PORT")
     columns += [_first_of(VELOCITY_FIELDS, names), _first_of(STRENGTH_FIELDS, names)]
     table[:, 2] = 0  # for a radar that measures no elevation, and so has no z
     with np.errstate(invalid="ignore"):

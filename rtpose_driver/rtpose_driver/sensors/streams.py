@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from jaxtyping import Float32, Int64, UInt8
@@ -20,6 +21,7 @@ from rtpose_core.transforms import LIDAR, SENSOR_FRAMES
 from rtpose_driver.arrival_clock import ArrivalClock
 from rtpose_driver.sensors import clouds, images
 from rtpose_driver.sensors.channel import WAIT_NS, info_topic
+from rtpose_driver.sensors.radar_clouds import has_velocity
 from rtpose_driver.sources.bag import bag_metadata
 
 TYPES = {LIDAR: (clouds.POINT_CLOUD, *clouds.CUSTOM)} | dict.fromkeys(topics.SIDES, (images.RAW, images.COMPRESSED))
@@ -103,6 +105,7 @@ def _topic(bag: Bag, sensor: str, named: str | None) -> str | None:
     fitting = [name for name, messages in bag.topics.items() if messages[0].typename in TYPES[sensor]]
     if named in fitting:
         return named
+    fitting = [name for name in fitting if not _is_from_a_radar(bag, name)]
     fitting = [
         name
         for name in fitting
@@ -118,6 +121,15 @@ def _topic(bag: Bag, sensor: str, named: str | None) -> str | None:
     if len(choices := ours or fitting) > 1:
         raise InputError(f"{bag.path} has {' and '.join(choices)}; say which is the {sensor} one by its topic in --rig")
     return choices[0] if choices else None
+
+
+def _is_from_a_radar(bag: Bag, topic: str) -> bool:
+    """By its velocity field. A LiDAR that measures velocity too must be named in the rig."""
+    messages = bag.topics[topic]
+    if messages[0].typename != clouds.POINT_CLOUD:
+        return False
+    clouds_with_fields = (cloud for cloud in map(bag.decoded, messages) if cloud.fields)
+    return any(map(has_velocity, islice(clouds_with_fields, 1)))
 
 
 def _lens(bag: Bag, topic: str) -> Lens | None:

@@ -4,74 +4,87 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rtpose_core import topics
+from rtpose_core.early_info import can_be_judged, is_same_radar
+from rtpose_core.errors import InputError
 from rtpose_core.frames import Estimate, RadarTensor
-from rtpose_core.health import Counts, Loss
 from rtpose_core.markers import Markers
-from rtpose_core.messages import read_info, skeletons_message
-from rtpose_core.nodes.base import Node
+from rtpose_core.messages import skeletons_message
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.radar import RadarInfo
+from rtpose_core.nodes.stage import StageNode
+from rtpose_core.progress import note
+from rtpose_core.radar import AnyInfo
 from rtpose_core.skeleton import Labels
-from rtpose_core.tensor_messages import read_tensor
-from rtpose_core.worker import Worker
-from rtpose_inference.card import HOW_TO_TRAIN, default_model
+from rtpose_core.tensor_messages import read_tensor, tensor_topic
+from rtpose_core.topics import Topic
+from rtpose_inference.card import DEMO, HOW_TO_TRAIN, default_model, read_card
 from rtpose_inference.estimator import Estimator
 
 
-class PoseNode(Node):
+class PoseNode(StageNode[RadarTensor]):
     """Given the radar's info, it is handed tensors in memory. Alone, it subscribes."""
 
-    def __init__(self, overrides: Mapping[str, Any] | None = None, info: RadarInfo | None = None) -> None:
-        super().__init__("pose", ("model", "device"), overrides)
+    def __init__(self, overrides: Mapping[str, Any] | None = None, info: AnyInfo | None = None) -> None:
+        super().__init__("pose", ("model", "device", "threshold"), overrides)
         self.sinks: list[Callable[[Estimate], None]] = []
-        self._skeletons, self._marker_outlet = self.outlet(topics.SKELETONS), self.outlet(topics.SKELETON_MARKERS)
-        self._markers, self._gaps = Markers(truth=False), self.frame_gaps()
+        self._skeletons = self.outlet(topics.SKELETONS)
+        self._marker_outlet = self.outlet(topics.SKELETON_MARKERS)
+        self._markers = Markers(truth=False)
+        self._grid = read_card(self.settings.model or DEMO).config.grid
+        self._topic = tensor_topic(self._grid)
         self._estimator: Estimator | None = None
-        self._worker: Worker[tuple[Estimator, RadarTensor]] = Worker("pose", self._estimate, self.fail)
-        self._listening = info is not None
-        self._info: RadarInfo | None = None
+        self._serves: AnyInfo | None = None
+        self._caveats: set[str] = set()
         if info:
-            self._configure(info)
+            self.feed_in_memory(info)
         else:
-            self.listen(topics.INFO, lambda message: self._configure(read_info(message)))
+            self.subscribe(self._topic)
 
-    def start(self) -> None:
-        self.report_health(topics.TENSOR, self._counts)
+    def input_topic(self, info: AnyInfo) -> Topic:  # noqa: ARG002
+        return self._topic
 
-    def _configure(self, info: RadarInfo) -> None:
-        if info == self._info:  # a restarted rig says it again, and ids should not start anew for that
+    def read(self, message: Any) -> RadarTensor:
+        return read_tensor(message)
+
+    def configure(self, info: AnyInfo) -> None:
+        """While the radar stays the same, so do the remembered frames and people's ids."""
+        if self._serves is None or not is_same_radar(info, self._serves):
+            self._estimator = self._loaded(info)
+        self._serves = info
+        if self._estimator is None:
             return
-        self._info, self._estimator = info, None
+        card = self._estimator.card
+        self._grid = card.grid_for(info.radar)
+        if can_be_judged(info):
+            card.check_radar(info.radar, topics.INFO.name)
+            for caveat in card.caveats(info):
+                if caveat not in self._caveats:
+                    self._caveats.add(caveat)
+                    note(caveat)
+
+    def _loaded(self, info: AnyInfo) -> Estimator | None:
         if (model := default_model(self.settings.model, simulated=info.simulated)) is None:
-            return
-        estimator = Estimator(model, self.settings.device)
-        estimator.card.check_radar(info.radar, topics.INFO.name)
+            return None
+        estimator = Estimator(model, self.settings.device, threshold=self.settings.given_threshold)
         estimator.warm_up()
-        self._estimator = estimator
-        if not self._listening:
-            self._listening = True
-            self.listen(topics.TENSOR, lambda message: self.submit(read_tensor(message)))
+        return estimator
 
-    def submit(self, tensor: RadarTensor) -> None:
-        self._gaps.saw(tensor.number)
-        if self._estimator:
-            self._worker.submit((self._estimator, tensor))
-
-    def _estimate(self, job: tuple[Estimator, RadarTensor]) -> None:
-        estimator, tensor = job
-        estimate = estimator(tensor)
+    def work(self, item: RadarTensor) -> None:
+        if self._estimator is None:
+            return
+        if item.grid != self._grid:
+            raise InputError(
+                f"{self._topic.name} is not on the grid that this model needs for this radar; "
+                f"set the tensor node's grid parameter to {self._grid.model_dump_json()}"
+            )
+        estimate = self._estimator(item)
         self._skeletons.send(skeletons_message(estimate.header, Labels(estimate.people)))
         self._marker_outlet.send(self._markers.message(estimate.header, estimate.people))
         for sink in self.sinks:
             sink(estimate)
+        self.frames += 1
 
-    def close(self) -> None:
-        self._worker.close()
-
-    def _counts(self) -> Counts:
-        losses = {Loss.TOO_SLOW: self._worker.dropped, Loss.NEVER_ARRIVED: self._gaps.missing}
-        problem = HOW_TO_TRAIN if self._info and not self._estimator else ""
-        return Counts(self._worker.done, losses, self._worker.latencies_s.copy(), problem=problem)
+    def problem(self) -> str:
+        return HOW_TO_TRAIN if self._serves and not self._estimator else super().problem()
 
 
 def main() -> None:

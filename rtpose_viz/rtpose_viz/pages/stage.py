@@ -8,7 +8,7 @@ import numpy as np
 import viser
 from jaxtyping import Float
 
-from rtpose_core.frames import RadarPoints, RadarTensor
+from rtpose_core.frames import RadarPoints, RadarTensor, SparseTensor
 from rtpose_core.markers import TRUTH_COLOUR, person_colour
 from rtpose_core.skeleton import BONES, Joint, Person
 from rtpose_core.topics import SIDES
@@ -21,6 +21,9 @@ PANEL_WIDTH_PX, JPEG_QUALITY = 330, 80
 MOST_POINTS, REACH_M, CEILING_M = 15_000, 15.0, 2.4
 FASTEST_MPS, GAMMA = 1.5, 2.2
 EYE_M, TARGET_M, FIELD_RAD = np.array([-2.0, -0.4, 3.0]), np.array([4.5, 0.0, 0.8]), 1.1
+POINT_SIZE_M = 0.02
+FEW_POINTS, FEW_POINTS_SIZE_M = 200, 0.05
+"""A single chip gives a few dozen points, which would be lost to the eye at the size of a cascade's."""
 TOP_VIEW = "radar, from above"
 
 
@@ -46,7 +49,9 @@ class Stage:
         server.initial_camera.fov = FIELD_RAD
         nothing = np.empty((0, 3))
         self.cloud = scene.add_point_cloud("/lidar", nothing, (125, 140, 165), point_size=0.008, point_shading="flat")
-        self.echoes = scene.add_point_cloud("/echoes", nothing, (0, 0, 0), point_size=0.02, point_shading="flat")
+        self.echoes = scene.add_point_cloud(
+            "/echoes", nothing, (0, 0, 0), point_size=POINT_SIZE_M, point_shading="flat"
+        )
         self._bones = {
             truth: scene.add_line_segments(
                 f"/bones {truth}", np.empty((0, 2, 3)), (0, 0, 0), thickness=0.03 - 0.015 * truth
@@ -104,13 +109,15 @@ class Stage:
         self._pictures[TOP_VIEW].visible = tensor is not None
         if tensor:
             picture, grid = top_view(tensor), tensor.grid
+            to_grid = tensor.radar_to_grid if isinstance(tensor, SparseTensor) else np.eye(4)
             for person in people:
-                share = ((person.joints[Joint.PELVIS] - grid.origin_m) / grid.extent_m)[:2]
+                share = ((transformed(to_grid, person.joints[Joint.PELVIS]) - grid.origin_m) / grid.extent_m)[:2]
                 row, column = np.rint((1 - share) * picture.shape[:2]).astype(int).tolist()
                 cv2.circle(picture, (column, row), 16, person_bgr(person), 2, cv2.LINE_AA)
             self._show(TOP_VIEW, picture)
         if points:
             speed = (points.velocity_mps[:, None] / FASTEST_MPS).clip(-1, 1)
+            self.echoes.point_size = FEW_POINTS_SIZE_M if len(speed) < FEW_POINTS else POINT_SIZE_M
             self.echoes.points = transformed(self.to_world, points.xyz_m).astype(np.float16)
             self.echoes.colors = (155 + 100 * speed * [1, 0, -1] - 70 * np.abs(speed) * [0, 1, 0]).astype(np.uint8)
 

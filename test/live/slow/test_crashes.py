@@ -23,7 +23,7 @@ def test_rig_tensor_and_pose_are_each_killed_and_restarted(programs):
     more(programs, listener, topics.SKELETONS)
     for name, witness, text in (
         ("pose", None, ""),
-        ("tensor", "pose", "no data from radar/tensor"),
+        ("tensor", "pose", "no data from radar/sparse_tensor"),
         ("rig", "tensor", "no data from radar/adc"),
     ):
         listener.statuses.clear()

@@ -1,0 +1,115 @@
+"""Plays a recording of points into the live graph, as a TI board or another driver would, beside the offline result.
+
+The tests use it, and so can anyone with a recording and a model:
+
+    PYTHONPATH=. python test/live_points.py SOURCE --model MODEL [--height M] [--frames N] [--out FOLDER]
+"""
+
+import argparse
+import tempfile
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bench.graph import Graph
+from rtpose_core import topics
+from rtpose_core.frames import POINT_COLUMNS, Estimate
+from rtpose_core.label_file import label_line
+from rtpose_core.messages import read_header, read_labels
+from rtpose_core.sensor_messages import cloud_message
+from rtpose_core.skeleton import Labels
+from rtpose_core.topics import Topic
+from rtpose_driver.sources.opening import SourceSpec
+from rtpose_inference.pipeline import Pipeline
+from serial_boards import Board, demo_packet, demo_profile
+
+DRIVER = Topic("/ti_mmwave/radar_scan_pcl", topics.POINTS.typename)
+
+
+def mount_options(source):
+    mount = source.info.radar.mount
+    return "--height", mount.xyz_m[2], "--tilt", np.degrees(mount.rpy_rad[1])
+
+
+def offline_estimates(source, model, count):
+    pipeline = Pipeline(source.info, model)
+    return [pipeline(source.read(number)) for number in range(count)]
+
+
+def heard_estimates(graph, count):
+    graph.until(lambda: len(graph.heard[topics.SKELETONS]) >= count)
+    messages = graph.heard.pop(topics.SKELETONS)[:count]
+    return [Estimate(read_header(one), n, read_labels(one, "skeletons").people) for n, one in enumerate(messages)]
+
+
+def through_serial(graph, folder, source, model, count, *options, slowed=1):
+    """The live estimates, and the offline ones of the same bytes. Frames that the recording lost stay lost."""
+    radar = source.info.radar
+    counters = 1 + np.arange(count) + np.cumsum([0, *source.lost_after()[: count - 1]])
+    packets = [b""] * counters[-1]
+    for number, counter in enumerate(counters):
+        packets[counter - 1] = demo_packet(counter, source.read(number).points.table)
+    profile, stream = folder / "board.cfg", folder / "stream.dat"
+    profile.write_text(demo_profile(period_ms=1e3 * radar.frame_period_s))
+    stream.write_bytes(b"".join(packets))
+    with closing(Board(folder, packets, slowed * radar.frame_period_s)) as board:
+        ports = "--source", board.location, "--serial-port", board.command_port, "--profile", profile
+        process = graph.bringup(*ports, "--model", model, *mount_options(source), *options)
+        live = heard_estimates(graph, count)
+        graph.interrupt(process)
+    _, height_m, _, tilt_deg = mount_options(source)
+    saved = SourceSpec.of(stream, None, None, profile=profile, height_m=height_m, tilt_deg=tilt_deg).open()
+    return live, offline_estimates(saved, model, count)
+
+
+def through_topic(graph, source, model, count, *options, reliable=True, slowed=1):
+    """The live estimates and the offline ones. No profile is given, so the graph must find the period itself."""
+    process = graph.bringup("--source", f"topic://{DRIVER.name}", "--model", model, *mount_options(source), *options)
+    driver = graph.publisher(DRIVER, reliable=reliable)
+    graph.until(driver.is_heard)
+    for frame in map(source.read, range(count)):
+        driver.send(cloud_message(replace(frame.header, frame_id="ti_mmwave"), POINT_COLUMNS, frame.points.table))
+        time.sleep(slowed * source.info.radar.frame_period_s)
+    live = heard_estimates(graph, count)
+    graph.interrupt(process)
+    return live, offline_estimates(source, model, count)
+
+
+def largest_difference_m(live, offline):
+    """Between any joint and its offline twin. The same people must be in each frame."""
+    assert [[p.id for p in one.people] for one in live] == [[p.id for p in one.people] for one in offline]
+    joints = [[person.joints for one in estimates for person in one.people] for estimates in (live, offline)]
+    assert joints[0], "nobody was found, so nothing was compared"
+    return np.abs(np.subtract(*joints)).max()
+
+
+def main():
+    parser = argparse.ArgumentParser(description="Compare the live graph's skeletons from points with the offline ones")
+    parser.add_argument("source")
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--height", type=float)
+    parser.add_argument("--frames", type=int, default=100)
+    parser.add_argument("--slowed", type=float, default=1, help="play this many times slower, on a busy machine")
+    parser.add_argument("--out", type=Path, help="a folder for serial.jsonl and topic.jsonl, the live skeletons")
+    given = parser.parse_args()
+    source = SourceSpec.of(given.source, None, None, height_m=given.height).open()
+    count = min(given.frames, len(source))
+    with closing(Graph()) as graph, tempfile.TemporaryDirectory() as folder:
+        graph.listen(topics.SKELETONS)
+        results = {
+            "serial": through_serial(graph, Path(folder), source, given.model, count, slowed=given.slowed),
+            "topic": through_topic(graph, source, given.model, count, slowed=given.slowed),
+        }
+    for way, (live, offline) in results.items():
+        people = sum(len(estimate.people) for estimate in live)
+        print(f"{way}: {count} frames, {people} people, at most {largest_difference_m(live, offline):.2g} m apart")
+        if given.out:
+            lines = (label_line(one.number, int(source.stamps_ns[one.number]), Labels(one.people)) for one in live)
+            (given.out / f"{way}.jsonl").write_text("".join(lines))
+
+
+if __name__ == "__main__":
+    main()
