@@ -58,6 +58,10 @@ class Dca1000(Frozen):
 
     lanes: Annotated[Literal[2, 4], BeforeValidator(whole_number)]
     sample_order: Literal["iq", "qi"] | None = None
+    inverted_rx: tuple[Annotated[int, Field(ge=1)], ...] = ()
+    """The receivers, counted from 1, that are fed from the opposite side. Their samples are negated."""
+    image_band: bool = False
+    """TI's complex 2x: the card gets twice the chirp's samples, and half of their spectrum is left out."""
 
 
 class ClockFit(Frozen):
@@ -89,6 +93,15 @@ class Rig(Frozen):
     def _calibration_suits_antennas(self) -> Self:
         if self.calibration:
             self.calibration.check_suits(self.radar.antennas)
+        return self
+
+    @model_validator(mode="after")
+    def _inverted_receivers_exist(self) -> Self:
+        inverted = self.dca1000.inverted_rx if self.dca1000 else ()
+        if len(set(inverted)) < len(inverted) or max(inverted, default=0) > len(self.radar.antennas.rx):
+            raise ValueError(
+                f"dca1000.inverted_rx is {list(inverted)}, and the rig has {len(self.radar.antennas.rx)} receivers"
+            )
         return self
 
     def sensors(self) -> dict[str, Sensor]:

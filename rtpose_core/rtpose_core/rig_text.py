@@ -48,7 +48,7 @@ def _written(value: Any) -> Any:
         return {key: _written(part) for key, part in value.items()}
     if isinstance(value, tuple):
         sequence = CommentedSeq(map(_written, value))
-        if not isinstance(value[0], tuple):
+        if not (value and isinstance(value[0], tuple)):
             sequence.fa.set_flow_style()
         return sequence
     return value

@@ -59,6 +59,44 @@ def test_a_frame_that_one_chip_lost_is_not_filled_from_the_next(tmp_path, small_
     np.testing.assert_array_equal(source.adc(2).samples, frames[2])
 
 
+@pytest.mark.parametrize("chip", ["master", "slave2"])
+def test_a_chip_that_stops_early_is_named_and_shortens_nothing(tmp_path, small_rig, chip):
+    frames = noise_frames(4)
+    write_capture(tmp_path / "all", frames[:3], [0, 100_000, 200_000])
+    write_capture(tmp_path / "all", frames[3:], [300_000], number=1)
+    for file in (tmp_path / "all").glob(f"{chip}_*"):
+        file.unlink()
+    for file in write_capture(tmp_path / "short", frames[:2], [0, 100_000]).glob(f"{chip}_*"):
+        shutil.copy(file, tmp_path / "all")
+    source = opened(tmp_path / "all", small_rig)
+    assert (len(source), source.incomplete) == (4, {2, 3})
+    assert source.damage == (f"the chip {chip} recorded only 2 of 4 frames",)
+
+
+def test_a_master_that_lost_a_frame_renumbers_nothing_even_across_files(tmp_path, small_rig):
+    frames = noise_frames(4)
+    write_capture(tmp_path / "all", frames[:2], [0, 100_000])
+    write_capture(tmp_path / "all", frames[2:], [200_000, 300_000], number=1)
+    write_capture(tmp_path / "gap", frames[:3:2], [0, 200_000])
+    for file in write_capture(tmp_path / "gap", frames[3:], [300_000], number=1).glob("master_*"):
+        shutil.copy(file, tmp_path / "all")
+    source = opened(tmp_path / "all", small_rig)
+    assert source.complete_numbers == [0, 2, 3]
+    np.testing.assert_array_equal(source.adc(2).samples, frames[2])
+
+
+def test_a_capture_without_its_first_files_is_not_renumbered(tmp_path, small_rig):
+    with pytest.raises(InputError, match="starts at the files 0001"):
+        opened(write_capture(tmp_path, noise_frames(1), number=1), small_rig)
+
+
+def test_an_export_without_a_whole_chirp_gives_way_to_the_rig(rtpose, capture, small_rig):
+    (capture / "run.mmwave.json").write_text('{"mmWaveDevices": [{"mmWaveDeviceId": 0, "rfConfig": {}}]}')
+    result = rtpose("info", capture, "--rig", small_rig, "--json")
+    assert (json.loads(result.out)["radar_frames"], "--rig gives the chirp" in result.err) == (3, True)
+    assert "export it again" in rtpose.refuses("info", capture)
+
+
 def test_frames_of_zeros_are_skipped_and_named(rtpose, tmp_path, small_rig):
     frames = noise_frames(3)
     frames[1][:] = 0

@@ -10,9 +10,9 @@ from bench.card import on_the_wire
 from boards import profile, udp_payloads
 from physics import C, digitised
 from rtpose_core.rig import load_rig
-from rtpose_driver.dca1000.board import BOARDS
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.ti.cfg import read_cfg
+from rtpose_driver.ti.profile import BOARDS
 from rtpose_processing.range_doppler import RangeDoppler
 
 FRAMES = np.random.default_rng(0).integers(-900, 900, (5, 8, 3, 4, 64, 2), np.int16)
@@ -25,8 +25,8 @@ def opened(data, rig="awr1843boost", name="adc_data.bin", **changes):
 
 
 def test_real_profiles_give_their_chirps(data):
-    _, chirp, layout = read_cfg(data / "dca1000" / "xWR1843_profile_3D.cfg", must_stream=True)
-    assert (chirp.tx_order, chirp.samples, chirp.loops, layout) == ((1, 3, 2), 64, 32, (15, True, False))
+    _, chirp, layout, _ = read_cfg(data / "dca1000" / "xWR1843_profile_3D.cfg", must_stream=True)
+    assert (chirp.tx_order, chirp.samples, chirp.loops, layout) == ((1, 3, 2), 64, 32, (15, True, False, False))
     # As TI's Visualizer states them in the file's own comments, the speed for the sweep's start.
     at_77_ghz = chirp.max_speed_mps * C / 77e9 / chirp.wavelength_m
     assert (chirp.range_resolution_m, at_77_ghz) == pytest.approx((0.047, 0.32), rel=0.01)

@@ -101,6 +101,22 @@ def test_a_chip_that_lost_a_frame_is_found_out_by_the_indices(tmp_path, small_ri
         list(followed(tmp_path / "all", small_rig).frames())
 
 
+@pytest.mark.parametrize("chips", [[], ["master"], ["slave1", "slave3"]])
+def test_a_chip_that_loses_a_frame_is_paired_anew_by_the_echoes(tmp_path, small_rig, small_bag, chips):
+    walk = [frame.samples for frame in SourceSpec(location=str(small_bag)).open().complete_frames()]
+    stamps_us = [100_000 * number for number in range(10)]
+    write_capture(tmp_path / "all", walk, stamps_us)
+    write_capture(tmp_path / "gap", walk[:4] + walk[5:], stamps_us[:4] + stamps_us[5:])
+    for chip in chips:
+        for file in (tmp_path / "gap").glob(f"{chip}_*"):
+            shutil.copy(file, tmp_path / "all")
+    source = followed(tmp_path / "all", small_rig)
+    found = list(filter(None, source.frames()))
+    numbers = [0, 1, 2, 3, 5, 6, 7, 8] if chips else list(range(10))
+    assert ([frame.number for frame in found], source.lost) == (numbers, 10 - len(numbers))
+    np.testing.assert_array_equal([frame.samples for frame in found], [walk[number] for number in numbers])
+
+
 def test_the_duration_runs_from_the_first_frame_even_if_the_radar_goes_quiet(tmp_path, small_rig, capsys):
     player = LivePlayer(followed(tmp_path, small_rig), Parameters(duration=0.3))
     started_s = time.monotonic()

@@ -175,10 +175,11 @@ def test_what_only_a_profile_tells_is_asked_for(dat):
         dat(boards.old_demo_packet(1, TABLES[0]), profile=None)
 
 
-def test_what_is_assumed_is_said(dat, capsys):
+def test_what_is_assumed_is_said(dat):
     packets = [demo_packet(1, TABLES[0], side_info=False, version=0x09000000, subframe=index) for index in (0, 1)]
-    assert all_points(dat(*packets))[:, 4].tolist() == [15] * 3
-    said = capsys.readouterr().err
+    source = dat(*packets)
+    assert all_points(source)[:, 4].tolist() == [15] * 3
+    said = " ".join(source.notes)
     assert all(words in said for words in ("SDK 9.0", "snr_db of 15", "subframes"))
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from jaxtyping import Int16
 
 from rtpose_core.errors import InputError
-from rtpose_core.rig import BUILT_IN_RIGS, PAPER_RIG, Rig
+from rtpose_core.rig import Rig
 from rtpose_driver.ti.calibration import calibrated_info
 from rtpose_driver.ti.cfg import read_cfg
-from rtpose_driver.ti.profile import Profile, with_profile
+from rtpose_driver.ti.profile import BOARDS, Profile, with_profile
 from rtpose_driver.ti.studio import read_studio
 
-BOARDS = [name for name in BUILT_IN_RIGS if name != PAPER_RIG]
+INT16 = np.iinfo(np.int16)
 
 
 def read_profile(path: Path) -> Profile:
@@ -31,28 +31,61 @@ class Board:
             )
         self.rig = rig = with_profile(rig, profile) if profile else rig
         assert rig.dca1000
-        if rig.dca1000.sample_order is None:
+        self.card = rig.dca1000
+        if self.card.sample_order is None and profile:
+            raise InputError(
+                f"the sample order of {source} is unknown, since {profile.origin} has no adcbufCfg line. Save what "
+                f"`rtpose rig BOARD --profile {profile.origin}` prints, set its dca1000.sample_order to iq or qi, and "
+                "pass it as --rig. With the wrong order, near echoes come out far away"
+            )
+        if self.card.sample_order is None:
             raise InputError(
                 f"the chirp and sample order of {source} are unknown: {how}, or pass a rig file that has "
                 "your chirp and sets dca1000.sample_order"
             )
-        self._lanes, self._q_first = rig.dca1000.lanes, rig.dca1000.sample_order == "qi"
-        _, _, receivers, samples = rig.radar.frame_shape
-        if self._lanes == 4 and receivers != 4:
+        loops, slots, receivers, samples = rig.radar.frame_shape
+        if self.card.image_band:
+            samples *= 2
+        self.sent_shape = loops, slots, receivers, samples
+        self.frame_bytes = loops * slots * receivers * samples * 4
+        """As the card sends it."""
+        if self.card.lanes == 4 and receivers != 4:
             raise InputError(f"four lanes need all four receivers, and {source} has {receivers}")
-        if self._lanes == 2 and samples % 2:
+        if self.card.lanes == 2 and samples % 2:
             raise InputError(f"two lanes carry samples in pairs, and a chirp of {source} has {samples}")
         self.info = calibrated_info(rig, calibration)
 
+    def pairs(self, data: bytes | np.ndarray) -> Int16[np.ndarray, "sample 2"]:
+        """I and Q of each sample, in the order sent. Two lanes send I I Q Q, and four I I I I Q Q Q Q."""
+        lanes = self.card.lanes
+        words = np.frombuffer(data, "<i2").reshape(-1, 2, lanes)
+        out = np.empty((len(words), lanes, 2), np.int16)
+        for part, sent in enumerate((1, 0) if self.card.sample_order == "qi" else (0, 1)):
+            for lane in range(lanes):
+                out[:, lane, part] = words[:, sent, lane]
+        return out.reshape(-1, 2)
+
+    def chirps(self, data: bytes | np.ndarray) -> Int16[np.ndarray, "loop slot rx sent_sample 2"]:
+        """Any number of loops, as they were sent. Two lanes send receiver after receiver, and four all at once."""
+        _, slots, receivers, samples = self.sent_shape
+        if self.card.lanes == 4:
+            return np.ascontiguousarray(self.pairs(data).reshape(-1, slots, samples, receivers, 2).swapaxes(2, 3))
+        return self.pairs(data).reshape(-1, slots, receivers, samples, 2)
+
     def samples(self, data: bytes | np.ndarray) -> Int16[np.ndarray, "loop slot rx sample 2"]:
-        """Two lanes send I I Q Q of two samples, receiver after receiver. Four send I I I I Q Q Q Q of all four."""
-        loops, slots, receivers, samples = shape = self.info.radar.frame_shape
-        words, out = np.frombuffer(data, "<i2"), np.empty((*shape, 2), np.int16)
-        for part in (0, 1):
-            sent = part ^ self._q_first
-            if self._lanes == 4:
-                out[..., part] = words.reshape(loops, slots, samples, 2, receivers)[..., sent, :].swapaxes(2, 3)
-            else:
-                for lane in (0, 1):
-                    out.reshape(-1, 2, 2)[:, lane, part] = words.reshape(-1, 2, 2)[:, sent, lane]
-        return out
+        """One frame, as a board with upright antennas and no image band would have sent it."""
+        frame = self.chirps(data)
+        for label in self.card.inverted_rx:
+            frame[:, :, label - 1] = -np.maximum(frame[:, :, label - 1], -INT16.max)
+        return _without_image_band(frame) if self.card.image_band else frame
+
+
+def as_complex(pairs: Int16[np.ndarray, "*sample 2"]) -> np.ndarray:
+    return pairs.astype(np.float32).view(np.complex64)[..., 0]
+
+
+def _without_image_band(frame: Int16[np.ndarray, "loop slot rx sent_sample 2"]) -> Int16[np.ndarray, "..."]:
+    """Echoes have positive frequencies only. The chip drops the others in the same way, in its usual mode."""
+    spectrum = np.fft.fft(as_complex(frame))
+    kept = np.fft.ifft(spectrum[..., : spectrum.shape[-1] // 2]) / 2
+    return np.rint(np.stack([kept.real, kept.imag], axis=-1)).clip(INT16.min, INT16.max).astype(np.int16)

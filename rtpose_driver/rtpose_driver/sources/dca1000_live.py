@@ -62,11 +62,13 @@ class Dca1000Stream(LiveSource):
         self._board = Board(location, rig, found, calibration, "pass --profile with the board's .cfg file")
         super().__init__(location, self._board.rig, self._board.info)
         self.advice = "check the LVDS cable and the card's switches" if port else "start the radar now"
-        self._silence_s = max(SILENCE_S, SILENT_FRAMES * self.info.radar.frame_period_s)
+        self._silence_s = max(SILENCE_S, SILENT_FRAMES * self._board.info.radar.frame_period_s)
         self._heard_s = 0.0
 
     def prepare_to_play(self) -> None:
-        if problem := bandwidth_problem(self.info.radar, LINK_BITS_PER_S, "the card sends"):
+        radar = self._board.info.radar
+        useful_bits_per_s = LINK_BITS_PER_S * radar.frame_bytes / self._board.frame_bytes
+        if problem := bandwidth_problem(radar, useful_bits_per_s, "the card sends"):
             raise InputError(problem)
 
     def frames(self) -> Generator[AdcFrame | None, None, None]:
@@ -85,7 +87,7 @@ class Dca1000Stream(LiveSource):
                     yield None
                     continue
                 number, stamp_ns, complete = receiver.RECORD.unpack(self._read(process, receiver.RECORD.size))
-                samples = self._board.samples(self._read(process, self.info.radar.frame_bytes))
+                samples = self._board.samples(self._read(process, self._board.frame_bytes))
                 self.lost, expected, self._heard_s = self.lost + number - expected, number + 1, time.monotonic()
                 yield AdcFrame(Header(stamp_ns), number, samples, complete)
 
@@ -107,7 +109,7 @@ class Dca1000Stream(LiveSource):
         return commands, data
 
     def _receiver(self, stack: contextlib.ExitStack, data: socket.socket) -> "subprocess.Popen[bytes]":
-        arguments = data.fileno(), self._address.card, self.info.radar.frame_bytes, self._silence_s
+        arguments = data.fileno(), self._address.card, self._board.frame_bytes, self._silence_s
         # In a session of its own, Ctrl-C leaves its end to us.
         process = subprocess.Popen(
             [sys.executable, "-m", receiver.__name__, *map(str, arguments)],
@@ -135,8 +137,7 @@ class Dca1000Stream(LiveSource):
         return b"".join(parts)
 
     def _start(self, control: Control) -> None:
-        assert self._board.rig.dca1000
-        lanes = self._board.rig.dca1000.lanes
+        lanes = self._board.card.lanes
         if self._port and self._script:
             # The firmware halts if channelCfg, adcCfg or lowPower differ from the first profile since its reset.
             control.reset_radar()

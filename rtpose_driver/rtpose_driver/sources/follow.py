@@ -5,7 +5,7 @@ so only the bytes themselves tell which frames are there.
 """
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from rtpose_driver.arrival_clock import ArrivalClock
 from rtpose_driver.sources.cascade import CHIPS, capture_info, capture_rig, checked_index, file_numbers, joined
 from rtpose_driver.sources.live import LiveSource, bandwidth_problem
 from rtpose_driver.ti.index import read_index
+from rtpose_driver.ti.pairing import ChipPairer, Share
 from rtpose_driver.ti.zeros import END_BYTES, has_hole
 
 LINK_BITS_PER_S = 600e6
@@ -28,6 +29,8 @@ SETTLING_S = 1.0
 ENDING_S = 2.0
 """An index ends the capture, unless another file follows within this time."""
 FRAMES_SEARCHED = 1000
+QUIET_PERIODS = 5
+"""Frames whose pairing is in doubt wait no longer than this for the next one."""
 
 
 class _Place(NamedTuple):
@@ -49,17 +52,24 @@ class GrowingCapture(LiveSource):
     )
     can_wait = True
 
-    def __init__(self, folder: Path, rig: Rig | None, calibration: str | None) -> None:
-        self._folder, rig = folder, capture_rig(folder, rig)
+    def __init__(self, folder: Path, rig: Rig | None, calibration: str | None, profile: Path | None = None) -> None:
+        self._folder = folder
+        self._profile = profile
+        self._rig = rig = capture_rig(folder, rig, profile)
+        self._radar = rig.radar
         super().__init__(str(folder), rig, capture_info(folder, rig, calibration))
         self._block_bytes = rig.radar.frame_bytes // len(CHIPS)
         self._period_ns = rig.radar.chirp.frame_period_ns
         self._clock, self._newest = ArrivalClock(), (-1, _Place(0, 0))
+        self._pairer: ChipPairer[_Place] = ChipPairer(self._radar, len(CHIPS))
+        self._stamp_ns = 0
+        self._published: list[list[_Place]] = []
+        """For each frame, where each chip's share of it lay."""
         self._passed = _Place(0, 0), 0.0
         """The board is known to be done with every frame before this place, since this time."""
 
     def prepare_to_play(self) -> None:
-        if problem := bandwidth_problem(self.info.radar, LINK_BITS_PER_S, "the board's gigabit Ethernet carries"):
+        if problem := bandwidth_problem(self._radar, LINK_BITS_PER_S, "the board's gigabit Ethernet carries"):
             note(
                 f"This rig cannot be streamed from the board: {problem}. Over the network it will fall behind. "
                 "For the full rate, record on the board and use `rtpose import CAPTURE BAG --with OTHER_BAG`."
@@ -69,22 +79,36 @@ class GrowingCapture(LiveSource):
         while not (numbers := file_numbers(self._folder)):
             time.sleep(10 * POLL_S)
             yield None
-        place, number, stamp_ns = _Place(numbers[0], 0), 0, 0
+        if numbers[0] > 0:
+            note(f"{self.name} starts at the files {numbers[0]:04d}, so frames are counted from there.")
+        place = _Place(numbers[0], 0)
+        places_read = 0
         while found := (yield from self._awaited(place)):
             place, blocks = found
-            if number == 0:
+            if places_read == 0:
                 self._check_chirp()
             if blocks:
-                stamp_ns = max(self._stamp_ns(number, place), stamp_ns + self._period_ns // 10)
-                yield AdcFrame(Header(stamp_ns), number, joined(blocks, self.info.radar))
-            else:
-                self.lost += 1
-            place, number = place.next_frame, number + 1
-        self._check_indices(range(numbers[0], place.file + 1))
+                self._keep_time(places_read, place)
+            yield from self._stamped(self._pairer.add(place, blocks))
+            place = place.next_frame
+            places_read += 1
+        yield from self._stamped(self._pairer.finish())
+        self._check_indices()
 
-    def _awaited(self, place: _Place) -> Generator[None, None, tuple[_Place, list[np.ndarray]] | None]:
+    def _stamped(self, frames: list[list[Share[_Place]] | None]) -> Iterator[AdcFrame]:
+        for shares in frames:
+            if shares is None:
+                self.lost += 1
+                continue
+            number = len(self._published) + self.lost
+            self._published.append([share.label for share in shares])
+            stamp_ns = number * self._period_ns + self._clock.offset_ns
+            self._stamp_ns = max(stamp_ns, self._stamp_ns + self._period_ns // 10)
+            yield AdcFrame(Header(self._stamp_ns), number, joined([share.block for share in shares], self._radar))
+
+    def _awaited(self, place: _Place) -> Generator[AdcFrame | None, None, tuple[_Place, list[np.ndarray]] | None]:
         """The next frame's place and each chip's block; no blocks if it is rejected; None at the capture's end."""
-        searched_s = ended_s = time.monotonic()
+        began_s = searched_s = ended_s = time.monotonic()
         while True:
             # Asked first: once a later frame is there, this one has had its turn.
             rolled_over = self._ends(place.next_file)
@@ -104,6 +128,8 @@ class GrowingCapture(LiveSource):
                     ended_s = now_s
                 elif now_s > ended_s + ENDING_S:
                     return None
+            if now_s > began_s + QUIET_PERIODS * self._radar.frame_period_s:
+                yield from self._stamped(self._pairer.release())
             time.sleep(POLL_S)
             yield None
 
@@ -140,29 +166,37 @@ class GrowingCapture(LiveSource):
         except (FileNotFoundError, InputError):
             return None
 
-    def _stamp_ns(self, number: int, place: _Place) -> int:
+    def _keep_time(self, number: int, place: _Place) -> None:
         """The newest frame ended no later than now, and each one before it a period earlier."""
         newest, at = max(self._newest, (number, place))
         while later := next(filter(self._ends, (at.next_frame, at.next_file)), None):
             newest, at = newest + 1, later
         if newest > self._newest[0]:
-            active_ns = round(self.info.radar.chirp.active_time_s * 1e9)
+            active_ns = round(self._radar.chirp.active_time_s * 1e9)
             self._clock.saw(newest * self._period_ns, time.time_ns() - active_ns)
         self._newest = newest, at
-        return number * self._period_ns + self._clock.offset_ns
 
     def _check_chirp(self) -> None:
-        if difference := capture_rig(self._folder, self.rig).radar.difference(self.info.radar):
+        if difference := capture_rig(self._folder, self._rig, self._profile).radar.difference(self._radar):
             raise InputError(f"{self.name} now has a *.mmwave.json whose {difference}; start again")
 
-    def _check_indices(self, files: range) -> None:
-        """Only the indices show a chip that lost a frame, and whose later frames were paired with the wrong ones."""
-        for file in filter(self._listed, files):
-            paths = [self._folder / f"{chip}_{file:04d}_idx.bin" for chip in CHIPS]
-            stamps_us = [checked_index(path, self.info.radar)["stamp_us"].astype(np.int64) for path in paths]
-            apart_ns = 1000 * np.ptp([stamps[: min(map(len, stamps_us))] for stamps in stamps_us], axis=0)
-            if (wrong := np.flatnonzero(apart_ns > self._period_ns / 4)).size:
+    def _check_indices(self) -> None:
+        """The indices show a lost frame that the echoes did not, as when nothing moved."""
+        stamps_us = {
+            (chip, file): checked_index(self._folder / f"{chip}_{file:04d}_idx.bin", self._radar)["stamp_us"].tolist()
+            for file in filter(self._listed, {place.file for places in self._published for place in places})
+            for chip in CHIPS
+        }
+        for places in self._published:
+            times_us = [
+                listed[place.frame]
+                for chip, place in zip(CHIPS, places, strict=True)
+                if place.frame < len(listed := stamps_us.get((chip, place.file), []))
+            ]
+            if times_us and 1000 * (max(times_us) - min(times_us)) > self._period_ns / 4:
+                file, frame = max(places)
                 raise InputError(
-                    f"a chip lost frame {wrong[0]} of {self.name}'s files {file:04d}, so what was published after it "
-                    "mixes two moments. `rtpose import` pairs the finished capture correctly"
+                    f"a chip lost frame {frame} of {self.name}'s files {file:04d}, and the echoes did not show it in "
+                    "time, so some of what was published mixes two moments. `rtpose import` pairs the finished "
+                    "capture correctly"
                 )

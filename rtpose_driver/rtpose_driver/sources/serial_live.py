@@ -114,7 +114,10 @@ class SerialStream(LiveSource):
             elif self._command_port and now_s > heard_s + self._silence_s:
                 note(f"{self.name} is silent, so it is being set up again.")
                 return
-            yield from self._stamped(readings, stream) or [None]
+            if frames := self._stamped(readings, stream):
+                yield from frames
+            else:
+                yield None
             try:
                 if data and not stream.packets and not self._shares_port():
                     noise_since_s = noise_since_s or now_s

@@ -7,7 +7,6 @@ import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames import POINT_COLUMNS
-from rtpose_core.progress import note
 from rtpose_driver.point_checks import has_elevation
 from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions
@@ -36,11 +35,10 @@ def open_dat(path: Path, options: RadarOptions) -> PointSource:
 
     tables = [points for _, points in frames if points is not None]
     table = np.concatenate([np.empty((0, len(POINT_COLUMNS)), np.float32), *tables])
-    if len(table):
-        measures_elevation = has_elevation(table)
-    else:
-        measures_elevation = options.profile is None or read_point_profile(options.profile).measures_elevation
-    radar = options.point_radar(str(path), period_s=None, measures_elevation=measures_elevation is not False)
+    measures_elevation = has_elevation(table)
+    if not len(table) and options.profile:
+        measures_elevation = read_point_profile(options.profile).measures_elevation is not False
+    radar = options.point_radar(str(path), period_s=None, measures_elevation=measures_elevation)
     periods = np.cumsum([0, *(step or 1 for step in steps)])
     if periods[-1] * radar.frame_period_s > LAST_STAMP_S:
         raise InputError(f"{path} is damaged: its frame counters span {periods[-1]:,} frames")
@@ -53,10 +51,9 @@ def open_dat(path: Path, options: RadarOptions) -> PointSource:
         frozenset(number for number, (_, points) in enumerate(frames) if points is None),
     )
     source.damage = _damage(stream, readings, steps.count(None))
-    for remark in stream.remarks():
-        note(f"{path}: {remark}.")
+    source.notes += tuple(f"{path}: {remark}" for remark in stream.remarks())
     if not len(table):
-        note(f"{path}: no packet holds a point. If the room was not empty, check the profile's guiMonitor line.")
+        source.notes += (f"{path}: no packet holds a point. If the room was not empty, check the profile's guiMonitor",)
     return source
 
 

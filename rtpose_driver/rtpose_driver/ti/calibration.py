@@ -1,9 +1,7 @@
 """The channel calibration that TI's MATLAB example saves, as MAT v5 or v7.3."""
 
 import json
-import os
 import subprocess
-import sys
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +11,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.radar import LIGHT_SPEED_MPS, Calibration, Radar, RadarInfo
 from rtpose_core.rig import Rig, load_rig
 from rtpose_core.schema import read_limited, validated
+from rtpose_driver.confined import failure, run_confined
 from rtpose_driver.ti import mat_reader
 
 NO_CALIBRATION = "none"
@@ -44,8 +43,7 @@ def read_calibration(path: Path, radar: Radar) -> Calibration:
         wanted = ", ".join(map(".".join, mat_reader.FIELDS))
         raise InputError(f"{path} is not a TI cascade calibration: it must hold {wanted}")
     if reader.returncode:
-        last_line = reader.stderr.decode(errors="replace").strip().rpartition("\n")[2] if reader.returncode > 0 else ""
-        raise InputError(f"{path} is not a readable MAT calibration: {last_line.partition(': ')[2] or 'it is damaged'}")
+        raise InputError(f"{path} is not a readable MAT calibration: {failure(reader)}")
     bins, real, imaginary, slope, rate, fft_size = (np.array(part, float) for part in json.loads(reader.stdout))
 
     channels = len(radar.antennas.tx), len(radar.antennas.rx)
@@ -69,6 +67,4 @@ def read_calibration(path: Path, radar: Radar) -> Calibration:
 @lru_cache(maxsize=2)
 def _read(data: bytes) -> "subprocess.CompletedProcess[bytes]":
     """Remembered, since every sequence of a download names the same file."""
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread's buffer would count toward its cap
-    command = sys.executable, "-P", mat_reader.__file__
-    return subprocess.run(command, input=data, capture_output=True, env=environment, check=False)
+    return run_confined(mat_reader.__file__, data=data)

@@ -13,7 +13,8 @@ FLUSHED = ("profileCfg", "chirpCfg")
 class Commands:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.lines = _command_lines(path)
+        self.text = read_text(path)
+        self.lines = _command_lines(path, self.text)
         self._arguments: dict[str, list[list[str]]] = defaultdict(list)
         for name, *words in map(str.split, self.lines):
             if name == "flushCfg":
@@ -57,9 +58,8 @@ class Commands:
         return numbers
 
 
-def _command_lines(path: Path) -> list[str]:
+def _command_lines(path: Path, text: str) -> list[str]:
     """Without comments, whatever encoding those are in."""
-    text = read_text(path)
     if path.suffix.lower() == ".lua" or any(line.lstrip().startswith("ar1.") for line in text.splitlines()):
         raise InputError(
             f"{path} is a Lua script of mmWave Studio, and Lua is not read. Run it in Studio, export the settings "

@@ -1,11 +1,7 @@
-"""The process that takes TI's calibration as a MAT file on its standard input, and prints its fields as JSON.
-
-On a damaged file, SciPy's and HDF5's readers can crash, spin or ask for all memory. Here that harms nobody.
-"""
+"""The process that takes TI's calibration as a MAT file on its standard input, and prints its fields as JSON."""
 
 import io
 import json
-import resource
 import sys
 from typing import Any
 
@@ -17,7 +13,7 @@ FIELDS = (
     ("params", "Slope_MHzperus"),
     ("params", "Sampling_Rate_sps"),
 )
-MAX_CHANNELS, MAX_MEMORY_BYTES, MAX_CPU_S = 64 * 64, 2**30, 20
+MAX_CHANNELS = 64 * 64
 LACKS_A_FIELD = 3
 """An exit code."""
 
@@ -49,12 +45,6 @@ def fields(data: bytes) -> list[Any]:
 
 
 if __name__ == "__main__":
-    caps = {resource.RLIMIT_CPU: MAX_CPU_S, resource.RLIMIT_CORE: 0}
-    if sys.platform == "linux":  # macOS refuses to cap memory
-        caps[resource.RLIMIT_DATA] = MAX_MEMORY_BYTES
-    for kind, cap in caps.items():
-        hard = resource.getrlimit(kind)[1]
-        resource.setrlimit(kind, (cap if hard == resource.RLIM_INFINITY else min(cap, hard), hard))
     try:
         print(json.dumps(fields(sys.stdin.buffer.read())))
     except KeyError:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from rtpose_core.errors import InputError
 from rtpose_core.radar import Chirp
-from rtpose_core.schema import read_json, validated
-from rtpose_driver.ti.profile import ALL_RECEIVERS, Layout, Profile
+from rtpose_core.schema import MAX_CONFIG_BYTES, read_json, read_text, validated
+from rtpose_driver.ti.profile import ALL_RECEIVERS, Layout, Profile, useful_chirp
 
 TX_PER_CHIP = 3
 CASCADE_LAYOUT = Layout(ALL_RECEIVERS, q_first=False, interleaved=True)
@@ -22,6 +22,20 @@ class PartialExportError(InputError):
     """The file leaves out a part of the chirp, as those that other tools write in Studio's format do."""
 
 
+def exports_in(folder: Path) -> list[Path]:
+    """Studio lets people name an export freely, so plain JSON files are told by their contents."""
+    exports = []
+    # macOS leaves a `._name` beside each file that it copies to another file system.
+    for file in sorted(folder.glob("[!.]*")):
+        if file.suffix.lower() != ".json" or not file.is_file():
+            continue
+        if file.name.lower().endswith(".mmwave.json") or (
+            file.stat().st_size <= MAX_CONFIG_BYTES and '"mmWaveDevices"' in read_text(file)
+        ):
+            exports.append(file)
+    return exports
+
+
 def read_studio(path: Path, chips: int) -> Profile:
     with _devices(path) as devices:
         fields = _chirp_fields(devices)
@@ -29,8 +43,10 @@ def read_studio(path: Path, chips: int) -> Profile:
             raise ValueError(f"it describes the chips {sorted(devices)}, and this capture is of {chips}")
         layouts = [_layout(device) for device in devices.values()]
         if chips > 1 and set(layouts) != {CASCADE_LAYOUT}:
-            raise ValueError("a cascade capture can be read only with rxChannelEn 0xF, iqSwapSel 0 and chInterleave 0")
-    return Profile(str(path), validated(Chirp, fields, path), layouts[0])
+            raise ValueError(
+                "a cascade capture can be read only with rxChannelEn 0xF, b2AdcOutFmt 1, iqSwapSel 0 and chInterleave 0"
+            )
+    return Profile(str(path), useful_chirp(validated(Chirp, fields, path), layouts[0], path), layouts[0])
 
 
 def read_frame_period_s(path: Path) -> float:
@@ -110,13 +126,16 @@ def _layout(device: Any) -> Layout:
     """A setting that is absent has its usual value."""
     config, data = device["rfConfig"], _setting(device, "rawDataCaptureConfig", "rlDevDataFmtCfg_t", usual={})
     adc = _setting(config, "rlAdcOutCfg_t", "fmt", usual={})
-    for name, usual in (("b2AdcBits", 2), ("b2AdcOutFmt", 1)):
-        if _mask(_setting(adc, name, usual=usual)) != usual:
-            raise ValueError(f"{name} is {adc[name]}; only captures with {usual}, 16-bit complex samples, can be read")
+    bits, sampling = _mask(_setting(adc, "b2AdcBits", usual=2)), _mask(_setting(adc, "b2AdcOutFmt", usual=1))
+    if bits != 2 or sampling not in (1, 2):
+        raise ValueError(
+            f"b2AdcBits is {bits} and b2AdcOutFmt {sampling}; only 16-bit complex samples (2, and 1 or 2) can be read"
+        )
     return Layout(
         _mask(_setting(config, "rlChanCfg_t", "rxChannelEn", usual=ALL_RECEIVERS)),
         q_first=bool(_mask(_setting(data, "iqSwapSel", usual=0))),
         interleaved=not _mask(_setting(data, "chInterleave", usual=0)),
+        image_band=sampling == 2,
     )
 
 
