@@ -11,8 +11,8 @@ from rtpose_core.own_files import add_mark, is_own
 
 Inputs = Iterable[str | Path | None]
 """What a command reads. Names that are not files, such as sim, are passed over."""
-RECORDING_PARTS = (".mcap", ".db3", ".bag", ".zstd", ".bin")
-"""In a recording's folder, a file with one of these suffixes is read as a part of it, even if it is new."""
+BAG_PARTS = (".mcap", ".db3", ".bag", ".zstd", ".zst", ".active")
+CAPTURE_PARTS = (".bin",)
 
 
 def check_output(path: Path, *, force: bool, inputs: Inputs = ()) -> None:
@@ -60,10 +60,17 @@ def _check_apart(path: Path, source: Path) -> None:
     # Where the name lies counts as well as where a link leads: the files of a capture are often links.
     folders = {target.parent, path.parent.resolve()}
     own_folder = source_place if source.is_dir() else source_place.parent
-    is_in_recording = source.is_dir() or (own_folder / "metadata.yaml").is_file()
-    if is_in_recording and own_folder in folders and (path.suffix.lower() in RECORDING_PARTS):
+    if own_folder in folders and path.suffix.lower() in _part_suffixes(source_place):
         harm = "destroy" if path.exists() else "become a part of"
         raise InputError(f"cannot write {path}: that would {harm} the input {source}; write it to another folder")
+
+
+def _part_suffixes(source: Path) -> Sequence[str]:
+    """In the source's folder, a file with one of these would be read as a part of it, even if it is new."""
+    if source.is_dir():
+        return CAPTURE_PARTS if any(source.glob("*_data.bin")) else BAG_PARTS
+    is_part_of_a_bag = source.suffix in BAG_PARTS and source.with_name("metadata.yaml").is_file()
+    return BAG_PARTS if is_part_of_a_bag else ()
 
 
 @contextmanager

@@ -39,7 +39,7 @@ class CsvTable:
         )
         index, self._separator = next(headers, (0, SEPARATORS[0]))
         self.names = [_name(cell) for cell in self._cells(lines[index], index + 1)]
-        self._body = text[sum(len(line) + 1 for line in lines[: index + 1]) :]
+        self._body = text[sum(len(line) + 1 for line in lines[: index + 1]) :].encode()
         self._first_row_line = index + 2
 
     def columns(self, names: Sequence[str]) -> Float64[np.ndarray, "row column"]:
@@ -55,7 +55,7 @@ class CsvTable:
         fields = [(f"f{place}", "f8" if name in names else "U1") for place, name in enumerate(self.names)]
         try:
             with warnings.catch_warnings(action="ignore"):  # NumPy warns of a table without rows
-                lines = io.BytesIO(self._body.encode())
+                lines = io.BytesIO(self._body)
                 rows = np.loadtxt(
                     lines, fields, delimiter=self._separator, quotechar='"', comments=None, ndmin=1, encoding="utf-8"
                 )
@@ -69,7 +69,7 @@ class CsvTable:
     def _first_fault(self, names: Sequence[str]) -> InputError | None:
         """NumPy counts rows without the blank ones, and knows no names, so its message would mislead."""
         places = {name: self.names.index(name) for name in names}
-        for number, line in enumerate(self._body.split("\n"), start=self._first_row_line):
+        for number, line in enumerate(self._body.decode().split("\n"), start=self._first_row_line):
             cells = self._cells(line, number)
             if not cells:
                 continue

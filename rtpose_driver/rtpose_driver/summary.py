@@ -33,7 +33,7 @@ def summary(spec: SourceSpec) -> dict[str, Any]:
         if not spec.names_calibration():
             spec = spec.model_copy(update={"calibration": NO_CALIBRATION})
         return _of_source(spec.open())
-    bag = Bag(path)
+    bag = Bag(path, check_all=True)
     radars = radar_topics(bag) or cloud_topics(bag)
     if len(radars) == 1 or spec.points_topic:
         return _of_source(spec.open(bag))

@@ -105,13 +105,13 @@ def test_a_whole_download_takes_its_calibration_from_the_rig_file(data, tmp_path
 def test_the_download_trains_and_imports(rtpose, data, tmp_path, small_rig):
     sequences = download(tmp_path / "root", data, ids=(9, 10))
     options = "--rig", small_rig, "--calibration", "none"
-    assert "validating on 1" in rtpose("train", "root", "--out", "run", "--steps", 1, *options).err
+    assert "validating on 3 frames of 1 " in rtpose("train", "root", "--out", "run", "--steps", 1, *options).err
     rtpose("import", sequences / "10", "bag", *options)
     scores = json.loads(rtpose("evaluate", "bag", "--model", "run", "--json", "--paper-protocol").out)
     assert (scores["frames"], list(scores["by_occlusion"]), scores["simulated_sequences"]) == (3, ["Cloth"], 0)
 
 
-def test_the_authors_split_by_time_is_kept_and_copied_radar_is_left_out(data, tmp_path, small_rig, capsys):
+def test_the_authors_split_by_time_is_kept_and_copied_radar_is_left_out(rtpose, data, tmp_path, small_rig, capsys):
     sequences = download(tmp_path, data, ids=(12, 13))
     shutil.copytree(sequences / "12" / "radar", sequences / "13" / "radar", dirs_exist_ok=True)
     (tmp_path / "Data" / "filemeta.txt").rename(tmp_path / "Data" / "filemeta.json")
@@ -123,6 +123,8 @@ def test_the_authors_split_by_time_is_kept_and_copied_radar_is_left_out(data, tm
     assert f"13: its radar data is a copy of that of {sequences / '12'}" in capsys.readouterr().err
     metadata = checked.spec.open().metadata
     assert (metadata.test_only, metadata.test_frames, metadata.action) == (False, ((3, 4),), "Walk")
+    options = "--rig", small_rig, "--calibration", "none", "--steps", 1
+    assert "Training on " in rtpose("train", tmp_path, "--out", "run", *options).err
 
 
 @pytest.mark.parametrize("name", ["176/radar\\bin/{}", "176/radar\\bin\\{}", "176\\radar\\bin\\{}"])

@@ -262,5 +262,17 @@ def test_a_content_key_follows_contents_and_not_paths(rtpose, small_rig):
     assert len(keys | {key("one"), key("two")}) == 4
 
 
+def test_points_give_a_skeleton_and_nobody_at_a_threshold_of_one(rtpose):
+    rtpose("points", "sim", "--seconds", 0.3, "--seed", 1, "--out", "a.csv")
+    assert "--height" in rtpose.refuses("infer", "a.csv", "--model", "demo", "--out", "a.jsonl")
+    line = "infer", "a.csv", "--model", "demo", "--height", 1.09, "--out", "a.jsonl"
+    assert "only seen simulation" in rtpose(*line).err
+    found = max(json.loads(Path("a.jsonl").read_text().splitlines()[-1])["people"], key=lambda one: one["score"])
+    (truth,) = api.open_source("sim", seconds=0.3, seed=1).labels(2).people
+    assert np.linalg.norm(found["joints"] - truth.joints, axis=1).mean() < 0.25
+    rtpose(*line, "--threshold", 1, "--force")
+    assert '"joints"' not in Path("a.jsonl").read_text()
+
+
 def test_the_version_is_printed(rtpose):
     assert rtpose("--version").out.startswith("rtpose 0.")

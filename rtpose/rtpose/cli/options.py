@@ -156,7 +156,3 @@ def _with_group(command: Command, parameter: str, group: dict[str, Any], gathere
 
 def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def spec(location: str, rig: str | None, calibration: str | None, **scene: Any) -> "SourceSpec":
-    return Radar(rig, calibration).spec(location, **scene)

@@ -49,7 +49,7 @@ def import_source(
     check_bag_output(bag, force=force, inputs=[*spec.inputs(), other])
     if other and not radar.rig:
         raise InputError("--with needs --rig, which says where the other sensors sit")
-    frames = opened(spec)
+    frames = opened(spec, check_all=True)
     if other and radar.rig:
         from rtpose.joining import joined
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-DATA_SUFFIXES = (".bin", ".mcap", ".db3", ".bag", ".zstd", ".active")
+DATA_SUFFIXES = (".bin", ".mcap", ".db3", ".bag", ".zstd", ".zst", ".active")
 WHOLE_BYTES = 2**24
 """A larger file is known by its size, its two ends and when it was written, since reading it would take long."""
 END_BYTES = 2**20

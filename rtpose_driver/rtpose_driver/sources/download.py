@@ -23,7 +23,6 @@ from rtpose_core.sensor_messages import cloud_reading, lens_reading
 from rtpose_core.skeleton import Labels, Person, Status, checked_joints
 from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Transform
 from rtpose_core.typestore import make
-from rtpose_driver.pcd import read_pcd
 from rtpose_driver.sources.cascade import CascadeCapture, file_numbers
 from rtpose_driver.sources.source import FrameSpans, Metadata
 
@@ -83,14 +82,14 @@ def _by_frame(entry: dict[str, list[_Label]]) -> dict[int, tuple[str, list[_Labe
 
 
 class DownloadSequence(CascadeCapture):
-    def __init__(self, folder: Path, rig: Rig | None, calibration: str | None) -> None:
+    def __init__(self, folder: Path, rig: Rig | None, calibration: str | None, profile: Path | None) -> None:
         self._folder = folder = folder.absolute() if folder.name.isdecimal() else folder.resolve()
         if folder.name in DAMAGED_SEQUENCES:
             raise InputError(f"{folder}: its radar data is damaged, say the dataset's authors")
         self._files = self._with_meant_names(folder)
         if not file_numbers(self._files / CAPTURE):
             raise InputError(f"{folder}: radar/bin has no capture in it")
-        super().__init__(self._files / CAPTURE, rig or load_rig(PAPER_RIG), calibration)
+        super().__init__(self._files / CAPTURE, rig or load_rig(PAPER_RIG), calibration, profile)
         self.name = str(folder)
         data = folder.parents[1] if len(folder.parents) > 1 else folder
         self._places = [data, data / "RT-POSE", data / "Data"]
@@ -168,7 +167,7 @@ class DownloadSequence(CascadeCapture):
             return ()
         stamp_ns, readings = int(self.stamps_ns[number]), []
         if (cloud := self._files / "lidar" / f"{key}.pcd").is_file():
-            readings.append(cloud_reading(stamp_ns, partial(read_pcd, cloud)))
+            readings.append(cloud_reading(stamp_ns, partial(_cloud, cloud)))
         for side, frame_id in CAMERA_FRAMES.items():
             if (image := self._files / "camera" / side / f"{key}.png").is_file():
                 readings.append(
@@ -188,6 +187,12 @@ def _is_rigid(matrix: np.ndarray) -> bool:
 @lru_cache(maxsize=3)
 def _by_sequence(path: Path, _modified_ns: int) -> dict[str, Any]:
     return validated(dict[str, Any], read_json(path, MAX_LABEL_BYTES), path)
+
+
+def _cloud(path: Path) -> np.ndarray:
+    from rtpose_driver.pcd import read_pcd  # it imports numba, which would slow the start of every command
+
+    return read_pcd(path)
 
 
 def _png(path: Path, header: Header) -> Any:

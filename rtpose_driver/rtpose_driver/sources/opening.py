@@ -112,7 +112,7 @@ class SourceSpec(Frozen):
             source.info.model_dump_json(),
             source.metadata.model_dump_json(),
             str(self.points_topic),
-            "" if recording else self.scene.model_dump_json(exclude={"motions"}),
+            self.scene.model_dump_json(exclude={"motions"}) if self.location == SIMULATOR else source.fingerprint,
         ]
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
@@ -214,7 +214,7 @@ class SourceSpec(Frozen):
         if file_numbers(path):
             return CascadeCapture(path, options.rig, self.calibration, options.profile)
         if is_sequence(path):
-            return DownloadSequence(path, options.rig, self.calibration)
+            return DownloadSequence(path, options.rig, self.calibration, options.profile)
         if storage_files(path):
             return open_bag(bag or Bag(path), options, self.calibration)
         if CHIP_FILE.fullmatch(path.name):
@@ -274,9 +274,14 @@ def _meant_location(location: object, scene: SceneOptions) -> str:
     return as_path
 
 
-def opened(spec: SourceSpec) -> Source:
-    """The source, after saying what is wrong with it: offline, nothing goes missing silently."""
-    source = spec.open()
+def opened(spec: SourceSpec, *, check_all: bool = False) -> Source:
+    """The source, after saying what is wrong with it: offline, nothing goes missing silently.
+
+    With `check_all`, even a large bag's checksums are verified first, so that a damaged frame stops nothing.
+    """
+    path = Path(spec.location)
+    is_bag = spec.location != SIMULATOR and storage_files(path) and not file_numbers(path)
+    source = spec.open(Bag(path, check_all=True) if check_all and is_bag else None)
     for text in remarks(source):
         note(text)
     return source

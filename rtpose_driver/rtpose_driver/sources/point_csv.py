@@ -30,7 +30,8 @@ def open_csv(path: Path, options: RadarOptions) -> PointSource:
     rows = file.columns(names)
     if len(rows) == 0:
         raise InputError(f"{path} has no points, only a header")
-    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    if (np.diff(rows[:, 0]) < 0).any():
+        rows = rows[np.argsort(rows[:, 0], kind="stable")]
     columns = {"z": np.zeros(len(rows)), "snr_db": np.full(len(rows), DEFAULT_SNR_DB)}
     columns |= zip(names, rows.T, strict=True)
     with np.errstate(over="ignore"):
