@@ -149,6 +149,12 @@ class Radar(Frozen):
         return self.chirp.frame_period_ns
 
     @property
+    def measures_elevation(self) -> bool:
+        """Whether the antennas that the chirp uses lie in more than one row."""
+        tx_rows = {self.antennas.tx[index][1] for index in self.slot_tx}
+        return len(tx_rows) > 1 or len({row for _, row in self.antennas.rx}) > 1
+
+    @property
     def frame_shape(self) -> tuple[int, int, int, int]:
         """Loops, slots, receivers, samples. A slot is one transmitter's turn in a loop."""
         return self.chirp.loops, len(self.chirp.tx_order), len(self.antennas.rx), self.chirp.samples
@@ -191,6 +197,8 @@ class PointRadar(Frozen):
     height_known: bool
     """If not, the mount's height is 0 and means nothing. Points can be read, and skeletons cannot be made."""
     measures_elevation: bool = True
+    period_known: bool = Field(default=True, exclude=True)
+    """If not, the period and the stamps only keep the frames in order. Only `info` and `points` open such a source."""
 
     @property
     def frame_period_ns(self) -> int:

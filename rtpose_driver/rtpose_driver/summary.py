@@ -32,7 +32,7 @@ def summary(spec: SourceSpec) -> dict[str, Any]:
     if file_numbers(path) or not storage_files(path):
         if not spec.names_calibration():
             spec = spec.model_copy(update={"calibration": NO_CALIBRATION})
-        return _of_source(spec.open())
+        return _of_source(spec.model_copy(update={"needs_period": False}).open())
     bag = Bag(path, check_all=True)
     radars = radar_topics(bag) or cloud_topics(bag)
     if len(radars) == 1 or spec.points_topic:
@@ -52,7 +52,7 @@ def _of_source(source: Source) -> dict[str, Any]:
         "radar_frames": len(source),
         "radar_dropped": int(lost.sum()),
         "radar_incomplete": len(source.incomplete),
-        "duration_s": _duration_s(source),
+        "duration_s": _duration_s(source) if source.is_timed else None,
         **(_of_points(source, info.radar) if isinstance(info, PointInfo) else _of_adc(source, info)),
         **_mount(source),
         "gaps": [{"after_frame": int(n), "lost": int(lost[n])} for n in np.flatnonzero(lost)[:GAPS_LISTED]],
@@ -105,7 +105,7 @@ def _of_adc(source: Source, info: RadarInfo) -> dict[str, Any]:
 def _of_points(source: Source, radar: PointRadar) -> dict[str, Any]:
     counts = source.point_counts()[source.complete_numbers]
     return {
-        "radar_rate_hz": round(1 / radar.frame_period_s, 2),
+        "radar_rate_hz": round(1 / radar.frame_period_s, 2) if source.is_timed else None,
         "points": int(counts.sum()),
         "median_points": int(np.median(counts)),
         "empty_frames": int((counts == 0).sum()),

@@ -35,12 +35,13 @@ def write_tensors(path: Path, tensors: Iterator[RadarTensor], count: int) -> Non
                 np.save(member, np.asarray(array))
 
 
-def write_points(path: Path, frames: Iterable[tuple[int, int, RadarPoints]]) -> None:
+def write_points(path: Path, frames: Iterable[tuple[int, int, RadarPoints]], *, with_stamps: bool = True) -> None:
     """From each frame's number, stamp in nanoseconds and points. Places are kept to 0.1 mm, and time to 1 us."""
     with whole(path) as scratch, scratch.open("w") as file:
-        file.write(",".join(["frame", *POINT_COLUMNS, "stamp"]) + "\n")
+        file.write(",".join(["frame", *POINT_COLUMNS]) + (",stamp\n" if with_stamps else "\n"))
         for number, stamp_ns, points in frames:
             seconds, microseconds = divmod((stamp_ns + 500) // 1000, 10**6)
-            row = f"{number},%.4f,%.4f,%.4f,%.4f,%.2f,{seconds}.{microseconds:06d}\n"
+            stamp = f",{seconds}.{microseconds:06d}" if with_stamps else ""
+            row = f"{number},%.4f,%.4f,%.4f,%.4f,%.2f{stamp}\n"
             table = points.table
             file.write(row * len(table) % tuple(table.ravel().tolist()))

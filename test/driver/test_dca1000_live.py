@@ -35,9 +35,7 @@ def impatient(rtpose, monkeypatch):
 
 def stream(location, port=None, edit=("", ""), **changes):
     Path("board.cfg").write_text(profile(**changes).replace(*edit))
-    return SourceSpec(location=location, rig="awr1843boost").live(
-        follow=False, profile=Path("board.cfg"), serial_port=port
-    )
+    return SourceSpec(location=location, rig="awr1843boost", profile="board.cfg").live(follow=False, serial_port=port)
 
 
 def taken(frames, count):

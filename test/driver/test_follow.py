@@ -23,9 +23,7 @@ def impatient(monkeypatch):
 
 
 def followed(folder, rig):
-    return SourceSpec(location=str(folder), rig=str(rig), calibration="none").live(
-        follow=True, profile=None, serial_port=None
-    )
+    return SourceSpec(location=str(folder), rig=str(rig), calibration="none").live(follow=True, serial_port=None)
 
 
 def within(frames, seconds=0.05):

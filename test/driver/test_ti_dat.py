@@ -208,3 +208,12 @@ def test_a_named_profile_replaces_the_one_beside_the_file(dat, tmp_path):
     dat(*PACKETS)
     Path(tmp_path / "other.cfg").write_text(demo_profile(period_ms=50))
     assert open_dat(tmp_path / "a.dat", RadarOptions(profile=tmp_path / "other.cfg")).info.radar.frame_period_s == 0.05
+
+
+def test_points_are_listed_without_a_profile_and_get_no_made_up_times(rtpose, data):
+    stream = data / "serial" / "iwr6843_people_tracking_DERIVED.dat"
+    assert "no time is given" in rtpose("points", stream, "--out", "points.csv").err
+    lines = Path("points.csv").read_text().splitlines()
+    assert (lines[0], len(lines) - 1) == ("frame,x,y,z,velocity,snr_db", 13_709)
+    assert "radar_rate_hz: none" in rtpose("info", stream).out
+    assert "--profile" in rtpose.refuses("import", stream, "bag")

@@ -174,13 +174,13 @@ def test_the_live_report_keeps_its_keys():
 
 
 def from_the_future(name, file=""):
-    """A copy with version 2, and a key that version 1 does not have."""
+    """A copy with version 3, and a key that version 1 does not have."""
     (shutil.copytree if (V1 / name).is_dir() else shutil.copy)(V1 / name, name)
 
     def later(text):
         for old, new in (
-            ("version: 1", "novelty: 1\nversion: 2"),
-            ('"version":', '"novelty": 1, "version": 2, "was":'),
+            ("version: 1", "novelty: 1\nversion: 3"),
+            ('"version":', '"novelty": 1, "version": 3, "was":'),
         ):
             text = text.replace(old, new, 1)
         return text
@@ -206,7 +206,7 @@ def test_a_later_version_is_refused_as_such(rtpose, example, command):
     from_the_future(*example)
     code, _, message = rtpose.run(*command)
     assert code == 1
-    assert "format version 2" in message
+    assert "format version 3" in message
     assert "update rtpose" in message
 
 

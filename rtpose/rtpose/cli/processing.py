@@ -59,10 +59,12 @@ def points(
     check_file_output(out, force=force, inputs=spec.inputs(), kind=".csv")
     _check_is_no_label_file(out)
     check_inherits_no_labels(out, spec.inputs())
-    frames = opened(spec)
+    frames = opened(spec.model_copy(update={"needs_period": False}))
     numbers = frames.complete_numbers
     stamps_ns = frames.stamps_ns[numbers].tolist()
-    write_points(out, zip(tracked(numbers, "Points"), stamps_ns, api.points(frames), strict=True))
+    write_points(
+        out, zip(tracked(numbers, "Points"), stamps_ns, api.points(frames), strict=True), with_stamps=frames.is_timed
+    )
 
 
 @options.with_scene

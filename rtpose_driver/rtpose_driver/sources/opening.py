@@ -52,6 +52,8 @@ class SourceSpec(Frozen):
     points_topic: str | None = None
     scene: SceneOptions = SceneOptions()
     with_label_file: bool = Field(default=True, exclude=True)
+    needs_period: bool = Field(default=True, exclude=True)
+    """Points can be listed and counted without knowing the time between their frames."""
 
     @classmethod
     def of(
@@ -148,12 +150,11 @@ class SourceSpec(Frozen):
             height_m=self.height_m,
             tilt_rad=None if self.tilt_deg is None else math.radians(self.tilt_deg),
             points_topic=self.points_topic,
+            needs_period=self.needs_period,
         )
 
-    def live(self, *, follow: bool, serial_port: str | None, profile: Path | None = None) -> LiveSource | None:
-        """None if this is a recording. A `profile` replaces the spec's own."""
-        if profile:
-            return self.model_copy(update={"profile": str(profile)}).live(follow=follow, serial_port=serial_port)
+    def live(self, *, follow: bool, serial_port: str | None) -> LiveSource | None:
+        """None if this is a recording."""
         if serial_port and not self.location.startswith((dca1000_live.SCHEME, SERIAL_SCHEME)):
             raise InputError(f"--serial-port configures a board, for {dca1000_live.SCHEME} or {SERIAL_SCHEME} sources")
         if not (follow or self.location.startswith(LIVE_SCHEMES)):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 ON_THE_FLOOR = Mount(xyz_m=(0, 0, 0))
 PERIOD_TOLERANCE = 0.1
+STAND_IN_PERIOD_S = 0.1
 
 
 class RadarOptions(Frozen):
@@ -29,6 +30,7 @@ class RadarOptions(Frozen):
     tilt_rad: float | None = None
     """How far the radar looks down."""
     points_topic: str | None = None
+    needs_period: bool = True
 
     @property
     def rig_file(self) -> Rig | None:
@@ -44,8 +46,10 @@ class RadarOptions(Frozen):
         """`period_s` and `mount` are what the reader knows, and None where it does not."""
         profile = self._point_profile()
         known_mount = self._known_mount(name, profile, mount)
+        known_period_s = self._period_s(name, profile, period_s)
         fields = {
-            "frame_period_s": self._period_s(name, profile, period_s),
+            "frame_period_s": known_period_s or STAND_IN_PERIOD_S,
+            "period_known": known_period_s is not None,
             "mount": self.adjusted(known_mount or ON_THE_FLOOR),
             "height_known": known_mount is not None or self.height_m is not None,
             "measures_elevation": measures_elevation,
@@ -86,7 +90,7 @@ class RadarOptions(Frozen):
 
         return read_point_profile(self.profile)
 
-    def _period_s(self, name: str, profile: "PointProfile | None", own_s: float | None) -> float:
+    def _period_s(self, name: str, profile: "PointProfile | None", own_s: float | None) -> float | None:
         """A source's own stamps were measured, so they come first."""
         if own_s is not None:
             if profile and abs(profile.frame_period_s - own_s) > PERIOD_TOLERANCE * own_s:
@@ -98,10 +102,12 @@ class RadarOptions(Frozen):
         if profile:
             return profile.frame_period_s
         if self.rig is None:
-            raise InputError(
-                f"{name} does not tell the time between its frames; pass --profile with the board's .cfg, "
-                "or --rig with a rig file"
-            )
+            problem = f"{name} does not tell the time between its frames"
+            remedy = "pass --profile with the board's .cfg, or --rig with a rig file"
+            if self.needs_period:
+                raise InputError(f"{problem}; {remedy}")
+            note(f"{problem}, so no time is given. For that, {remedy}.")
+            return None
         period_s = self.rig.radar.frame_period_s
         if self.rig_is_built_in:
             note(f"{name}: taking the built-in rig's {1e3 * period_s:g} ms between frames; --profile gives yours.")

@@ -94,6 +94,11 @@ class Source(Feed):
     label_file: dict[int, Labels] | None = None
     """When there is one, it replaces the source's own labels."""
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether its stamps tell the time, and not only the order of the frames."""
+        return not isinstance(self.info, PointInfo) or self.info.radar.period_known
+
     def __len__(self) -> int:
         return len(self.stamps_ns)
 
