@@ -1,4 +1,4 @@
-"""The environment that the middleware needs for 12 MB messages. Launch files import this, so it uses only the stdlib."""
+"""The environment that DDS needs for 12 MB messages. Launch files import this, so it uses only the stdlib."""
 
 import os
 import shutil

@@ -1,18 +1,24 @@
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from ruamel.yaml import YAML
 
-from rtpose import dds_setup, launch_plan
+from rtpose import dds_setup, doctor, launch_plan
 from rtpose.live_setup import planned
 from rtpose.parameter_file import file_parameters
 from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.grid import load_grid
-from rtpose_core.parameters import Parameters
+from rtpose_core.parameters import Parameters, own_parameters
+from rtpose_core.rig import load_rig
+from rtpose_core.rig_text import rig_text
+from rtpose_core.transforms import Mount
+from rtpose_driver.feeds import feed
+from rtpose_driver.sources.radar_options import rig_at
 from rtpose_inference.card import read_card
 
 
@@ -138,3 +144,68 @@ def test_the_dds_profiles_differ_only_in_shared_memory_and_loopback(tmp_path, mo
     )
     of_shared_memory = {"transport_id", "type", "maxMessageSize", "segment_size", "port_queue_capacity"}
     assert {tag for tag, _ in full - own} == (set() if shared else of_shared_memory)
+
+
+def test_only_the_sections_for_our_nodes_in_our_namespace_are_applied(tmp_path, capsys):
+    (file := tmp_path / "robot.yaml").write_text(
+        "/**/pose: {ros__parameters: {threshold: 0.5}}\n"
+        "front: {'*': {ros__parameters: {height: 1.0}}}\n"
+        "/rear/**: {ros__parameters: {height: 2.0}}\n"
+        "controller_server: {ros__parameters: {rate: 20.0, plugins: [a, b]}}\n"
+    )
+    for namespace, height in (("/front", 1), ("/rear/radar", 2), ("/rtpose", "")):
+        values = file_parameters(file, namespace)
+        assert (values["height"], values["threshold"], values["rate"]) == (height, 0.5, 1)
+        assert "controller_server" in capsys.readouterr().err
+    file.write_text("/other/rig: {ros__parameters: {seed: 1}}")
+    with pytest.raises(InputError, match="only for /other/rig"):
+        file_parameters(file)
+
+
+@pytest.fixture
+def points_file(tmp_path):
+    (tmp_path / "points.csv").write_text("frame,x,y,z,velocity,stamp\n0,2,0,1,1,0.0\n1,2,0,1,1,0.1\n")
+    return str(tmp_path / "points.csv")
+
+
+def test_a_tilt_of_zero_replaces_the_rigs_and_an_absent_one_does_not(points_file, small_rig, tmp_path):
+    rig = load_rig(small_rig)
+    rig = rig_at(rig, Mount(xyz_m=(0, 0, 2), rpy_rad=(0, 0.3, 0)))
+    (file := tmp_path / "rig.yaml").write_text(rig_text(str(small_rig), rig))
+    for given, tilt_rad in (({}, 0.3), ({"tilt": "0"}, 0)):
+        (graph, *_) = launch_plan.processes({"source": points_file, "rig": str(file)} | given, None, composed=True)
+        assert feed(own_parameters(graph.parameters)).info.radar.mount.rpy_rad[1] == tilt_rad
+
+
+def test_points_need_a_height_only_for_skeletons(points_file):
+    for height, grid in (("", "realtime"), (1.2, "room")):
+        plan = planned(Parameters(source=points_file, height=height), composed=True)
+        assert (plan.nodes, plan.grid_for(plan.radar)) == (["rig", "tensor"], load_grid(grid))
+    for source in (points_file, "topic://radar"):
+        with pytest.raises(InputError, match="pass --height"):
+            planned(Parameters(source=source, model="demo"), composed=True)
+
+
+@pytest.mark.parametrize("threshold", ["1.5", "high", "nan"])
+def test_a_threshold_that_is_no_score_is_refused_once(threshold):
+    with pytest.raises(InputError, match=r"^parameters: threshold: [^;]*$"):
+        own_parameters({"threshold": threshold})
+
+
+def test_each_middleware_gets_its_own_profile_and_doctor_names_it(tmp_path, monkeypatch):
+    for variable in (dds_setup.PROFILE_VARIABLE, "RMW_IMPLEMENTATION"):
+        monkeypatch.delenv(variable, raising=False)
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libfastdds.so.3.2").touch()
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    for local, folder in product([False, True], [tmp_path, tmp_path / "absent"]):
+        new = Path(dds_setup.dds_environment(1, local=local, shared_memory=folder)["FASTDDS_DEFAULT_PROFILES_FILE"])
+        old = new.with_name(new.name.replace("3", ""))
+        settings = [file.read_text().partition("<transport_descriptors>")[2] for file in (old, new)]
+        assert settings[0].replace("heartbeatPeriod", "heartbeat_period") == settings[1] != settings[0]
+    monkeypatch.setenv(dds_setup.PROFILE_VARIABLE, str(old))
+    assert "Write heartbeat_period" in doctor.dds().fix
+
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_cyclonedds_cpp")
+    assert list(dds_setup.dds_environment(1, local=False)) == ["CYCLONEDDS_URI"]
+    assert ("Cyclone DDS" in doctor.dds().found, "rmw_fastrtps_cpp" in doctor.dds().fix) == (True, True)

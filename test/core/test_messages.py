@@ -6,14 +6,18 @@ from hypothesis.extra import numpy as arrays
 
 from people import labels, person
 from rtpose_core import messages, topics
+from rtpose_core.early_info import EarlyInfo
 from rtpose_core.errors import InputError
 from rtpose_core.frames import AdcFrame, DenseTensor, Header
 from rtpose_core.grid import REALTIME
 from rtpose_core.markers import DELETE, Markers
+from rtpose_core.radar import PointInfo, PointRadar
 from rtpose_core.skeleton import Status
-from rtpose_core.tensor_messages import read_tensor, tensor_message
+from rtpose_core.tensor_messages import read_tensor, sparse_tensor_message, tensor_message
+from rtpose_core.transforms import Mount
 from rtpose_core.typestore import deserialized, serialized
 from rtpose_driver.sources.opening import SourceSpec
+from rtpose_processing.processor import Processor
 
 HEADERS = st.builds(Header, st.integers(0, 2**31 * 10**9 - 1), st.text(st.characters(min_codepoint=32, codec="utf-8")))
 
@@ -74,3 +78,20 @@ def test_markers_keep_a_colour_for_each_id_and_delete_whoever_left():
     assert one[-1].color == both[-1].color
     assert [m.action for m in markers.message(Header(2), []).markers] == [DELETE] * 3
     assert markers.message(Header(3), []).markers == []
+
+
+@pytest.mark.parametrize("kind", [PointInfo, EarlyInfo])
+@pytest.mark.parametrize("height_m", [None, 0, 1.5])
+def test_the_info_of_a_radar_of_points_round_trips(kind, height_m):
+    mount = Mount(xyz_m=(0, 0, height_m or 0), rpy_rad=(0, 0.2, 0))
+    info = kind(radar=PointRadar(frame_period_s=0.1, mount=mount, height_known=height_m is not None))
+    assert messages.read_info(through_cdr(messages.info_message(Header(1), info), topics.INFO)) == info
+
+
+def test_the_sparse_tensor_of_four_people_round_trips_in_under_100_kb():
+    source = SourceSpec.of("sim", None, None, people=4, seconds=0.1, seed=3).open()
+    sent = Processor(source.info, REALTIME)(source.read(0)).tensor
+    assert len(serialized(sparse_tensor_message(sent))) < 100_000
+    tensor = read_tensor(through_cdr(sparse_tensor_message(sent), topics.SPARSE_TENSOR))
+    np.testing.assert_array_equal(tensor.values, sent.values)
+    np.testing.assert_array_equal(tensor.points, sent.points)

@@ -46,3 +46,21 @@ def test_gaps_are_counted_and_a_late_start_and_a_restart_are_told():
         "starting at radar frame 7",
         "radar frame 0 follows 11",
     ]
+
+
+def test_what_piles_up_during_the_preparation_is_kept_and_what_is_beyond_the_room_is_counted():
+    done = []
+    worker = Worker("test", done.append, done.append, paused=True)
+    worker.allow_backlog(8)
+    for item in range(13):
+        worker.submit(item)
+    worker.resume_after(lambda: done.append("prepared"))
+    worker.close()
+    assert (done, worker.dropped_while_paused, worker.dropped) == (["prepared", *range(3, 13)], 3, 0)
+
+
+def test_a_worker_that_was_never_resumed_counts_what_it_held():
+    worker = Worker("test", print, print, paused=True)
+    worker.submit(0)
+    worker.close()
+    assert (worker.done, worker.dropped_while_paused) == (0, 1)

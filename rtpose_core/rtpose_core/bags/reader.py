@@ -27,7 +27,6 @@ from rtpose_core.schema import read_yaml, validated
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import Buffer, deserialized
 
-LISTERS = {".db3": sqlite_file.messages, ".bag": ros1_file.messages}
 PACKED_SUFFIXES = (".zstd", ".zst")
 FRAME_TYPES = (topics.ADC.typename, topics.DETECTIONS.typename)
 MAX_MESSAGES = 10**7
@@ -60,7 +59,7 @@ class Bag:
     """Everything that survives is listed, and `damage` says what did not."""
 
     def __init__(self, path: Path, *, check_all: bool = False) -> None:
-        """`check_all` reads a large MCAP file whole for its checksums. Otherwise a frame is checked when it is loaded."""
+        """`check_all` reads a large MCAP file whole for its checksums. Else a frame is checked when it is loaded."""
         self.path = path
         self.topics: dict[str, list[Stored]] = defaultdict(list)
         self.damage: list[str] = []
@@ -112,7 +111,12 @@ class Bag:
             plain = self._unpacked(file) if file.suffix in PACKED_SUFFIXES else file
             if storage_suffix(file) == ".mcap":
                 mcap = McapFile(plain, check_all=self._check_all)
-            for stored in mcap.messages() if mcap else LISTERS[storage_suffix(file)](plain):
+                messages = mcap.messages()
+            elif storage_suffix(file) == ".db3":
+                messages = sqlite_file.messages(plain, self._scratch_file)
+            else:
+                messages = ros1_file.messages(plain)
+            for stored in messages:
                 if stored.damaged:
                     hit.add(stored.topic)
                 if not stored.damaged or (stored.typename in FRAME_TYPES and stored.log_ns in LOG_TIMES_NS):

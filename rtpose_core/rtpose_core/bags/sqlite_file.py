@@ -1,14 +1,17 @@
 """Lists the messages of a rosbag2 sqlite3 file."""
 
+import os
+import shutil
 import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rtpose_core.bags.storage import HEAD_BYTES, MAX_RECORD_BYTES, DamagedError, Stored
+from rtpose_core.outputs import check_space
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 COLUMNS = "SELECT m.id, t.name, t.type, m.timestamp FROM messages m JOIN topics t ON t.id = m.topic_id"
@@ -16,9 +19,11 @@ MESSAGES = f"{COLUMNS} ORDER BY m.id"
 NEXT_MESSAGE = f"{COLUMNS} WHERE m.id > ? ORDER BY m.id LIMIT 1"
 
 
-def messages(path: Path) -> Iterator[Stored]:
+def messages(path: Path, scratch_file: Callable[[str], Path]) -> Iterator[Stored]:
     has_log = path.with_name(path.name + "-wal").exists()
     is_cut = not has_log and _is_cut(path)
+    if is_cut:
+        path = _in_whole_pages(path, scratch_file)
 
     def connect() -> sqlite3.Connection:
         # Read-only. SQLite would still leave -shm and -wal files beside the input, unless told that it cannot change.
@@ -35,7 +40,7 @@ def messages(path: Path) -> Iterator[Stored]:
         # A view of the same name could run for ever.
         if not {("messages",), ("topics",)} <= set(database.execute(TABLES)):
             raise DamagedError("it lacks rosbag2's tables")
-        for row, topic, typename, log_ns in _whole_rows(database, path) if is_cut else database.execute(MESSAGES):
+        for row, topic, typename, log_ns in _whole_rows(database) if is_cut else database.execute(MESSAGES):
             if (type(row), type(topic), type(typename), type(log_ns)) != (int, str, str, int):
                 raise DamagedError("a message has no topic or time")
             with database.blobopen("messages", "data", row, readonly=True) as blob:
@@ -59,18 +64,25 @@ def _is_cut(path: Path) -> bool:
     return path.stat().st_size < page_bytes * count
 
 
-def _whole_rows(database: sqlite3.Connection, path: Path) -> list[Any]:
+def _in_whole_pages(path: Path, scratch_file: Callable[[str], Path]) -> Path:
+    """SQLite would fill a page that is cut in two with zeros, and read those as data."""
+    size = path.stat().st_size
+    if not (left_over := size % max(_pages(path)[0], 1)):
+        return path
+    copy = scratch_file(path.name)
+    check_space(copy.parent, size)
+    shutil.copyfile(path, copy)
+    os.truncate(copy, size - left_over)
+    return copy
+
+
+def _whole_rows(database: sqlite3.Connection) -> Iterator[Any]:
     """Of a file that is cut short. Each is asked for by itself, since a cursor that fails takes a good row with it."""
-    rows: list[Any] = []
-    ends_in_zero = False
+    last = -1
     with suppress(sqlite3.DatabaseError):
-        while row := database.execute(NEXT_MESSAGE, [rows[-1][0] if rows else -1]).fetchone():
-            if not isinstance(row[0], int) or (rows and row[0] <= rows[-1][0]):
-                break
-            with database.blobopen("messages", "data", row[0], readonly=True) as blob:
-                ends_in_zero = len(blob) > 0 and blob[-1] == 0
-            rows.append(row)
-    # SQLite fills a page that is cut in two with zeros, and the last message may end in that page.
-    if ends_in_zero and path.stat().st_size % _pages(path)[0]:
-        rows.pop()
-    return rows
+        while (row := database.execute(NEXT_MESSAGE, [last]).fetchone()) and isinstance(row[0], int) and row[0] > last:
+            last = row[0]
+            with database.blobopen("messages", "data", last, readonly=True) as blob:
+                blob.seek(max(len(blob) - 1, 0))
+                blob.read()  # fails if the message ends in a page that is missing
+            yield row

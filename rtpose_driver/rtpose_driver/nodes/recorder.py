@@ -141,8 +141,8 @@ class RecorderNode(Node):
             return self._player.published(self._numbers[0], self._numbers[-1]) - self._received
         # The sync node sends only what it could match, so nothing tells how many of its messages there were.
         note(
-            f"This middleware does not number messages. {self.settings.record} lacks {self._gaps.missing} radar frames, "
-            "lost by the radar or on the way; `rtpose info` counts the other sensors' messages."
+            f"This middleware does not number messages. {self.settings.record} lacks {self._gaps.missing} "
+            "radar frames, lost by the radar or on the way; `rtpose info` counts the other sensors' messages."
         )
         return Counter()
 
