@@ -44,11 +44,11 @@ class Workspace:
 
     @cached_property
     def frames(self) -> list[AdcFrame]:
-        return list(self.source.complete_frames())
+        return list(map(self.source.adc, self.source.complete_numbers))
 
     @cached_property
     def xwr_ms(self) -> float:
-        time_ms = median_ms(XwrCascade(self.source.info.radar).cube, (frame.samples for frame in self.frames[:4]))
+        time_ms = median_ms(XwrCascade(self.source.adc_info.radar).cube, (frame.samples for frame in self.frames[:4]))
         row("peer: xwr's polar cube", f"{time_ms:.0f} ms")
         return time_ms
 
