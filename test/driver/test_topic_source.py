@@ -54,11 +54,16 @@ def test_a_radar_scan_has_azimuth_to_the_left_and_elevation_up():
 
 @pytest.mark.parametrize("first_ns", [0, 5 * 10**9])
 def test_the_drivers_stamps_are_kept_and_give_the_period_although_it_skips_frames(first_ns):
-    stamps_ns = [first_ns + 40_000_000 * number for number in (0, 2, 3, 4, 5, 9, 10, 11, 12, 13, 14)]
-    assert isinstance(played([cloud(stamp_ns) for stamp_ns in stamps_ns[:5]])[0].info, EarlyInfo)
+    stamps_ns = [first_ns + 40_000_000 * number for number in (0, 1, 2, 14, 15, 16, 25, *range(27, 38))]
+    assert isinstance(played([cloud(stamp_ns) for stamp_ns in stamps_ns[:11]])[0].info, EarlyInfo)
     stream, frames = played([cloud(stamp_ns) for stamp_ns in stamps_ns])
     assert [frame.header.stamp_ns for frame in frames] == stamps_ns
     assert (isinstance(stream.info, EarlyInfo), stream.info.radar.frame_period_s) == (False, 0.04)
+
+
+def test_stamps_that_come_in_bursts_give_the_period_after_a_hundred():
+    stream, _ = played([cloud(10**9 + number // 2 * 200_000_000 + number % 2 * 1000) for number in range(101)])
+    assert (isinstance(stream.info, EarlyInfo), stream.info.radar.frame_period_s) == (False, 0.1)
 
 
 def test_a_driver_that_sets_no_stamps_is_timed_by_arrival(capsys):

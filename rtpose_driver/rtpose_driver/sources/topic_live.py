@@ -25,7 +25,9 @@ from rtpose_driver.sources.radar_options import RadarOptions
 SCHEME = "topic://"
 TOPIC_NAME = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
 MAX_WAITING = 300
-STEPS_MEASURED = 10
+EVEN_STEPS, MOST_STEPS = 10, 100
+"""The period is measured over the first run of even steps between stamps, or else over the most."""
+UNEVENNESS = 0.4
 FEWEST_JUDGED, MOST_JUDGED = 10, 200
 """Points. Their units, axes and elevation are judged from when there are the fewest, until there are the most."""
 STAMP_DOUBT_S = 1.0
@@ -63,7 +65,8 @@ class TopicStream(LiveSource):
         self._received = 0
         self._next_number = 0
         self._stamps = _Stamps(location)
-        self._stamps_ns: list[int] = []
+        self._stamps_ns: deque[int] = deque(maxlen=MOST_STEPS + 1)
+        self._has_period = False
         self._first_points = NO_POINTS.table
         self._has_read = False
         self._said: set[str] = set()
@@ -132,10 +135,20 @@ class TopicStream(LiveSource):
             self._say_once(NO_ELEVATION)
 
     def _measure_period(self, stamp_ns: int) -> None:
-        if len(self._stamps_ns) > STEPS_MEASURED:
+        """Drivers send nothing for a frame without points, so the first steps may span many frames each."""
+        if self._has_period:
             return
         self._stamps_ns.append(stamp_ns)
-        if len(self._stamps_ns) > STEPS_MEASURED and (period_s := usual_period_s(np.diff(self._stamps_ns))):
+        steps_ns = np.diff(self._stamps_ns)
+        if len(steps_ns) < EVEN_STEPS:
+            return
+        latest_ns = steps_ns[-EVEN_STEPS:]
+        if np.allclose(latest_ns, np.median(latest_ns), rtol=UNEVENNESS):
+            steps_ns = latest_ns
+        elif len(steps_ns) < MOST_STEPS:
+            return
+        if period_s := usual_period_s(steps_ns):
+            self._has_period = True
             measures_elevation = len(self._first_points) < FEWEST_JUDGED or has_elevation(self._first_points)
             radar = self._options.point_radar(self.name, period_s=period_s, measures_elevation=measures_elevation)
             self.info = PointInfo(radar=radar)
