@@ -1,6 +1,7 @@
 # Everything needed to turn RadarAdc into geometry. Latched, so that a bag describes itself.
 # A radar that gives RadarDetections has format_version 2 and no samples. Only these hold for it: simulated,
-# frame_period_s, the mount, whose height is NaN if unknown, and max_elevation_rad, which is 0 if it measures none.
+# frame_period_s, which is NaN until it is measured, the mount, whose height is NaN if unknown, and max_elevation_rad,
+# which is 0 if it measures none.
 std_msgs/Header header
 uint16 format_version             # of all rtpose messages beside this one
 bool simulated
