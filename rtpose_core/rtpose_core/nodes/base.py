@@ -51,6 +51,8 @@ class Node(rclpy.node.Node):
         for key in used:
             descriptor = ParameterDescriptor(description=Parameters.model_fields[key].description, read_only=True)
             self.declare_parameter(key, getattr(self.settings, key), descriptor, ignore_override=True)
+        self.was_awaited = False
+        """Whether it has told a waiting rig that it is ready."""
         self.finished = threading.Event()
         self.error: Exception | None = None
         self.inlets: dict[Topic, Inlet] = {}
@@ -110,7 +112,9 @@ class Node(rclpy.node.Node):
         outlet = self.outlet(topics.READY)
 
         def message() -> Any:
-            return make(topics.READY.typename, data=self.readiness().model_dump_json())
+            readiness = self.readiness()
+            self.was_awaited = readiness.needs is not None
+            return make(topics.READY.typename, data=readiness.model_dump_json())
 
         self.every(READY_EVERY_S, lambda: outlet.offer(message))
 

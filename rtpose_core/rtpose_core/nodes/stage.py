@@ -71,7 +71,8 @@ class StageNode(Node, Generic[Item]):
     def _on_bytes(self, topic: Topic, data: bytes) -> None:
         if not self._has_heard:
             self._has_heard = True
-            self._worker.allow_backlog(min(EARLY_FRAMES, EARLY_BYTES // max(len(data), 1)))
+            if not self.was_awaited:  # otherwise nothing piles up, and a queue would only make results late
+                self._worker.allow_backlog(min(EARLY_FRAMES, EARLY_BYTES // max(len(data), 1)))
             self.losses[Loss.BEFORE_LISTENING] = self.inlets[topic].sent_before
         self.submit(self.read(deserialized(data, topic)))
 
