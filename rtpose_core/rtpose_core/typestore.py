@@ -5,6 +5,7 @@ copies that rclpy makes of a large array.
 """
 
 import struct
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,16 @@ def _from_ros1(typename: str, message: Any) -> Any:
 
 def serialized(message: Any) -> memoryview:
     return typestore().serialize_cdr(message, message.__msgtype__)
+
+
+def serialized_bytes(message: Any) -> bytes:
+    """As rclpy wants it. A frame or an image ends in its data, which is then copied only once."""
+    last_field = typestore().fielddefs[message.__msgtype__][1][-1][0]
+    data = getattr(message, last_field)
+    if not (last_field == "data" and isinstance(data, np.ndarray) and data.dtype == np.uint8):
+        return bytes(serialized(message))
+    head = serialized(replace(message, data=data[:0]))
+    return b"".join([head[:-4], struct.pack("=I", len(data)), np.ascontiguousarray(data).data])
 
 
 def deserialized(data: Buffer, topic: Topic, *, ros1: bool = False) -> Any:

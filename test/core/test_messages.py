@@ -15,7 +15,7 @@ from rtpose_core.radar import PointInfo, PointRadar
 from rtpose_core.skeleton import Status
 from rtpose_core.tensor_messages import read_tensor, sparse_tensor_message, tensor_message
 from rtpose_core.transforms import Mount
-from rtpose_core.typestore import deserialized, serialized
+from rtpose_core.typestore import deserialized, serialized, serialized_bytes
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.processor import Processor
 
@@ -23,7 +23,8 @@ HEADERS = st.builds(Header, st.integers(0, 2**31 * 10**9 - 1), st.text(st.charac
 
 
 def through_cdr(message, topic):
-    return deserialized(bytes(serialized(message)), topic)
+    assert serialized_bytes(message) == bytes(serialized(message))
+    return deserialized(serialized_bytes(message), topic)
 
 
 @given(HEADERS, st.integers(0, 2**63), st.booleans(), st.data())

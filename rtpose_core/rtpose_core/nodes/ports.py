@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_policy_name_from_kind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from rtpose_core.topics import Topic
-from rtpose_core.typestore import serialized
+from rtpose_core.typestore import serialized_bytes
 from rtpose_core.worker import GapCounter
 
 DEPTH, RECORDING_DEPTH = 5, 30
@@ -44,7 +44,7 @@ class Outlet:
         return [subscription.node_name for subscription in found]
 
     def send(self, message: Any) -> None:
-        data, started_s = bytes(serialized(message)), time.monotonic()
+        data, started_s = serialized_bytes(message), time.monotonic()
         self._publisher.publish(data)
         self._sending_s += time.monotonic() - started_s
 

@@ -13,6 +13,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation as ros
 from rclpy.signals import SignalHandlerOptions
 
 from rtpose_core.errors import InputError, exit_on_input_error
+from rtpose_core.large_buffers import reuse_large_buffers
 from rtpose_core.nodes.base import Node
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -26,6 +27,7 @@ def spin(build: Callable[[], Iterable[Node]], arguments: Sequence[str]) -> None:
         rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
     except (ros.RCLError, ros.RCLInvalidROSArgsError, ros.UnknownROSArgsError) as error:
         raise InputError(f"ROS refused its arguments or its parameter file: {error}") from None
+    reuse_large_buffers()
     nodes: list[Node] = []
     stop = threading.Event()
     try:

@@ -10,7 +10,6 @@ from rtpose_core.frames import RadarFrame, RadarTensor
 from rtpose_core.health import Counts, Loss
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.info_watch import InfoWatch
-from rtpose_core.nodes.ports import RECORDING_DEPTH
 from rtpose_core.radar import AnyInfo
 from rtpose_core.topics import Topic
 from rtpose_core.typestore import deserialized
@@ -20,6 +19,8 @@ Item = TypeVar("Item", bound=RadarFrame | RadarTensor)
 
 EARLY_FRAMES, EARLY_BYTES = 100, 2**29
 """How much is kept of what arrives while a node waits for radar/info, or warms up."""
+LARGE_DEPTH = 10
+"""Small messages may come in a burst. Large ones are slow to take, so a long queue of them would make results late."""
 
 
 class StageNode(Node, Generic[Item]):
@@ -59,7 +60,8 @@ class StageNode(Node, Generic[Item]):
         self._watch = self._watch or InfoWatch(self, self.set_info)
         for topic in inputs:
             if topic not in self.inlets:
-                self.listen_to_bytes(topic, partial(self._on_bytes, topic), RECORDING_DEPTH)
+                depth = LARGE_DEPTH if topic in (topics.ADC, topics.TENSOR) else EARLY_FRAMES
+                self.listen_to_bytes(topic, partial(self._on_bytes, topic), depth)
 
     def set_info(self, info: AnyInfo) -> None:
         """It holds for the frames that are submitted from now on, and the first also for those before it."""
