@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from bench import accuracy, annotation, calibration, drivers, gpu, live, pages, scaling, speed
+from bench import accuracy, annotation, calibration, drivers, gpu, live, pages, points, scaling, speed
 from bench.workspace import Workspace
 from rtpose_core.devices import has_bfloat16
 
@@ -15,7 +15,9 @@ SPEED_PARTS = {
     "tensor": speed.tensors,
     "network": speed.paper_network,
     "infer": speed.skeletons,
+    "points": points.skeletons,
     "live": live.graph,
+    "processes": live.processes,
     "commands": scaling.commands,
     "nodes": scaling.nodes,
     "drivers": drivers.live_sources,

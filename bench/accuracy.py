@@ -69,7 +69,7 @@ def unseen_scenes(motions: Path, first_seed: int) -> list[SceneOptions]:
 
 def simulated(scene: SceneOptions) -> Recording:
     source = SourceSpec(scene=scene).open()
-    return source.info, ((frame, source.labels(frame.number)) for frame in source.complete_frames())
+    return source.adc_info, ((source.adc(number), source.labels(number)) for number in source.complete_numbers)
 
 
 def foreign_recording(scene: SceneOptions, style: foreign.Style, frames: int = 30) -> Recording:

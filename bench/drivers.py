@@ -48,7 +48,8 @@ def _dca1000(space: Workspace) -> None:
     )
     command("simulate", bag, "--rig", rig, "--seconds", 1, "--seed", space.seed)
     command("train", bag, "--out", run, "--steps", 30)
-    wire = [on_the_wire(frame.samples, 2, "qi") for frame in SourceSpec(location=str(bag)).open().complete_frames()]
+    source = SourceSpec(location=str(bag)).open()
+    wire = [on_the_wire(source.adc(number).samples, 2, "qi") for number in source.complete_numbers]
     bursts = list(packets(islice(cycle(wire), sent := round(SECONDS / PERIOD_S))))
     started = threading.Lock()
     with (

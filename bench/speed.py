@@ -100,7 +100,7 @@ def _stages(space: Workspace) -> None:
     inputs = [product.tensor for product in products]
     stages: dict[str, Callable[[], float]] = {
         "read from the bag": lambda: median_ms(source.adc, range(len(source))),
-        "calibrate, range, Doppler": lambda: median_ms(RangeDoppler(source.info), samples),
+        "calibrate, range, Doppler": lambda: median_ms(RangeDoppler(source.adc_info), samples),
         "the same with CFAR and angles": lambda: median_ms(processor.point_finder, samples),
         "points to tensor": lambda: median_ms(lambda product: sharpened(product.points, grid, recipe), products),
         "tensors to network input": lambda: median_ms(estimator.network_input, inputs),

@@ -30,7 +30,8 @@ class TrainingInputs:
         self.sources = checked_sources(others)
         self._stored = [sequence.info for path in self._datasets for sequence in read_dataset(path)]
         stored_grid = read_manifest(self._datasets[0]).grid if self._datasets else None
-        self.data = recipe.Data([one.radar for one in (*self._stored, *self.sources)], stored_grid)
+        radars = [info.radar for info in self._stored] + [source.radar for source in self.sources]
+        self.data = recipe.Data(radars, stored_grid)
 
     def store(self, config: ModelConfig, dataset: Path, *, force: bool, cluster: str | None = None) -> None:
         """Check that they suit the model, make the folder above `dataset`, and convert the sources into it."""

@@ -1,23 +1,30 @@
 """Each kind of network as settings, which a preset chooses and a model file stores. They need no torch."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
+import numpy as np
+from jaxtyping import Float64
 from pydantic import Field
 
 from rtpose_core.frames import KEPT_POINTS
 from rtpose_core.grid import Grid
 from rtpose_core.schema import Frozen
+from rtpose_core.skeleton import Joint
+from rtpose_core.transforms import Metres
 
 if TYPE_CHECKING:
     from rtpose_inference.pose_network import PoseNetwork
 
 NORM_GROUPS = 8
 MAX_LAG_S = 10
+LEAST_SPREAD_M = 0.5
 
 Width = Annotated[int, Field(ge=NORM_GROUPS, le=1024, multiple_of=NORM_GROUPS)]
 Blocks = Annotated[int, Field(ge=1, le=16)]
 Lags = Annotated[tuple[Annotated[float, Field(ge=0, le=MAX_LAG_S)], ...], Field(min_length=1, max_length=64)]
 """The ages of the frames that a network sees, in seconds."""
+Xyz = tuple[Metres, Metres, Metres]
+Spread = Annotated[Metres, Field(ge=LEAST_SPREAD_M)]
 Norm = Literal["group", "batch"]
 
 
@@ -33,6 +40,10 @@ class Architecture(Frozen):
     def point_lags_s(self) -> tuple[float, ...]:
         """The ages of the frames whose strongest points it reads."""
         return ()
+
+    def adapted(self, joints: Float64[np.ndarray, "person 15 3"]) -> Self:  # noqa: ARG002
+        """With any settings that come from the training labels, for a network that starts from nothing."""
+        return self
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":
         """A new network, for tensors of that many Doppler channels."""
@@ -144,6 +155,15 @@ class MmPoseSettings(ReadsPoints):
     dense: tuple[Width, ...] = Field(default=(512, 256, 128), min_length=1, max_length=6)
     convolution_dropout: float = Field(default=0.2, ge=0, lt=1)
     dense_dropout: float = Field(default=0.3, ge=0, lt=1)
+    mean_pose_m: Annotated[tuple[Xyz, ...], Field(min_length=len(Joint), max_length=len(Joint))] | None = None
+    spread_m: tuple[Spread, Spread, Spread] | None = None
+    """Of the training labels. Without them, the images and the joints are scaled to the whole grid."""
+
+    def adapted(self, joints: Float64[np.ndarray, "person 15 3"]) -> Self:
+        """If hidden units had to carry the mean pose, dropout's noise on it would drown every movement."""
+        spread_m = joints.reshape(-1, 3).std(axis=0).clip(min=LEAST_SPREAD_M)
+        mean_pose_m = tuple(map(tuple, joints.mean(axis=0).round(3).tolist()))
+        return self.model_copy(update={"mean_pose_m": mean_pose_m, "spread_m": tuple(spread_m.round(3).tolist())})
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":  # noqa: ARG002
         from rtpose_inference.baselines.mm_pose import MmPose

@@ -67,7 +67,7 @@ class MemoryHead(nn.Module):
         self.pose = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, 3 * len(Joint)))
 
     def hidden_weights(self) -> list[Tensor]:
-        layers = [*self.each_point[2:], self.each_frame, *self.over_time.modules(), self.pose[0]]
+        layers = [self.each_point[2], self.each_frame, *self.over_time.modules(), self.pose[0]]
         return [layer.weight for layer in layers if isinstance(layer, nn.Linear)]
 
     def forward(

@@ -1,6 +1,6 @@
 """What training, inference and export ask of a network, whichever it is."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import torch
 from jaxtyping import Bool, Float, Int64
@@ -82,8 +82,9 @@ class OnePerson(PoseNetwork):
         return Terms(presence_loss(logits, truth), joint_loss(joints[known[:, 0]], wanted[known]))
 
     def detect(self, source: NetworkInput, top_k: int, threshold: float | None) -> Detections:  # noqa: ARG002
+        """With no point there is nobody."""
         logits, joints = self(source)
-        return logits.sigmoid() * (source[0][0, 0, -1] != 0), joints  # no point, nobody
+        return logits.sigmoid() * (cast(Tensor, source)[0, 0, 0, -1] != 0), joints
 
 
 def joint_loss(found: Float[Tensor, "person 15 3"], wanted: Float[Tensor, "person 15 3"]) -> Float[Tensor, ""]:

@@ -22,7 +22,7 @@ SIZES = {
         decoding=Decoding(threshold=0.3, keep_threshold=0.1, smoothing=False),
         schedule=Schedule(
             epochs=12, least_steps=1000, batch=16, optimizer="muon", learning_rate=3e-3, warm_up=0.05,
-            weight_decay=0.05, offset_weight=1, pelvis_weight=8, augment=True, moved_share=0.25, dropped_points=0.1,
+            weight_decay=0.15, offset_weight=1, pelvis_weight=8, augment=True, moved_share=0.25, dropped_points=0.1,
             extra_sites=1,
         ),
     ),

@@ -110,23 +110,23 @@ def test_the_memory_uses_the_past_and_never_the_future():
 
 def test_a_short_training_on_real_people_beats_the_mean_pose_on_later_frames(rtpose, data):
     """It is scored on the validation frames, so that no change to the code is chosen by the test frames."""
-    squats = data / "MARS/synced_data/woutlier/subject3/radar_data6.mat"
-    Path("narrow.yaml").write_text(NARROW + "\nschedule: {batch: 8, learning_rate: 0.01}")
-    said = rtpose("train", squats, "--out", "run", "--steps", 200, "--config", "narrow.yaml").err
+    exercise = data / "MARS/synced_data/woutlier/subject3/radar_data9.mat"
+    Path("narrow.yaml").write_text(NARROW + "\nschedule: {batch: 8, learning_rate: 0.01, augment: false}")
+    said = rtpose("train", exercise, "--out", "run", "--steps", 200, "--config", "narrow.yaml").err
     assert "by time within each sequence" in said
     assert "Training on 537 frames" in said
-    scores = json.loads(rtpose("evaluate", squats, "--model", "run", "--split", "validation", "--json").out)
+    scores = json.loads(rtpose("evaluate", exercise, "--model", "run", "--split", "validation", "--json").out)
     assert (scores["frames"], scores["split"]) == (179, "the publisher's validation frames")
     assert min(scores["recall"], scores["precision"]) > 0.95
     assert scores["mpjpe_cm"] < 0.75 * scores["mean_pose_mpjpe_cm"]
     assert scores["mae_cm"] < 6
 
     held_out = json.loads(rtpose("evaluate", "run/dataset", "--model", "run", "--held-out", "--json").out)
-    assert (held_out["frames"], held_out["training_sequences"]) == (178, 0)
-    assert "leaves nothing" in rtpose.run("evaluate", squats, "--model", "run", "--held-out", "--split", "all").err
+    assert (held_out["frames"], held_out["training_sequences"]) == (179, 0)
+    assert "leaves nothing" in rtpose.run("evaluate", exercise, "--model", "run", "--held-out", "--split", "all").err
 
     # The network's input is the same offline and in training.
-    source, (stored,) = api.open_source(squats), read_dataset(Path("run/dataset"))
+    source, (stored,) = api.open_source(exercise), read_dataset(Path("run/dataset"))
     pipeline, estimator = Pipeline(source.info, "run"), Estimator("run")
     samples = Samples([stored], estimator.card.config, Path())
     for number in range(20):

@@ -177,6 +177,15 @@ def test_an_ablation_changes_one_setting(size):
     assert {name[:9] for name in layers if "Norm" in name} == {"BatchNorm"}
 
 
+def test_mm_pose_starts_at_the_mean_pose_of_its_training_labels():
+    config, poses = small("memory", "mm-pose"), np.array([person(2.5).joints, person(3.5).joints])
+    network = config.network.adapted(poses).build(config.grid, CHANNELS).eval()
+    torch.nn.init.zeros_(network.output.weight)
+    torch.nn.init.zeros_(network.output.bias)
+    _, joints = network.detect(batch(config, poses[:1])[0], 1, None)
+    np.testing.assert_allclose(joints[0].detach(), person(3.0).joints, atol=1e-3)
+
+
 def test_a_model_of_one_person_is_taught_the_nearest_of_each_frame():
     joints = torch.tensor(np.array([person(x).joints for x in (5, 3, 4, 6)])).float()
     truth = Truth(joints, torch.tensor([0, 0, 0, 2]), torch.tensor([0, 0, 1, 0]), torch.ones(3), torch.zeros(4, 0, 3))

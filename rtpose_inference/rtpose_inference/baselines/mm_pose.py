@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
@@ -20,11 +21,18 @@ VIEWS = ([0, 1, 3], [0, 2, 3])
 class MmPose(OnePerson):
     middle_m: Tensor
     half_m: Tensor
+    usual_pose_m: Tensor
 
     def __init__(self, settings: MmPoseSettings, grid: Grid) -> None:
         super().__init__()
         self._side = settings.side
-        keep_constants(self, middle_m=grid.middle_m, half_m=grid.extent_m / 2)
+        mean_pose_m = np.array(settings.mean_pose_m or [grid.middle_m] * len(Joint))
+        keep_constants(
+            self,
+            middle_m=mean_pose_m[Joint.PELVIS],
+            half_m=np.array(settings.spread_m or grid.extent_m / 2),
+            usual_pose_m=mean_pose_m - mean_pose_m[Joint.PELVIS],
+        )
 
         def fork() -> nn.Sequential:
             widths = pairwise((3 * len(settings.lags_s), *settings.convolutions))
@@ -49,7 +57,7 @@ class MmPose(OnePerson):
         output = self.output(self.dense(torch.cat(features, dim=1))).float()
         pose = output[:, 1:].unflatten(1, (len(Joint), 3))
         pelvis_m = self.half_m * pose[:, :1]  # on the scale of the images
-        return output[:, 0], placed(torch.cat([pelvis_m, pose[:, 1:]], dim=1), self.middle_m)
+        return output[:, 0], placed(torch.cat([pelvis_m, pose[:, 1:]], dim=1), self.middle_m) + self.usual_pose_m
 
 
 def _stack(layers: list[nn.Module], dropout: float) -> nn.Sequential:

@@ -85,7 +85,7 @@ class Samples:
         self._joints = _Ragged(np.concatenate(joints), counts)
 
     def _unpacked_entries(self) -> _Ragged:
-        counts = []
+        counts: list[int] = []
 
         def frames() -> Iterable[np.ndarray]:
             for sequence in tracked(self._sequences, "Loading", unit="sequence"):
@@ -147,6 +147,9 @@ class Samples:
     def people(self, index: int) -> Float64[np.ndarray, "person 15 3"]:
         """Those of a sample's newest frame."""
         return self._joints[self._taught[index][0]]
+
+    def all_people(self) -> Float64[np.ndarray, "person 15 3"]:
+        return self._joints.rows
 
 
 def taught(labelled: Sequence[Labels | None]) -> dict[int, Labels]:

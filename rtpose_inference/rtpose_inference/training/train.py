@@ -51,7 +51,8 @@ def train(
     team: Team,
 ) -> Training:
     """Each of the team's processes takes the schedule's batch, so a step's batch is that many times as large."""
-    config = request.config.changed({"schedule": {"batch": request.config.schedule.batch * team.size}}, "--config")
+    asked = request.config.changed({"schedule": {"batch": request.config.schedule.batch * team.size}}, "--config")
+    config = asked
     schedule, device = config.schedule, torch.device(device_name(request.device))
     parts = split(sequences, schedule.validation_share)
     if request.init:
@@ -59,9 +60,11 @@ def train(
     offset_m = label_offset_m(parts.training)
     samples = Samples(parts.training, config, run.path, offset_m)
     notes = [_split_note(parts), _offset_note(offset_m), *_label_notes(samples, config)]
+    if not request.init:
+        config = config.model_copy(update={"network": config.network.adapted(samples.all_people())})
 
     progress = Progress(
-        config=config,
+        config=asked,
         seed=request.seed,
         steps=request.steps or schedule.steps_for(len(samples)),
         sequences=[sequence.info.fingerprint for sequence in sequences],
@@ -159,7 +162,7 @@ def _label_notes(samples: Samples, config: TrainingConfig) -> list[str]:
     if not len(samples):
         raise InputError("no frame has usable labels")
     grid = config.grid
-    pelvises = np.concatenate([samples.people(index)[:, Joint.PELVIS] for index in range(len(samples))])
+    pelvises = samples.all_people()[:, Joint.PELVIS]
     outside = int((np.abs(pelvises - grid.middle_m) > grid.extent_m / 2).any(axis=1).sum())
     if outside == len(pelvises):
         raise InputError("no labelled person is inside the grid; labels must be in the radar's frame, x forward")
