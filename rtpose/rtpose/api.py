@@ -45,7 +45,9 @@ def tensors(
     """A 4D tensor for each complete frame, or for those named.
 
     `grid` is a built-in grid's name, or a file. The default is crop for ADC, and room for a radar's own points.
+    A frame that cannot be trusted gives a tensor too, and its `health` says why.
     """
+    from rtpose_core.data_health import HealthLog
     from rtpose_core.grid import Levelled, load_grid
     from rtpose_core.radar import PointInfo, check_height_known
     from rtpose_processing.processor import Processor
@@ -55,7 +57,8 @@ def tensors(
     voxels = load_grid(str(grid))
     if isinstance(voxels.recipe, Levelled):
         check_height_known(source.info.radar, source.name)
-    return Processor(source.info, voxels, device).tensors(source.read, _numbers(source, frames))
+    made = Processor(source.info, voxels, device).tensors(source.read, _numbers(source, frames))
+    return HealthLog(source.name).told(made)
 
 
 def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[RadarPoints]:
@@ -67,12 +70,11 @@ def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[R
     if isinstance(source.info, PointInfo):
         return (frame.points for frame in map(source.read, numbers) if isinstance(frame, PointFrame))
 
-    from rtpose_core.grid import Cfar
-    from rtpose_core.parallel import ahead
-    from rtpose_processing.cfar import PointFinder
+    from rtpose_core.data_health import HealthLog
+    from rtpose_core.grid import REALTIME
+    from rtpose_processing.processor import Processor
 
-    find = PointFinder(source.info, Cfar())
-    return ahead(lambda number: find(source.adc(number).samples), numbers)
+    return HealthLog(source.name).told(Processor(source.info, REALTIME).points(source.read, numbers))
 
 
 def poses(
@@ -80,7 +82,7 @@ def poses(
 ) -> Iterator[Estimate]:
     """The tracked people of each complete frame. `threshold` replaces the model's least score for a person.
 
-    Simulated data gets the demo model unless another is named.
+    Simulated data gets the demo model unless another is named. A frame that cannot be trusted gives no estimate.
     """
     return _pipeline(source, model, device, threshold).estimates(source)
 
@@ -90,16 +92,9 @@ def tracker(
 ) -> Callable[[RadarFrame], Estimate]:
     """The same as `poses` for frames of that source's radar that the caller supplies, one at a time and in order.
 
-    An incomplete frame gives nobody, and leaves the tracks as they were.
+    A frame that is incomplete or cannot be trusted raises `WithheldError`, and leaves the tracks as they were.
     """
-    from rtpose_core.frames import Estimate
-
-    pipeline = _pipeline(source, model, device, threshold)
-
-    def track(frame: RadarFrame) -> Estimate:
-        return pipeline(frame) if frame.complete else Estimate(frame.header, frame.number, ())
-
-    return track
+    return _pipeline(source, model, device, threshold)
 
 
 def _pipeline(source: Source, model: Location | None, device: str, threshold: float | None) -> Pipeline:

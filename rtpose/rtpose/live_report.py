@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rtpose_core.data_health import DataHealth, described
 from rtpose_core.frames import Estimate, RadarTensor, RigFrame
 from rtpose_core.skeleton import Labels
 
@@ -20,6 +21,9 @@ class LiveReport:
         self.frames_in = self.incomplete = 0
         self.lost = 0
         """Frames of a live radar that never came in."""
+        self.withheld = 0
+        self._why_withheld = ""
+        """Empty again once a frame has come out."""
         self.results: list[tuple[Estimate, Labels | None]] = []
         """The first `kept_frames` estimates, with their truth."""
         self._kept_frames = kept_frames
@@ -32,7 +36,12 @@ class LiveReport:
         self.incomplete += not frame.radar.complete
         self._under_way.append((frame.radar.number, time.monotonic(), frame.labels))
 
+    def frame_withheld(self, health: DataHealth) -> None:
+        self.withheld += 1
+        self._why_withheld = described(health.findings)
+
     def frame_out(self, output: Estimate | RadarTensor) -> None:
+        self._why_withheld = ""
         number, available_s, labels = self._under_way.popleft()
         while number < output.number:
             number, available_s, labels = self._under_way.popleft()
@@ -51,6 +60,7 @@ class LiveReport:
             "frames_out": frames_out,
             "dropped": self.frames_in - frames_out,
             "incomplete": self.incomplete,
+            "withheld": self.withheld,
             "lost": self.lost,
             "rate_hz": round((frames_out - 1) / (self._span_s[1] - self._span_s[0]), 3) if frames_out > 1 else 0.0,
             "latency_ms": {
@@ -62,6 +72,8 @@ class LiveReport:
     def recent_summary(self) -> str:
         """Any thread may ask. It costs the same however long the run has been."""
         recent, latencies_s = list(self._recent_s.copy()), self._latencies_s[-RECENT_FRAMES:]
+        if why := self._why_withheld:
+            return f"Skeletons are withheld, and what is shown is old: {why}."
         if len(recent) < 2:
             return "Waiting for the radar."
         if (silent_s := time.monotonic() - recent[-1]) > SILENT_S:
@@ -73,8 +85,9 @@ class LiveReport:
 
     def summary(self) -> str:
         figures = self.as_json()
+        withheld = f" ({self.withheld} of them withheld)" if self.withheld else ""
         return (
             f"{figures['frames_out']} of {figures['frames_in']} frames at {figures['rate_hz']:.2f} Hz, "
-            f"{figures['dropped']} dropped; latency p50 {figures['latency_ms']['p50']} ms, "
+            f"{figures['dropped']} dropped{withheld}; latency p50 {figures['latency_ms']['p50']} ms, "
             f"p95 {figures['latency_ms']['p95']} ms"
         )

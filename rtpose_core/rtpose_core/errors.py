@@ -24,6 +24,10 @@ class InputError(Exception):
         return printable(text)
 
 
+class WithheldError(InputError):
+    """The radar's data is too bad for skeletons. That says nothing about who is in the room."""
+
+
 @contextmanager
 def exit_on_input_error(interrupted: int = 130) -> Iterator[None]:
     """One message and exit 1, with no traceback. SIGTERM unwinds as Ctrl-C does, so scratch files are removed."""

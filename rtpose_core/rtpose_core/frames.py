@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Float16, Float32, Float64, Int16, Int32
 
+from rtpose_core.data_health import HEALTHY, DataHealth
 from rtpose_core.grid import Grid
 from rtpose_core.skeleton import Labels, Person
 from rtpose_core.topics import Topic
@@ -40,6 +41,8 @@ class RadarPoints:
     snr_db: Float32[np.ndarray, " point"]
     coherence: Float32[np.ndarray, " point"]
     """1 for a lone echo. Less means that several heights share the point, so its z is doubtful."""
+    health: DataHealth = HEALTHY
+    """Of the ADC that they were found in."""
 
     @classmethod
     def of(cls, table: Float[np.ndarray, "point 5"]) -> "RadarPoints":
@@ -113,6 +116,7 @@ class DenseTensor:
     """Echo strength is `scale * values`."""
     points: Float16[np.ndarray, "point 5"] = field(default_factory=no_points)
     """`RadarPoints.strongest`. A dense tensor has them only on its way to a dataset."""
+    health: DataHealth = HEALTHY
 
     @property
     def content(self) -> Float16[np.ndarray, "doppler z y x"]:
@@ -134,6 +138,8 @@ class SparseTensor:
     radar_to_grid: Float64[np.ndarray, "4 4"]
     """Takes points from the radar's frame to the grid's. They differ only on a levelled grid."""
     scale: float = 1.0
+    health: DataHealth = HEALTHY
+    """Of the ADC that it was made from. Messages and datasets do not keep it: they hold only trusted tensors."""
 
     @property
     def content(self) -> Entries:

@@ -26,6 +26,7 @@ class Loss(Enum):
     NOT_READY = "frames were dropped while this node waited for radar/info, or warmed up"
     TWO_RIGS = "frames were left out, because two rigs publish different radar/info"
     OTHER_RADAR = "frames do not have the shape that radar/info gives"
+    WITHHELD = "frames were withheld, because their data cannot be trusted"
     NOT_DRAWN = "images could not be drawn on"
 
 

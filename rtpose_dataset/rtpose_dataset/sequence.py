@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import NamedTuple, Protocol, Self
 
+from pydantic import Field
+
+from rtpose_core.data_health import HealthLog
 from rtpose_core.errors import InputError
 from rtpose_core.frames import RadarTensor
 from rtpose_core.grid import Grid, Levelled
@@ -27,6 +30,8 @@ class SequenceInfo(Frozen):
     radar: AnyRadar
     simulated: bool
     metadata: Metadata
+    withheld_frames: int = Field(default=0, ge=0)
+    """Left out, since their ADC cannot be trusted. For a source, it is known once its examples have been read."""
 
 
 class Example(NamedTuple):
@@ -88,6 +93,7 @@ class SourceSequence(LabelledSequence):
         self._spec = source.spec.anchored()
         self._with_points = with_points
         self._opened: Source | None = None
+        self._withheld_frames = 0
 
     @property
     def _source(self) -> Source:
@@ -103,6 +109,7 @@ class SourceSequence(LabelledSequence):
             radar=source.info.radar,
             simulated=source.info.simulated,
             metadata=source.metadata,
+            withheld_frames=self._withheld_frames,
         )
 
     def __len__(self) -> int:
@@ -112,8 +119,11 @@ class SourceSequence(LabelledSequence):
         source = self._source
         complete = source.complete_numbers
         numbers = [complete[place] for place in self.needed(complete)]
-        for tensor in Processor(source.info, self.grid).tensors(source.read, numbers, with_points=self._with_points):
+        tensors = Processor(source.info, self.grid).tensors(source.read, numbers, with_points=self._with_points)
+        log = HealthLog(self._checked.name)
+        for tensor in log.trusted(tensors):
             yield Example(tensor, source.labels(tensor.number) if self.counts(tensor.number) else None)
+        self._withheld_frames = log.untrusted
 
 
 def checked_labels(source: Source) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,14 @@ from rtpose_driver.ti.calibration import NO_CALIBRATION
 
 GAPS_LISTED = 100
 
+AdcCheck = Callable[[Source], dict[str, Any]]
 
-def summary(spec: SourceSpec) -> dict[str, Any]:
-    """A bag needs no radar in it, a capture no calibration, and points no height, to be described."""
+
+def summary(spec: SourceSpec, check_adc: AdcCheck | None = None) -> dict[str, Any]:
+    """A bag needs no radar in it, a capture no calibration, and points no height, to be described.
+
+    `check_adc` adds facts about the samples themselves, which only the signal processing can judge.
+    """
     path = Path(spec.location)
     if spec.location == SIMULATOR:
         return _of_source(spec.open())
@@ -32,17 +38,17 @@ def summary(spec: SourceSpec) -> dict[str, Any]:
     if file_numbers(path) or not storage_files(path):
         if not spec.names_calibration():
             spec = spec.model_copy(update={"calibration": NO_CALIBRATION})
-        return _of_source(spec.model_copy(update={"needs_period": False}).open())
+        return _of_source(spec.model_copy(update={"needs_period": False}).open(), check_adc)
     bag = Bag(path, check_all=True)
     radars = radar_topics(bag) or cloud_topics(bag)
     if len(radars) == 1 or spec.points_topic:
-        return _of_source(spec.open(bag))
+        return _of_source(spec.open(bag), check_adc)
     if radars:
         note(f"{path} has several radars: {', '.join(sorted(radars))}. Choose one with --points-topic.")
     return {"source": str(path), "radar_frames": 0, "radar_dropped": 0, **_contents(bag), "damage": bag.damage}
 
 
-def _of_source(source: Source) -> dict[str, Any]:
+def _of_source(source: Source, check_adc: AdcCheck | None = None) -> dict[str, Any]:
     info = source.info
     lost = source.lost_after()
     return {
@@ -54,6 +60,7 @@ def _of_source(source: Source) -> dict[str, Any]:
         "radar_incomplete": len(source.incomplete),
         "duration_s": _duration_s(source) if source.is_timed else None,
         **(_of_points(source, info.radar) if isinstance(info, PointInfo) else _of_adc(source, info)),
+        **(check_adc(source) if check_adc and isinstance(info, RadarInfo) else {}),
         **_mount(source),
         "gaps": [{"after_frame": int(n), "lost": int(lost[n])} for n in np.flatnonzero(lost)[:GAPS_LISTED]],
         "labels": _label_counts(source),

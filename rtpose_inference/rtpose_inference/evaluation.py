@@ -104,6 +104,10 @@ class Evaluation:
         return sum(tally.frames for _, tally in self.runs)
 
     @property
+    def withheld_frames(self) -> int:
+        return sum(info.withheld_frames for info, _ in self.outcomes)
+
+    @property
     def split(self) -> str:
         if any(self.part.spans(info.metadata) is not None for info, _ in self.outcomes):
             return f"the publisher's {self.part} frames"
@@ -131,6 +135,7 @@ class Evaluation:
             "split": self.split,
             "sequences": len(self.runs),
             "frames": self.frames,
+            "withheld_frames": self.withheld_frames,
             "simulated_sequences": sum(info.simulated for info, _ in self.runs),
             "training_sequences": self.seen_in_training,
             "warnings": self.warnings(),
@@ -142,6 +147,11 @@ class Evaluation:
             warnings.append(
                 f"{self.seen_in_training} of {len(self.runs)} sequences are this model's own training data, "
                 "so these scores flatter it; --held-out leaves them out."
+            )
+        if self.withheld_frames:
+            warnings.append(
+                f"{self.withheld_frames:,} frames are not scored, since their radar data cannot be trusted; "
+                "`rtpose info` on their recordings names the cause."
             )
         if any(info.simulated for info, _ in self.runs):
             warnings.append("This data is simulated. The scores are not accuracy on a real radar.")
@@ -209,7 +219,8 @@ class Scorer:
             return None
         if (spans := self.part.spans(info.metadata)) is not None:
             sequence = sequence.only(spans)
-        return info, tallied(self._estimator, sequence, with_top=self.paper_protocol, on_frame=on_frame), known
+        tallies = tallied(self._estimator, sequence, with_top=self.paper_protocol, on_frame=on_frame)
+        return sequence.info, tallies, known  # only now does the info count the withheld frames
 
 
 def evaluate(scorer: Scorer, sequences: Iterable[LabelledSequence], frames: int, cluster: str | None) -> Evaluation:

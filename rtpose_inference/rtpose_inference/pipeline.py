@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from rtpose_core.data_health import HealthLog, described
 from rtpose_core.devices import AUTO
-from rtpose_core.errors import InputError
+from rtpose_core.errors import WithheldError
 from rtpose_core.frames import Estimate, RadarFrame
 from rtpose_core.radar import AnyInfo
 from rtpose_driver.sources.source import Source
@@ -20,13 +21,20 @@ class Pipeline:
         card = self.estimator.card
         card.check_radar(info.radar, "this source")
         self.processor = Processor(info, card.grid_for(info.radar), device, stay_on_device=True)
+        self._log = HealthLog("this source")
 
     def __call__(self, frame: RadarFrame) -> Estimate:
+        """A frame that cannot be used raises `WithheldError`, and leaves the tracks as they were."""
         if not frame.complete:
-            raise InputError(f"frame {frame.number} is incomplete; pass only those in the source's complete_numbers")
-        tensor = self.processor(frame).tensor  # calibrate, range, Doppler, points or beams, level, resample
+            raise WithheldError(f"frame {frame.number} is incomplete; pass only those in the source's complete_numbers")
+        products = self.processor(frame)  # check, repair
+        if not products.health.trusted:
+            raise WithheldError(f"frame {frame.number} cannot be trusted: {described(products.health.findings)}")
+        self._log.add_and_tell(products.health)
+        tensor = products.tensor  # calibrate, range, Doppler, points or beams, level, resample
         return self.estimator(tensor)  # network, decode, track
 
     def estimates(self, source: Source) -> Iterator[Estimate]:
-        """The same for every complete frame, and sooner: the next tensors are made while the network runs."""
-        return map(self.estimator, self.processor.tensors(source.read, source.complete_numbers))
+        """The same for every frame that can be used, and sooner: the next tensors are made while the network runs."""
+        tensors = self.processor.tensors(source.read, source.complete_numbers)
+        return map(self.estimator, HealthLog(source.name).trusted(tensors))

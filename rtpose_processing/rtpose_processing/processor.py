@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rtpose_core.data_health import HEALTHY, DataHealth
 from rtpose_core.devices import CPU, device_name
 from rtpose_core.errors import InputError
 from rtpose_core.frames import (
@@ -19,12 +20,14 @@ from rtpose_core.frames import (
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.grid import Grid, Levelled, Sharpened
+from rtpose_core.grid import Grid, Levelled, Sharpened, Upstream
 from rtpose_core.parallel import ahead
 from rtpose_core.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
 from rtpose_core.transforms import transformed
+from rtpose_processing.beamformer import FLOAT16_MAX
 from rtpose_processing.cfar import PointFinder
 from rtpose_processing.dense import DenseFormer
+from rtpose_processing.screening import Screened, Screener, compile_repairs
 from rtpose_processing.sharpened import sharpened
 
 if TYPE_CHECKING:
@@ -76,6 +79,10 @@ class Processor:
     def point_finder(self) -> PointFinder:
         return PointFinder(self._adc_info, self.grid.cfar)
 
+    @cached_property
+    def screener(self) -> Screener:
+        return Screener(self._adc_info, averages_twins=not isinstance(self.grid.recipe, Upstream))
+
     def __call__(self, frame: RadarFrame) -> "Products":
         return Products(self, frame)
 
@@ -92,6 +99,7 @@ class Processor:
             entries=sharpened(points, self.grid, recipe),
             points=points.strongest(with_still=isinstance(recipe, Levelled) and recipe.with_still_points),
             radar_to_grid=self._radar_to_grid,
+            health=points.health,
         )
 
     def tensors(
@@ -107,6 +115,10 @@ class Processor:
             return (replace(made.tensor, points=made.points.strongest()) for made in products)
         return (made.tensor for made in products)
 
+    def points(self, read: Callable[[int], RadarFrame], numbers: Iterable[int]) -> Iterator[RadarPoints]:
+        """The same for their points."""
+        return ahead(lambda number: self(read(number)).points, numbers)
+
     def warm_up(self) -> "Products":
         """Plan and compile now, on a made-up echo, so that the first live frame is as quick as the rest."""
         frame: RadarFrame
@@ -117,24 +129,37 @@ class Processor:
             phase = np.pi / 2 * np.arange(shape[-1])
             tone = np.rint(100 * np.stack([np.cos(phase), np.sin(phase)], axis=-1)).astype(np.int16)
             frame = AdcFrame(Header(0), 0, np.broadcast_to(tone, (*shape, 2)))
+            compile_repairs()
         products = self(frame)
         _ = products.tensor, products.points
         return products
 
 
 class Products:
-    """What can be made from one frame. Each is computed when it is asked for, and the points only once."""
+    """What can be made from one frame. ADC is checked and repaired at once, and the rest is made when asked for.
+
+    A frame that cannot be trusted still gives its points and its tensor. `health` says so.
+    """
 
     def __init__(self, processor: Processor, frame: RadarFrame) -> None:
-        self._processor, self._frame = processor, frame
+        self._processor = processor
+        self._frame = frame
+        self._data: Screened | RadarPoints = (
+            frame.points if isinstance(frame, PointFrame) else processor.screener(frame.samples)
+        )
         # Not a cached_property: before Python 3.12, all instances of a class wait for one lock in that.
         self._points: RadarPoints | None = None
 
     @property
+    def health(self) -> DataHealth:
+        return self._data.health if isinstance(self._data, Screened) else HEALTHY
+
+    @property
     def points(self) -> RadarPoints:
-        if isinstance(self._frame, PointFrame):
-            return self._frame.points
-        self._points = self._points or self._processor.point_finder(self._frame.samples)
+        if isinstance(self._data, RadarPoints):
+            return self._data
+        if self._points is None:
+            self._points = replace(self._processor.point_finder(self._data.samples), health=self.health)
         return self._points
 
     @property
@@ -142,10 +167,15 @@ class Products:
         grid, frame = self._processor.grid, self._frame
         if isinstance(grid.recipe, Sharpened):
             return self._processor.sparse_tensor(frame, self.points, grid.recipe)
-        if isinstance(frame, PointFrame):
+        if isinstance(self._data, RadarPoints):
             raise InputError("this radar gives ADC, and was handed a frame of points")
         dense = self._processor.dense
-        return DenseTensor(frame.header, frame.number, grid, dense.velocities_mps, dense(frame.samples), dense.scale)
+        values = dense(self._data.samples)
+        if (divisor := self._data.divisor) > 1:  # a point's strength is a ratio, and needs no such care
+            values = values.clip(max=FLOAT16_MAX / divisor) * divisor
+        return DenseTensor(
+            frame.header, frame.number, grid, dense.velocities_mps, values, dense.scale, health=self.health
+        )
 
 
 def _within_bounds(points: RadarPoints) -> RadarPoints:

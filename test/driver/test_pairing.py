@@ -135,5 +135,6 @@ def test_a_tracker_makes_nothing_of_an_incomplete_frame():
     interrupted, whole = api.tracker(source, "demo"), api.tracker(source, "demo")
     interrupted(frames[0])
     whole(frames[0])
-    assert interrupted(replace(frames[1], complete=False)).people == ()
+    with pytest.raises(api.WithheldError, match="incomplete"):
+        interrupted(replace(frames[1], complete=False))
     np.testing.assert_array_equal(interrupted(frames[2]).people[0].joints, whole(frames[2]).people[0].joints)

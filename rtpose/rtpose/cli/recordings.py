@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from rtpose.cli import options
 from rtpose_core.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from rtpose_driver.sources.source import Source
 
 Bag = Annotated[Path, Argument(metavar="BAG", help="The bag to write: a folder, or one file if it ends in .mcap.")]
 
@@ -59,10 +62,10 @@ def import_source(
 
 @options.with_radar
 def info(radar: options.Radar, source: options.Source, as_json: options.Json = False) -> None:
-    """Show a source's sensors, rates, gaps, skew and damage."""
+    """Show a source's sensors, rates, gaps, skew and damage, and the health of its ADC."""
     from rtpose_driver.summary import summary
 
-    facts = summary(radar.spec(source))
+    facts = summary(radar.spec(source), _health_facts)
     if as_json:
         print(json.dumps({"version": 1} | facts, indent=2))
         return
@@ -73,6 +76,12 @@ def info(radar: options.Radar, source: options.Source, as_json: options.Json = F
             print(f"{name}:", *(f"{_in_a_line(key)}: {_in_a_line(part)}" for key, part in value.items()), sep="\n  ")
         else:
             print(f"{name}: {_in_a_line(value)}")
+
+
+def _health_facts(source: "Source") -> dict[str, Any]:
+    from rtpose_processing.health_summary import health_summary
+
+    return health_summary(source.name, source.adc_info, source.adc, source.complete_numbers)
 
 
 def _in_a_line(value: Any) -> str:

@@ -94,6 +94,7 @@ class _Graph:
         if results is not None:
             rig.sinks.insert(0, self._report.frame_in)
             results.append(self._report.frame_out)
+            tensor.withheld_sinks.append(self._report.frame_withheld)
         if recorder:
             rig.sinks.append(recorder.submit)
             rig.info_sinks.append(recorder.set_info)

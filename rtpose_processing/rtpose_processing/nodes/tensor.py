@@ -1,12 +1,14 @@
 """Turns a radar's frames into tensors, points and a top view."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from rtpose_core import topics
+from rtpose_core.data_health import DataHealth, HealthLog, described
 from rtpose_core.frames import POINT_COLUMNS, AdcFrame, RadarFrame, RadarPoints, RadarTensor, SparseTensor
 from rtpose_core.grid import Grid, load_grid
-from rtpose_core.health import Loss
+from rtpose_core.health import Counts, Loss
 from rtpose_core.messages import frame_topic, read_frame
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.nodes.stage import StageNode
@@ -17,6 +19,9 @@ from rtpose_core.tensor_messages import sparse_tensor_message, tensor_message
 from rtpose_core.topics import Topic
 from rtpose_processing.processor import Processor
 from rtpose_processing.top_view import top_view
+
+FAULT_SHOWN_S = 2.0
+"""So that a fault in a single frame reaches /diagnostics too."""
 
 
 class TensorNode(StageNode[RadarFrame]):
@@ -35,6 +40,10 @@ class TensorNode(StageNode[RadarFrame]):
         self.sinks: list[Callable[[RadarTensor], None]] = []
         self.viewers: list[Callable[[RadarTensor, RadarPoints | None], None]] = []
         """They get points only if the tensor was made from some, so that watching adds no work."""
+        self.withheld_sinks: list[Callable[[DataHealth], None]] = []
+        self._log = HealthLog("the radar")
+        self._fault = ""
+        self._fault_until_s = 0.0
         self._sparse = self.outlet(topics.SPARSE_TENSOR)
         self._dense = self.outlet(topics.TENSOR)
         self._points = self.outlet(topics.POINTS)
@@ -60,16 +69,36 @@ class TensorNode(StageNode[RadarFrame]):
             return
         products = self._processor(item)
         tensor = products.tensor
+        self._note(tensor.health)
         for viewer in self.viewers:
             viewer(tensor, products.points if isinstance(tensor, SparseTensor) else None)
-        for sink in self.sinks:
-            sink(tensor)
-        if isinstance(tensor, SparseTensor):
-            self._sparse.offer(lambda: sparse_tensor_message(tensor))
-        self._dense.offer(lambda: tensor_message(tensor))
+        # Networks read the sinks and the topic of the tensor's own kind, so those get only what can be trusted.
+        if tensor.health.trusted:
+            for sink in self.sinks:
+                sink(tensor)
+            if isinstance(tensor, SparseTensor):
+                self._sparse.offer(lambda: sparse_tensor_message(tensor))
+            self.frames += 1
+        else:
+            for withheld_sink in self.withheld_sinks:
+                withheld_sink(tensor.health)
+            self.losses[Loss.WITHHELD] += 1
+        if tensor.health.trusted or isinstance(tensor, SparseTensor):
+            self._dense.offer(lambda: tensor_message(tensor))
         self._points.offer(lambda: cloud_message(item.header, POINT_COLUMNS, products.points.table))
         self._heatmap.offer(lambda: image_message(item.header, top_view(tensor), "bgr8"))
-        self.frames += 1
+
+    def _note(self, health: DataHealth) -> None:
+        self._log.add(health)
+        if health.findings:
+            self._fault = ("repaired: " if health.trusted else "") + described(health.findings)
+            self._fault_until_s = time.monotonic() + FAULT_SHOWN_S
+
+    def problem(self) -> str:
+        return super().problem() or (self._fault if time.monotonic() < self._fault_until_s else "")
+
+    def _counts(self) -> Counts:
+        return super()._counts()._replace(extra={"repaired": self._log.repaired, **self._log.frames_by_fault()})
 
 
 def _is_from(info: AnyInfo, frame: RadarFrame) -> bool:
