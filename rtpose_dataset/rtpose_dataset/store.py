@@ -118,6 +118,7 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
             scratch / "joints", np.array([p.joints for p in people], np.float32).reshape(-1, len(Joint), 3), 2**10
         )
         create_array(scratch / "ids", np.array([p.id for p in people], np.uint32), 2**12)
+        attributes["withheld_frames"] = sequence.info.withheld_frames  # known only now
         zarr.open_group(scratch, mode="a", attributes=_Attributes(**attributes).model_dump(mode="json"))
 
 

@@ -134,6 +134,18 @@ def test_a_model_gives_its_stored_skeletons(rtpose, model):
     assert_holds(lines("out.jsonl"), lines(V1 / f"{model}_estimates.jsonl"), tolerance)
 
 
+def test_a_memory_model_gives_its_stored_skeletons_from_a_bag_and_from_a_levelled_dataset(rtpose):
+    v2 = V1.with_name("v2")
+    rtpose("infer", v2 / "points.mcap", "--model", v2 / "memory.safetensors", "--out", "out.jsonl")
+    assert_holds(lines("out.jsonl"), lines(v2 / "memory_estimates.jsonl"), 0.005)
+    from_bag, from_dataset = (
+        json.loads(rtpose("evaluate", v2 / data, "--model", v2 / "memory.safetensors", "--json").out)
+        for data in ("points.mcap", "room_dataset")
+    )
+    assert from_bag["matched"] == 1
+    assert_holds(from_dataset, from_bag, 1e-3)
+
+
 def test_a_dataset_with_points_and_checksums_opens_whole():
     grid = load_grid(str(V1 / "sparse_grid.yaml"))
     (sequence,) = read_dataset(V1 / "points_dataset", grid)

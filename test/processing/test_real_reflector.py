@@ -54,7 +54,7 @@ def test_the_strongest_point_is_the_reflector_and_only_with_calibration(rtpose, 
     def strongest(mat):
         rtpose("points", capture, "--calibration", mat, "--out", "p.csv", "--force")
         points = np.genfromtxt("p.csv", delimiter=",", names=True, ndmin=1)
-        assert points.dtype.names == ("frame", "x", "y", "z", "velocity", "snr_db")
+        assert points.dtype.names == ("frame", "x", "y", "z", "velocity", "snr_db", "stamp")
         return points[points["snr_db"].argmax()]
 
     point, blurred = strongest(calibration), strongest("none")

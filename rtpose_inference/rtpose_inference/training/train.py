@@ -60,6 +60,8 @@ def train(
     offset_m = label_offset_m(parts.training)
     samples = Samples(parts.training, config, run.path, offset_m)
     notes = [_split_note(parts), _offset_note(offset_m), *_label_notes(samples, config)]
+    if withheld := sum(sequence.info.withheld_frames for sequence in sequences):
+        notes.append(f"{withheld:,} frames are left out, since their ADC cannot be trusted; `rtpose info` says why.")
     if not request.init:
         config = config.model_copy(update={"network": config.network.adapted(samples.all_people())})
 
