@@ -58,7 +58,7 @@ def test_a_csv_file_gives_back_its_points_and_stamps(tmp_path_factory, counts, f
 
 def test_columns_are_read_by_name_and_what_is_missing_is_said(rtpose):
     text_file("a.csv", "Velocity,note,y,x,frame", "0.5,left,1,2,1", "-0.5,,0,3,0")
-    assert "--profile" in rtpose.refuses("info", "a.csv")
+    assert "--profile" in rtpose.refuses("import", "a.csv", "bag")
     Path("board.cfg").write_text(demo_profile(period_ms=50))
     notes = rtpose("points", "a.csv", "--out", "b.csv", "--profile", "board.cfg").err
     assert "snr_db of 15" in notes

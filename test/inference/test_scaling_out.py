@@ -101,7 +101,8 @@ def test_dask_gives_the_same_scores_and_tables(rtpose, cluster, scenes, narrow, 
     assert json.loads(rtpose(*command, *there).out) == json.loads(rtpose(*command).out)
 
 
-def test_a_cluster_that_does_not_answer_is_named(rtpose, scenes, monkeypatch):
+def test_a_cluster_that_does_not_answer_is_named(rtpose, monkeypatch):
     monkeypatch.setattr("rtpose_core.cluster.CONNECT_S", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
-    assert f"--cluster {address} is not" in rtpose.refuses("evaluate", scenes, "--model", "demo", "--cluster", address)
+    command = "evaluate", "sim", "--seconds", 0.1, "--model", "demo", "--cluster", address
+    assert f"--cluster {address} is not" in rtpose.refuses(*command)
