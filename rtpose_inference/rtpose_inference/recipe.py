@@ -13,7 +13,7 @@ from rtpose_inference.history import filled_lags
 from rtpose_inference.presets import DEFAULT_SIZE
 
 FINE_TUNING_RATE_SHARE = 0.1
-FINE_TUNING = {"epochs": 3, "least_steps": 200, "warm_up": 0.1, "weight_decay": 0}
+FINE_TUNING = {"epochs": 3, "least_steps": 200, "warm_up": 0.1, "weight_decay": 0, "validation_share": 0.2}
 
 
 class Data(NamedTuple):

@@ -1,5 +1,6 @@
 """Starting from another model's weights, and never ending up worse than they were."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from rtpose_inference.pose_network import PoseNetwork
 
 VALIDATION_FRAMES = 3000
 """About this many are scored, in whole sequences."""
+LUCKY_GAIN = 0.25
+"""On one second of frames, a model that is no better can still score this share less error than another."""
 
 Model = tuple[ModelCard, PoseNetwork]
 
@@ -24,6 +27,7 @@ class Candidate(NamedTuple):
     name: str
     model: Model
     scores: Scores
+    scored_s: float
 
     @property
     def error_cm(self) -> float:
@@ -55,23 +59,30 @@ def validated(name: str, model: Model, validation: Sequence[StoredSequence], dev
     frames_each = max(sum(len(sequence.labelled_numbers()) for sequence in validation) / len(validation), 1)
     chosen = spread(len(validation), max(round(VALIDATION_FRAMES / frames_each), 1))
     tallies = [tallied(estimator, validation[index], with_top=False).paired for index in chosen]
-    candidate = Candidate(name, model, Scores.of(tallies))
+    scored_s = sum(tally.frames for tally in tallies) * validation[0].info.radar.frame_period_s
+    candidate = Candidate(name, model, Scores.of(tallies), scored_s)
     note(f"Validating {name}: {candidate.scores.summary()}.")
     return candidate
 
 
 def best_model(start: Candidate, tuned: Model, validation: Sequence[StoredSequence], device: str) -> Model:
-    """The best of the first weights, the last, and their mean, which often keeps the good of both."""
+    """The last weights, or their mean with the first, which often keeps the good of both. Or else the first."""
     card, network = tuned
     halfway, first = deepcopy(network).cpu(), start.model[1].state_dict()
     for name, weight in halfway.state_dict().items():
         if weight.is_floating_point():
             weight.lerp_(first[name], 0.5)
     candidates = [
-        start,
         validated("the mean of the first and last weights", (card, halfway), validation, device),
         validated("the last weights", tuned, validation, device),
     ]
     best = min(candidates, key=lambda candidate: candidate.error_cm)
+    least_gain = LUCKY_GAIN / math.sqrt(start.scored_s)
+    if best.error_cm >= start.error_cm * (1 - least_gain):
+        note(
+            f"Keeping the first weights: on {start.scored_s:.1f} s of validation frames, a gain of under "
+            f"{least_gain:.0%} could be chance. More labelled data would help."
+        )
+        return start.model
     note(f"Keeping {best.name}, which validated best.")
     return best.model

@@ -10,6 +10,7 @@ from torch import nn
 
 from rtpose_core.devices import AUTO, device_name
 from rtpose_core.errors import InputError
+from rtpose_core.large_buffers import reuse_large_buffers
 from rtpose_core.progress import note
 from rtpose_core.skeleton import Joint
 from rtpose_dataset.splits import Split, split, with_validation
@@ -92,6 +93,7 @@ def train(
             start = validated("the first weights", first, parts.validation, request.device)
 
     torch.set_num_threads(TORCH_THREADS)
+    reuse_large_buffers()
     size = part_size(config, network, device)
     batches = Batches(samples, config, range(progress.done, progress.steps), progress.seed, size, team)
     validation = None
