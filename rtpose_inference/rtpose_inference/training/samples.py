@@ -75,7 +75,8 @@ class Samples:
 
     def _read_labels(self, offset_m: tuple[float, float]) -> None:
         self._taught: list[tuple[int, bool]] = []
-        joints, counts = [], []
+        joints: list[np.ndarray] = []
+        counts: list[int] = []
         for first, sequence in zip(self._firsts.tolist(), self._sequences, strict=False):
             labelled = sequence.labels()
             self._taught += [(first + n, labels.status == Status.COMPLETE) for n, labels in taught(labelled).items()]
