@@ -5,6 +5,7 @@ from jaxtyping import Bool, Complex64, Float64, Int64
 
 from rtpose_core.radar import RadarInfo
 from rtpose_processing.aperture import Aperture, VirtualArray
+from rtpose_processing.small_products import product
 from rtpose_processing.still_echoes import StillEchoes
 
 LEAST_TWINS, MOST_TWINS = 16, 1024
@@ -58,14 +59,14 @@ class TwinAgreement:
         amplitude = np.sqrt(echoes.usual_power(live))
         weights = np.divide(1, amplitude, out=np.zeros_like(amplitude), where=amplitude > 0)
         first, second = self._twins.T
-        cross = (echoes.spectra[first].conj() * echoes.spectra[second] * self._focus) @ weights
-        size = np.sqrt(echoes.power @ weights)
+        cross = product(echoes.spectra[first].conj() * echoes.spectra[second] * self._focus, weights)
+        size = np.sqrt(product(echoes.power, weights))
         likeness = np.abs(cross) / np.maximum(size[first] * size[second], 1e-12)
         if likeness[pairs].mean() < LEAST_LIKENESS:
             return None
         # Twins take turns, so a moving radar adds a phase for each slot between them. That is no fault.
         phasors = np.where(pairs, np.exp(1j * np.angle(cross)), 0)
-        return float((self._motion @ phasors).real.max() / np.count_nonzero(pairs))
+        return float(product(self._motion, phasors).real.max() / np.count_nonzero(pairs))
 
 
 class WavefrontAgreement:
@@ -98,5 +99,5 @@ class WavefrontAgreement:
         if len(lone) < LEAST_LONE_BINS:
             return None
         phasors = np.exp(1j * np.angle(echoes.spectra[:, lone] * self._focus[:, lone]))
-        shares = (np.abs(self._steering @ phasors).max(axis=0) / len(phasors)) ** 2
+        shares = (np.abs(product(self._steering, phasors)).max(axis=0) / len(phasors)) ** 2
         return float(np.median(shares))

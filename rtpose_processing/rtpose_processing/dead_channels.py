@@ -9,6 +9,7 @@ from rtpose_core.parallel import leaf_kernel
 from rtpose_core.radar import Radar
 from rtpose_processing.aperture import VirtualArray
 from rtpose_processing.sample_survey import FULL_SCALE, Survey, Values, read_only
+from rtpose_processing.small_products import product
 from rtpose_processing.still_echoes import StillEchoes
 
 STRONGEST_WEIGHT = 1000.0
@@ -38,7 +39,7 @@ def dead_channels(
         return dead
 
     weights = np.minimum(usual / echoes.noise, STRONGEST_WEIGHT)
-    heard = echoes.power @ (weights / weights.sum() / np.maximum(usual, echoes.noise))
+    heard = product(echoes.power, weights / weights.sum() / np.maximum(usual, echoes.noise))
     heard = heard.reshape(dead.shape)
     dead |= heard.mean(axis=0) < DEAD_SHARE
     dead |= heard.mean(axis=1, keepdims=True) < DEAD_SHARE

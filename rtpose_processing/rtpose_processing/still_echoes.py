@@ -28,7 +28,7 @@ class StillEchoes(NamedTuple):
 
     def usual_power(self, channels: Bool[np.ndarray, " channel"]) -> Float32[np.ndarray, " range"]:
         """The mean of these channels, or 0 where a range bin holds no clear echo."""
-        mean = channels.astype(np.float32) @ self.power / max(int(np.count_nonzero(channels)), 1)
+        mean = self.power[channels].sum(axis=0) / max(int(np.count_nonzero(channels)), 1)
         return np.where(mean > ECHO_OVER_NOISE * self.noise, mean, np.float32(0))
 
 
