@@ -22,9 +22,9 @@ test: setup
 test-live: setup
 	$(RUN) pytest test/live
 
-# OpenMP's idle threads would spin on the other workers' cores.
+# There is a worker for each core, and more threads would only wait for each other.
 test-offline: setup
-	OMP_WAIT_POLICY=passive $(RUN) pytest --ignore test/live -n logical --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(RUN) pytest --ignore test/live -n logical --maxprocesses 4 --dist worksteal
 
 lint: setup
 	$(RUN) ruff check .

@@ -46,9 +46,10 @@ def heard_estimates(graph, count):
 
 
 def through_serial(graph, folder, source, model, count, *options, slowed=1):
-    """The live estimates, and the offline ones of the same bytes. Frames that the recording lost stay lost."""
+    """The live estimates, and the offline ones of the same bytes. Gaps in the recording stay gaps."""
     radar = source.info.radar
-    counters = 1 + np.arange(count) + np.cumsum([0, *source.lost_after()[: count - 1]])
+    periods = np.rint(np.diff(source.stamps_ns[:count]) / radar.frame_period_ns).astype(int)
+    counters = np.cumsum([1, *periods.clip(min=1)])
     packets = [b""] * counters[-1]
     for number, counter in enumerate(counters):
         packets[counter - 1] = demo_packet(counter, source.read(number).points.table)

@@ -19,6 +19,8 @@ Item = TypeVar("Item", bound=RadarFrame | RadarTensor)
 
 EARLY_FRAMES, EARLY_BYTES = 100, 2**29
 """How much is kept of what arrives while a node waits for radar/info, or warms up."""
+SETTLING_FRAMES = 8
+"""Even a node that is ready takes long over its first large messages, whose memory is new."""
 LARGE_DEPTH = 10
 """Small messages may come in a burst. Large ones are slow to take, so a long queue of them would make results late."""
 
@@ -73,8 +75,8 @@ class StageNode(Node, Generic[Item]):
     def _on_bytes(self, topic: Topic, data: bytes) -> None:
         if not self._has_heard:
             self._has_heard = True
-            if not self.was_awaited:  # otherwise nothing piles up, and a queue would only make results late
-                self._worker.allow_backlog(min(EARLY_FRAMES, EARLY_BYTES // max(len(data), 1)))
+            frames = SETTLING_FRAMES if self.was_awaited else EARLY_FRAMES
+            self._worker.allow_backlog(min(frames, EARLY_BYTES // max(len(data), 1)))
             self.losses[Loss.BEFORE_LISTENING] = self.inlets[topic].sent_before
         self.submit(self.read(deserialized(data, topic)))
 
