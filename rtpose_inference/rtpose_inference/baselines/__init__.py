@@ -1,1 +1,0 @@
-"""Re-implementations of the methods that the paper compares HRRadarPose with."""
