@@ -7,9 +7,12 @@ from pathlib import Path
 
 import torch
 
-from bench import accuracy, annotation, calibration, drivers, gpu, live, pages, points, scaling, speed
+from bench.accuracy import annotation, calibration
+from bench.accuracy import simulated as accuracy
+from bench.speed import drivers, gpu, live, pages, points, scaling
+from bench.speed import offline as speed
 from bench.workspace import Workspace
-from rtpose_core.devices import has_bfloat16
+from rtpose_core.compute.devices import has_bfloat16
 
 SPEED_PARTS = {
     "tensor": speed.tensors,

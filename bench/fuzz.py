@@ -19,8 +19,8 @@ import warnings
 from contextlib import redirect_stderr
 from pathlib import Path
 
-from bench.fuzz_targets import TARGETS, Fuzzer
-from bench.measuring import row
+from fuzz.targets import TARGETS, Fuzzer
+from support.measuring import row
 
 SECONDS_EACH = 20.0
 MEMORY_BYTES = 2**29

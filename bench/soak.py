@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import theilslopes
 
-from bench.graph import Process, Programs
-from bench.listener import Listener
-from bench.measuring import row
-from rtpose.live_needs import why_no_ros
-from rtpose_core import topics
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose_core.messages import topics
+from support.graph import Process, Programs
+from support.listener import Listener
+from support.measuring import row
 
 FAULTS = Path(__file__).parents[1] / "test" / "live" / "slow"
 PEOPLE, RATE_HZ, SAMPLE_EVERY_S = 4, 10, 2.0

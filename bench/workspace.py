@@ -7,13 +7,13 @@ from pathlib import Path
 
 import torch
 
-from bench.measuring import Run, command, median_ms, row
-from bench.peers import XwrCascade, eager
-from rtpose_core.frames import AdcFrame
+from bench.speed.peers import XwrCascade, eager
+from rtpose_core.frames.frames import AdcFrame
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Source
+from rtpose_inference.models.presets import SIZES
 from rtpose_inference.pose_network import TORCH_THREADS
-from rtpose_inference.presets import SIZES
+from support.measuring import Run, command, median_ms, row
 
 SHORT_S, LONG_S = 3, 30
 DATA = Path(__file__).parents[2] / "shared" / "data"

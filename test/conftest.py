@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from rtpose.cli.main import main
-from rtpose_core.rig import BUILT_IN_RIGS
+from rtpose_core.rig.rig import BUILT_IN_RIGS
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -92,9 +92,9 @@ def rtpose(capsys, monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def small_bag(small_rig, tmp_path_factory):
     """One second of a walker. Tests must not change it."""
+    from rtpose_driver.recording.to_bag import write_bag
     from rtpose_driver.simulator.options import SceneOptions
     from rtpose_driver.sources.opening import SourceSpec
-    from rtpose_driver.to_bag import write_bag
 
     path = tmp_path_factory.mktemp("bags") / "walk"
     write_bag(SourceSpec(rig=str(small_rig), scene=SceneOptions(seconds=1, seed=3)).open(), path)

@@ -10,20 +10,20 @@ import pytest
 import torch
 from rosbags import rosbag2
 
-from histories import network_input, tensor_history
-from people import labels, person
-from rtpose_core import topics
-from rtpose_core.frames import Entries, Header
-from rtpose_core.messages import info_message
-from rtpose_core.skeleton import Status
-from rtpose_core.typestore import DEFINITIONS, deserialized, serialized, typestore
-from rtpose_driver import recorder
+from rtpose_core.frames.frames import Entries, Header
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import info_message
+from rtpose_core.messages.typestore import DEFINITIONS, deserialized, serialized, typestore
+from rtpose_core.people.skeleton import Status
+from rtpose_driver.recording import recorder
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.card import read_card
-from rtpose_inference.config import Schedule
-from rtpose_inference.model_file import load_model
+from rtpose_inference.models.card import read_card
+from rtpose_inference.models.config import Schedule
+from rtpose_inference.models.model_file import load_model
 from rtpose_inference.pose_network import Truth
 from rtpose_inference.training.samples import taught
+from support.histories import network_input, tensor_history
+from support.people import labels, person
 
 TESTS = Path(__file__).parent
 

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.accuracy import unseen_motions
-from bench.annotation_real import real_pictures
-from bench.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
-from bench.annotation_training import compare_models
-from bench.keypoints import Flaws
-from bench.measuring import row
+from bench.accuracy.annotation_real import real_pictures
+from bench.accuracy.annotation_training import compare_models
+from bench.accuracy.simulated import unseen_motions
 from bench.workspace import Workspace
-from rtpose_core.rig import PAPER_RIG, load_rig
-from rtpose_core.skeleton import Status
-from rtpose_core.topics import SIDES
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import Status
+from rtpose_core.rig.rig import PAPER_RIG, load_rig
 from rtpose_driver.simulator.options import Action, SceneOptions
 from rtpose_driver.sources.simulation import Simulation
-from rtpose_inference.metrics import Scores
+from rtpose_inference.evaluation.metrics import Scores
+from support.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
+from support.keypoints import Flaws
+from support.measuring import row
 
 SCENES, SECONDS, FIRST_SEED = 12, 5, 930_000
 LARGE_ERROR_M = 0.1

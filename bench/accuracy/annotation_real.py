@@ -10,21 +10,21 @@ import cv2
 import numpy as np
 from jaxtyping import Float64
 
-from bench.measuring import row
 from bench.workspace import DATA
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Reading
-from rtpose_core.rig import PAPER_RIG, Camera, Cameras, load_rig
-from rtpose_core.sensor_messages import image_reading, lens_reading
-from rtpose_core.skeleton import Joint, bone_lengths
-from rtpose_core.topics import SIDES
-from rtpose_core.transforms import OPTICAL_AXES, Mount, transformed
+from rtpose_core.frames.frames import Reading
+from rtpose_core.messages.sensors import image_reading, lens_reading
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import Joint, bone_lengths
+from rtpose_core.rig.rig import PAPER_RIG, Camera, Cameras, load_rig
+from rtpose_core.rig.transforms import OPTICAL_AXES, Mount, transformed
 from rtpose_dataset.annotation.annotate import annotate
 from rtpose_dataset.annotation.detector import Detector
 from rtpose_dataset.annotation.keypoints import Keypoints, our_joints
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.simulation import Simulation
+from support.measuring import row
 
 PEOPLE = DATA / "people"
 VIDEO_HZ, EVERY = 60, 3

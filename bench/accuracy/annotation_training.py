@@ -4,19 +4,19 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bench.annotation_scenes import Setting, automatic_labels, tallied
-from bench.keypoints import Flaws
-from bench.measuring import command, row
-from rtpose_core.rig import PAPER_RIG, load_rig
-from rtpose_core.skeleton import Labels
-from rtpose_dataset import store
-from rtpose_dataset.convert import convert
-from rtpose_dataset.inputs import checked_sources
-from rtpose_dataset.sequence import Example, LabelledSequence, SequenceInfo
+from rtpose_core.people.skeleton import Labels
+from rtpose_core.rig.rig import PAPER_RIG, load_rig
+from rtpose_dataset.store import dataset as store
+from rtpose_dataset.store.convert import convert
+from rtpose_dataset.store.inputs import checked_sources
+from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.metrics import Scores
-from rtpose_inference.presets import SIZES
+from rtpose_inference.evaluation.metrics import Scores
+from rtpose_inference.models.presets import SIZES
+from support.annotation_scenes import Setting, automatic_labels, tallied
+from support.keypoints import Flaws
+from support.measuring import command, row
 
 SCENES, HELD_OUT, SECONDS, STEPS = 90, 36, 1.5, 500
 FIRST_SEED = 920_000

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import rigs
-from bench.measuring import command, row
-from bench.vendors import write_vendor_bag
 from bench.workspace import Workspace
-from rtpose.joining import joined
-from rtpose_core.rig import PAPER_RIG, Cameras, Rig, load_rig
-from rtpose_core.rig_text import rig_text
+from rtpose.workflows.join import joined
+from rtpose_core.rig.rig import PAPER_RIG, Cameras, Rig, load_rig
+from rtpose_core.rig.rig_text import rig_text
+from support import rigs
+from support.measuring import command, row
+from support.vendors import write_vendor_bag
 
 RIGS, WALKS = 3, 6
 LONG_S, DRIFT = 600, 60e-6

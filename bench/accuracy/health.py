@@ -1,4 +1,4 @@
-"""`python -m bench.health`: what each fault does to the demo model's skeletons, without the checks and with them."""
+"""`python -m bench.accuracy.health`: what each fault does to the skeletons, without the checks and with them."""
 
 import time
 from collections.abc import Callable
@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.radar_faults import Samples, clipped, miscalibrated, with_bursts, with_dead
-from rtpose_core.frames import AdcFrame
-from rtpose_core.grid import Sharpened
+from rtpose_core.frames.frames import AdcFrame
+from rtpose_core.frames.grid import Sharpened
 from rtpose_driver.simulator.options import Action, SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Source
-from rtpose_inference.card import DEMO
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.metrics import Scores, Tally, shown
+from rtpose_inference.evaluation.metrics import Scores, Tally, shown
+from rtpose_inference.models.card import DEMO
+from rtpose_inference.runtime.estimator import Estimator
 from rtpose_processing.processor import Processor
+from support.radar_faults import Samples, clipped, miscalibrated, with_bursts, with_dead
 
 SCENES = (
     SceneOptions(seconds=1.2, seed=11),

@@ -5,15 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import foreign
-from bench.measuring import row
 from bench.workspace import DATA, Workspace
-from rtpose_core.frames import AdcFrame, Estimate, Header
-from rtpose_core.matching import nearest_pairs
-from rtpose_core.radar import RadarInfo
-from rtpose_core.rig import PAPER_RIG, load_rig
-from rtpose_core.skeleton import Joint, Labels, Person
-from rtpose_core.transforms import Mount
+from rtpose_core.frames.frames import AdcFrame, Estimate, Header
+from rtpose_core.people.matching import nearest_pairs
+from rtpose_core.people.skeleton import Joint, Labels, Person
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_core.rig.rig import PAPER_RIG, load_rig
+from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.body import Body
 from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion, read_motions
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
@@ -21,9 +19,11 @@ from rtpose_driver.simulator.radar import SimulatedRadar
 from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.card import DEMO
-from rtpose_inference.metrics import GATE_M, Scores, Tally
-from rtpose_inference.pipeline import Pipeline
+from rtpose_inference.evaluation.metrics import GATE_M, Scores, Tally
+from rtpose_inference.models.card import DEMO
+from rtpose_inference.runtime.pipeline import Pipeline
+from support import foreign_scenes as foreign
+from support.measuring import row
 
 CMU_JOINTS = DATA / "mocap" / "cmu_joints.npz"
 UNSEEN_SUBJECT, FIRST_SEED = "02_", 900_000

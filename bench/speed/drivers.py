@@ -7,15 +7,15 @@ from contextlib import closing
 from itertools import cycle, islice
 from pathlib import Path
 
-from bench.card import Card, on_the_wire, packets
-from bench.graph import Programs
-from bench.measuring import command, row
 from bench.workspace import Workspace
-from rtpose.live_needs import why_no_ros
-from rtpose_core.rig import Dca1000, load_rig
-from rtpose_core.rig_text import rig_text
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose_core.rig.rig import Dca1000, load_rig
+from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.sources.cascade import CHIPS
 from rtpose_driver.sources.opening import SourceSpec
+from support.dca1000_card import Card, on_the_wire, packets
+from support.graph import Programs
+from support.measuring import command, row
 
 SECONDS = 20
 BOARD, LOOPS, PERIOD_S = "awr1843boost", 128, 0.0415

@@ -4,15 +4,15 @@ from functools import partial
 
 import torch
 
-from bench.measuring import median_ms, row
-from bench.peers import eager
-from bench.speed import difference_from_eager, tensor_of, trained_paper_model
+from bench.speed.offline import difference_from_eager, tensor_of, trained_paper_model
+from bench.speed.peers import eager
 from bench.workspace import Workspace
-from rtpose_core.grid import BUILT_IN_GRIDS, Sharpened
-from rtpose_inference.card import DEMO
-from rtpose_inference.model_file import load_model
-from rtpose_inference.pipeline import Pipeline
+from rtpose_core.frames.grid import BUILT_IN_GRIDS, Sharpened
+from rtpose_inference.models.card import DEMO
+from rtpose_inference.models.model_file import load_model
+from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_processing.processor import Processor
+from support.measuring import median_ms, row
 
 CUDA = "cuda"
 STEPS = 150

@@ -8,13 +8,13 @@ from contextlib import closing
 
 import numpy as np
 
-from bench.graph import Graph, Process, Programs
-from bench.hosts import Network, why_no_hosts
-from bench.measuring import command, peak_mb, row
 from bench.workspace import Workspace
-from rtpose.live_needs import why_no_ros
-from rtpose_core import topics
-from rtpose_core.messages import read_header
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_header
+from support.graph import Graph, Process, Programs
+from support.hosts import Network, why_no_hosts
+from support.measuring import command, peak_mb, row
 
 DURATION_S = 30
 CARRIED = (

@@ -8,19 +8,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bench.measuring import command, median_ms, row
-from bench.peers import eager
+from bench.speed.peers import eager
 from bench.workspace import LONG_S, SHORT_S, Workspace
-from rtpose_core.frames import AdcFrame, RadarTensor
-from rtpose_core.grid import BUILT_IN_GRIDS, Sharpened
-from rtpose_inference.card import DEMO
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.lattice import Lattice
-from rtpose_inference.model_file import load_model
-from rtpose_inference.pipeline import Pipeline
+from rtpose_core.frames.frames import AdcFrame, RadarTensor
+from rtpose_core.frames.grid import BUILT_IN_GRIDS, Sharpened
+from rtpose_inference.models.card import DEMO
+from rtpose_inference.models.model_file import load_model
+from rtpose_inference.networks.lattice import Lattice
+from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import Pipeline
+from rtpose_processing.points.sparse_tensor import sharpened
 from rtpose_processing.processor import Processor
-from rtpose_processing.range_doppler import RangeDoppler
-from rtpose_processing.sharpened import sharpened
+from rtpose_processing.spectra.range_doppler import RangeDoppler
+from support.measuring import command, median_ms, row
 
 
 def tensor_of(processor: Processor, frame: AdcFrame) -> RadarTensor:

@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from bench.graph import PATIENCE_S, Process, Programs
-from bench.measuring import RTPOSE, peak_mb, row
 from bench.workspace import LONG_S, Workspace
-from rtpose.live_needs import why_no_ros
-from rtpose_core.skeleton import Labels
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose_core.people.skeleton import Labels
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_driver.sources.opening import SourceSpec
+from support.graph import PATIENCE_S, Process, Programs
+from support.measuring import RTPOSE, peak_mb, row
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 NO_BROWSER = "there is no chromium or google-chrome on PATH"

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from xwr.rsp.numpy.rsp import RSPNumpy
 
-from rtpose_core.radar import Radar
+from rtpose_core.rig.radar import Radar
 
 
 class XwrCascade(RSPNumpy):

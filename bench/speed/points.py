@@ -1,8 +1,8 @@
 """A real radar's points to skeletons, with the memory network."""
 
-from bench.measuring import command, median_ms, row
 from bench.workspace import DATA, Workspace
 from rtpose import api
+from support.measuring import command, median_ms, row
 
 RECORDINGS = DATA / "MARS" / "synced_data" / "woutlier" / "subject2"
 TRAINING_STEPS = 300

@@ -9,18 +9,18 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from bench import rigs
-from bench.graph import Programs
-from bench.keypoints import write_keypoints
-from bench.measuring import Run, command, cpu_seconds, peak_mb, row
-from bench.pages import announced, reviewing
-from bench.vendors import write_vendor_bag
+from bench.speed.pages import announced, reviewing
 from bench.workspace import LONG_S, SHORT_S, Workspace
-from rtpose.live_needs import why_no_ros
-from rtpose_core.rig import PAPER_RIG, Rig, load_rig
-from rtpose_core.rig_text import rig_text
-from rtpose_core.topics import SIDES
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.rig.rig import PAPER_RIG, Rig, load_rig
+from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.sources.opening import SourceSpec
+from support import rigs
+from support.graph import Programs
+from support.keypoints import write_keypoints
+from support.measuring import Run, command, cpu_seconds, peak_mb, row
+from support.vendors import write_vendor_bag
 
 SCALES = 1, LONG_S // SHORT_S
 SCENES, STEPS, WALK_S, BOARD_POSES, REFLECTOR_FRAMES = 10, 5, 10, 8, 10

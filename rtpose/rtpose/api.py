@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from rtpose_core.errors import InputError
 
 if TYPE_CHECKING:
-    from rtpose_core.frames import Estimate, RadarFrame, RadarPoints, RadarTensor
+    from rtpose_core.frames.frames import Estimate, RadarFrame, RadarPoints, RadarTensor
     from rtpose_driver.sources.source import Source
-    from rtpose_inference.pipeline import Pipeline
+    from rtpose_inference.runtime.pipeline import Pipeline
 
 Location = str | PathLike[str]
 
@@ -47,9 +47,9 @@ def tensors(
     `grid` is a built-in grid's name, or a file. The default is crop for ADC, and room for a radar's own points.
     A frame that cannot be trusted gives a tensor too, and its `health` says why.
     """
-    from rtpose_core.data_health import HealthLog
-    from rtpose_core.grid import Levelled, load_grid
-    from rtpose_core.radar import PointInfo, check_height_known
+    from rtpose_core.frames.data_health import HealthLog
+    from rtpose_core.frames.grid import Levelled, load_grid
+    from rtpose_core.rig.radar import PointInfo, check_height_known
     from rtpose_processing.processor import Processor
 
     if grid is None:
@@ -63,15 +63,15 @@ def tensors(
 
 def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[RadarPoints]:
     """The points of each complete frame, or of those named: the radar's own, or those that CFAR finds in its ADC."""
-    from rtpose_core.frames import PointFrame
-    from rtpose_core.radar import PointInfo
+    from rtpose_core.frames.frames import PointFrame
+    from rtpose_core.rig.radar import PointInfo
 
     numbers = _numbers(source, frames)
     if isinstance(source.info, PointInfo):
         return (frame.points for frame in map(source.read, numbers) if isinstance(frame, PointFrame))
 
-    from rtpose_core.data_health import HealthLog
-    from rtpose_core.grid import REALTIME
+    from rtpose_core.frames.data_health import HealthLog
+    from rtpose_core.frames.grid import REALTIME
     from rtpose_processing.processor import Processor
 
     return HealthLog(source.name).told(Processor(source.info, REALTIME).points(source.read, numbers))
@@ -99,7 +99,7 @@ def tracker(
 
 def _pipeline(source: Source, model: Location | None, device: str, threshold: float | None) -> Pipeline:
     from rtpose_core.progress import note
-    from rtpose_inference.card import HOW_TO_TRAIN, check_threshold, default_model, read_card
+    from rtpose_inference.models.card import HOW_TO_TRAIN, check_threshold, default_model, read_card
 
     check_threshold(threshold)
     if (name := default_model(model and str(model), simulated=source.info.simulated)) is None:  # type: ignore[arg-type]
@@ -109,7 +109,7 @@ def _pipeline(source: Source, model: Location | None, device: str, threshold: fl
     for caveat in card.caveats(source.info):
         note(caveat)
 
-    from rtpose_inference.pipeline import Pipeline  # torch takes seconds to import, so refusals come first
+    from rtpose_inference.runtime.pipeline import Pipeline  # torch takes seconds to import, so refusals come first
 
     return Pipeline(source.info, name, device, threshold)
 

@@ -3,19 +3,19 @@
 import sys
 from pathlib import Path
 
-from rtpose.live import run_live
-from rtpose.live_needs import why_no_ros
-from rtpose.live_report import LiveReport
-from rtpose.message_build import build_if_needed
+from rtpose.graph.report import LiveReport
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose.graph.start import run_live
+from rtpose.install.message_build import build_if_needed
 from rtpose_core.errors import InputError, exit_on_input_error
-from rtpose_core.parameters import Parameters
+from rtpose_core.graph.parameters import Parameters
 from rtpose_core.progress import note
-from rtpose_driver.feeds import source_spec
-from rtpose_driver.player import Player
-from rtpose_inference.card import DEMO
-from rtpose_inference.metrics import Scores, Tally
-from rtpose_inference.pipeline import Pipeline
-from rtpose_viz.animation import write_animation
+from rtpose_driver.playback.feeds import source_spec
+from rtpose_driver.playback.player import Player
+from rtpose_inference.evaluation.metrics import Scores, Tally
+from rtpose_inference.models.card import DEMO
+from rtpose_inference.runtime.pipeline import Pipeline
+from rtpose_viz.pictures.animation import write_animation
 
 SECONDS = 10.0
 KEPT_FRAMES = 1000

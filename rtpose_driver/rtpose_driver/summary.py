@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from rtpose_core.bags.reader import Bag, storage_files
+from rtpose_core.people.skeleton import Status
 from rtpose_core.progress import note, tracked
-from rtpose_core.radar import PointInfo, PointRadar, RadarInfo
-from rtpose_core.skeleton import Status
+from rtpose_core.rig.radar import PointInfo, PointRadar, RadarInfo
 from rtpose_driver.sources import mars
 from rtpose_driver.sources.bag import BagSource, radar_topics
 from rtpose_driver.sources.cascade import file_numbers
 from rtpose_driver.sources.cloud_bag import CloudBag, cloud_topics
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec
 from rtpose_driver.sources.source import Source
-from rtpose_driver.ti.calibration import NO_CALIBRATION
+from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION
 
 GAPS_LISTED = 100
 

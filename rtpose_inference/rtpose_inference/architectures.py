@@ -6,11 +6,11 @@ import numpy as np
 from jaxtyping import Float64
 from pydantic import Field
 
-from rtpose_core.frames import KEPT_POINTS
-from rtpose_core.grid import Grid
+from rtpose_core.frames.frames import KEPT_POINTS
+from rtpose_core.frames.grid import Grid
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.transforms import Metres
 from rtpose_core.schema import Frozen
-from rtpose_core.skeleton import Joint
-from rtpose_core.transforms import Metres
 
 if TYPE_CHECKING:
     from rtpose_inference.pose_network import PoseNetwork
@@ -127,7 +127,7 @@ class HRRadarPoseSettings(ReadsTensor):
         return self.memory.lags_s if self.memory else ()
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":
-        from rtpose_inference.network import HRRadarPose
+        from rtpose_inference.networks.hrradarpose import HRRadarPose
 
         return HRRadarPose(self, grid, channels)
 
@@ -142,7 +142,7 @@ class RfPose3dSettings(ReadsTensor):
     voxel_head: Voxels = Voxels()
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":
-        from rtpose_inference.baselines.rf_pose3d import RfPose3d
+        from rtpose_inference.networks.rf_pose3d import RfPose3d
 
         return RfPose3d(self, grid, channels)
 
@@ -166,7 +166,7 @@ class MmPoseSettings(ReadsPoints):
         return self.model_copy(update={"mean_pose_m": mean_pose_m, "spread_m": tuple(spread_m.round(3).tolist())})
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":  # noqa: ARG002
-        from rtpose_inference.baselines.mm_pose import MmPose
+        from rtpose_inference.networks.mm_pose import MmPose
 
         return MmPose(self, grid)
 
@@ -178,7 +178,7 @@ class MmMeshSettings(ReadsPoints):
     lstm_layers: int = Field(default=3, ge=1, le=8)
 
     def build(self, grid: Grid, channels: int) -> "PoseNetwork":  # noqa: ARG002
-        from rtpose_inference.baselines.mmmesh import MmMesh
+        from rtpose_inference.networks.mmmesh import MmMesh
 
         return MmMesh(self, grid)
 

@@ -7,10 +7,10 @@ import torch
 from jaxtyping import Float, Int64
 from torch import Tensor, nn
 
-from rtpose_core.grid import Grid
+from rtpose_core.frames.grid import Grid
 from rtpose_inference.architectures import Pillars
-from rtpose_inference.constants import keep_constants
-from rtpose_inference.pillar_input import Bags
+from rtpose_inference.models.pillar_input import Bags
+from rtpose_inference.networks.constants import keep_constants
 
 HEIGHT_OCTAVES = 4
 HIDDEN_WIDTH = 96

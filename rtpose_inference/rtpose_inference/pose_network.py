@@ -7,9 +7,9 @@ from jaxtyping import Bool, Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.skeleton import Joint
-from rtpose_inference.config import Schedule
-from rtpose_inference.encodings import NetworkInput
+from rtpose_core.people.skeleton import Joint
+from rtpose_inference.models.config import Schedule
+from rtpose_inference.models.encodings import NetworkInput
 
 TORCH_THREADS = torch.get_num_threads()
 """As the process started."""

@@ -8,8 +8,8 @@ import scipy.fft
 from jaxtyping import Complex128, Float64, Int16
 
 from rtpose_core.errors import InputError
-from rtpose_core.radar import LIGHT_SPEED_MPS, Calibration, Radar
-from rtpose_processing.range_doppler import hann
+from rtpose_core.rig.radar import LIGHT_SPEED_MPS, Calibration, Radar
+from rtpose_processing.spectra.range_doppler import hann
 
 PADDING = 16
 NEAREST_M, SEARCH_M = 1.0, 0.5

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rtpose_core.frames import POINT_COLUMNS, RadarPoints, RadarTensor
-from rtpose_core.outputs import check_space, whole
+from rtpose_core.files.outputs import check_space, whole
+from rtpose_core.frames.frames import POINT_COLUMNS, RadarPoints, RadarTensor
 
 NPZ_VERSION = 1
 

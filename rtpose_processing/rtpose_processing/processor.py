@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rtpose_core.data_health import HEALTHY, DataHealth
-from rtpose_core.devices import CPU, device_name
+from rtpose_core.compute.devices import CPU, device_name
+from rtpose_core.compute.parallel import ahead
 from rtpose_core.errors import InputError
-from rtpose_core.frames import (
+from rtpose_core.frames.data_health import HEALTHY, DataHealth
+from rtpose_core.frames.frames import (
     AdcFrame,
     DenseTensor,
     Header,
@@ -20,18 +21,17 @@ from rtpose_core.frames import (
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.grid import Grid, Levelled, Sharpened, Upstream
-from rtpose_core.parallel import ahead
-from rtpose_core.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
-from rtpose_core.transforms import transformed
-from rtpose_processing.beamformer import FLOAT16_MAX
-from rtpose_processing.cfar import PointFinder
-from rtpose_processing.dense import DenseFormer
-from rtpose_processing.screening import Screened, Screener, compile_repairs
-from rtpose_processing.sharpened import sharpened
+from rtpose_core.frames.grid import Grid, Levelled, Sharpened, Upstream
+from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
+from rtpose_core.rig.transforms import transformed
+from rtpose_processing.dense.beamformer import FLOAT16_MAX
+from rtpose_processing.dense.on_cpu import DenseFormer
+from rtpose_processing.health.screening import Screened, Screener, compile_repairs
+from rtpose_processing.points.cfar import PointFinder
+from rtpose_processing.points.sparse_tensor import sharpened
 
 if TYPE_CHECKING:
-    from rtpose_processing.dense_torch import TorchTensor
+    from rtpose_processing.dense.on_gpu import TorchTensor
 
 SNR_RANGE_DB = (1.0, 100.0)
 """A radar's own strengths are held to this, since a point of no strength would vanish from the tensor."""
@@ -71,7 +71,7 @@ class Processor:
         tables = DenseFormer(self._adc_info, self.grid)
         if self._device == CPU:
             return tables
-        from rtpose_processing.dense_torch import TorchTensor
+        from rtpose_processing.dense.on_gpu import TorchTensor
 
         return TorchTensor(tables, self._device, stay_on_device=self._stay)
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from jaxtyping import UInt8
 
-from rtpose_core.frames import RadarTensor
+from rtpose_core.frames.frames import RadarTensor
 
 SPAN_DB = 50.0
 LONG_SIDE_PX = 400

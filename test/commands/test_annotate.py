@@ -6,18 +6,18 @@ import cv2
 import numpy as np
 import pytest
 
-from bench.annotation_scenes import tallied
-from bench.keypoints import Flaws, write_keypoints
-from rtpose_core import topics
-from rtpose_core.label_file import read_label_file
-from rtpose_core.rig import load_rig
-from rtpose_core.sensor_messages import image_reading, lens_reading
+from rtpose_core.files.label_file import read_label_file
+from rtpose_core.messages import topics
+from rtpose_core.messages.sensors import image_reading, lens_reading
+from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.annotation.recording import Recording
+from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.simulation import Simulation
-from rtpose_driver.to_bag import write_bag
-from rtpose_inference.metrics import Scores
+from rtpose_inference.evaluation.metrics import Scores
+from support.annotation_scenes import tallied
+from support.keypoints import Flaws, write_keypoints
 
 LEFT, RIGHT = ("--left-keypoints", "left.json"), ("--right-keypoints", "right.json")
 LABELS, FRAMES = Path("walk.labels.jsonl"), 6

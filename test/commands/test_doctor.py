@@ -2,7 +2,7 @@ import json
 import os
 import sys
 
-from rtpose import doctor
+from rtpose.install import doctor
 from rtpose_driver.sources import dca1000_live
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from rtpose import extras, live_needs
+from rtpose.graph import ros_requirements as live_needs
+from rtpose.install import extras
 
 REQUIRES = "Requires-Dist: scipy>=1\nRequires-Dist: viser<2,>=1; extra == 'view'\nRequires-Dist: a; extra == 'ros'\n"
 

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bench.fuzz_targets import EXAMPLES
-from people import labels, person
+from fuzz.targets import EXAMPLES
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Estimate, Header
-from rtpose_core.label_file import label_line
-from rtpose_core.outputs import check_file_output, whole
-from rtpose_core.radar import PointInfo, PointRadar
-from rtpose_core.skeleton import Origin
-from rtpose_viz.animation import write_animation
+from rtpose_core.files.label_file import label_line
+from rtpose_core.files.outputs import check_file_output, whole
+from rtpose_core.frames.frames import Estimate, Header
+from rtpose_core.people.skeleton import Origin
+from rtpose_core.rig.radar import PointInfo, PointRadar
+from rtpose_viz.pictures.animation import write_animation
+from support.people import labels, person
 
 POINTS = EXAMPLES / "v2" / "points.csv"
 

@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 from rosbags.highlevel import AnyReader
 
-from captures import write_capture
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
+from support.captures import write_capture
 
 
 @pytest.fixture(scope="module")

@@ -5,20 +5,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import rigs
-from bench.annotation_scenes import tallied
-from bench.keypoints import Flaws, write_keypoints
-from bench.vendors import write_vendor_bag
-from rtpose_core.frames import Header
-from rtpose_core.label_file import read_label_file
-from rtpose_core.rig import Cameras, load_rig
-from rtpose_core.rig_text import rig_text
-from rtpose_core.sensor_messages import cloud_message
-from rtpose_core.skeleton import Joint
+from rtpose_core.files.label_file import read_label_file
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.rig import Cameras, load_rig
+from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.radar_options import rig_at
 from rtpose_driver.sources.simulation import Simulation
-from rtpose_inference.metrics import Scores
+from rtpose_inference.evaluation.metrics import Scores
+from support import rigs
+from support.annotation_scenes import tallied
+from support.keypoints import Flaws, write_keypoints
+from support.vendors import write_vendor_bag
 
 TRUNK = [Joint.PELVIS, Joint.THORAX, Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER]
 LEFT = "--left-keypoints", "left.json"

@@ -7,19 +7,21 @@ from xml.etree import ElementTree
 import pytest
 from ruamel.yaml import YAML
 
-from rtpose import dds_setup, doctor, launch_plan
-from rtpose.live_setup import planned
-from rtpose.parameter_file import file_parameters
-from rtpose_core import topics
+from rtpose.graph import dds as dds_setup
+from rtpose.graph import plan as launch_plan
+from rtpose.graph.parameter_file import file_parameters
+from rtpose.graph.preparation import planned
+from rtpose.install import doctor
 from rtpose_core.errors import InputError
-from rtpose_core.grid import load_grid
-from rtpose_core.parameters import Parameters, own_parameters
-from rtpose_core.rig import load_rig
-from rtpose_core.rig_text import rig_text
-from rtpose_core.transforms import Mount
-from rtpose_driver.feeds import feed
+from rtpose_core.frames.grid import load_grid
+from rtpose_core.graph.parameters import Parameters, own_parameters
+from rtpose_core.messages import topics
+from rtpose_core.rig.rig import load_rig
+from rtpose_core.rig.rig_text import rig_text
+from rtpose_core.rig.transforms import Mount
+from rtpose_driver.playback.feeds import feed
 from rtpose_driver.sources.radar_options import rig_at
-from rtpose_inference.card import read_card
+from rtpose_inference.models.card import read_card
 
 
 def test_the_shipped_parameter_file_lists_every_default():

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from rtpose import doctor, live_needs, message_build
-from rtpose.message_build import PREFIX, module_file
+from rtpose.graph import ros_requirements as live_needs
+from rtpose.install import doctor, message_build
+from rtpose.install.message_build import PREFIX, module_file
 
 pytestmark = pytest.mark.skipif(
     not all((file := module_file(name)) and file.is_relative_to(PREFIX) for name in ("rclpy", "rtpose_msgs")),

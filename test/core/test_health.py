@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from rtpose_core import health
-from rtpose_core.health import Counts, Health, Loss
+from rtpose_core.messages import diagnostics as health
+from rtpose_core.messages.diagnostics import Counts, Health, Loss
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens, read_ros_lens
+from rtpose_core.rig.lens import Lens, read_ros_lens
 
 PLAIN = {"width_px": 640, "height_px": 480, "focal_px": (400, 400), "centre_px": (320, 240)}
 

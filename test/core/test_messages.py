@@ -4,20 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from people import labels, person
-from rtpose_core import messages, topics
-from rtpose_core.early_info import EarlyInfo
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, DenseTensor, Header
-from rtpose_core.grid import REALTIME
-from rtpose_core.markers import DELETE, Markers
-from rtpose_core.radar import PointInfo, PointRadar
-from rtpose_core.skeleton import Status
-from rtpose_core.tensor_messages import read_tensor, sparse_tensor_message, tensor_message
-from rtpose_core.transforms import Mount
-from rtpose_core.typestore import deserialized, serialized, serialized_bytes
+from rtpose_core.frames.frames import AdcFrame, DenseTensor, Header
+from rtpose_core.frames.grid import REALTIME
+from rtpose_core.messages import conversions as messages
+from rtpose_core.messages import topics
+from rtpose_core.messages.markers import DELETE, Markers
+from rtpose_core.messages.tensors import read_tensor, sparse_tensor_message, tensor_message
+from rtpose_core.messages.typestore import deserialized, serialized, serialized_bytes
+from rtpose_core.people.skeleton import Status
+from rtpose_core.rig.early_info import EarlyInfo
+from rtpose_core.rig.radar import PointInfo, PointRadar
+from rtpose_core.rig.transforms import Mount
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.processor import Processor
+from support.people import labels, person
 
 HEADERS = st.builds(Header, st.integers(0, 2**31 * 10**9 - 1), st.text(st.characters(min_codepoint=32, codec="utf-8")))
 

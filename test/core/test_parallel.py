@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from rtpose_core.parallel import ITEMS_AHEAD, THREADS, ahead, parallel_map
+from rtpose_core.compute.parallel import ITEMS_AHEAD, THREADS, ahead, parallel_map
 
 
 def test_work_ahead_keeps_its_order_and_may_itself_be_parallel():

@@ -1,4 +1,4 @@
-from rtpose_core.readiness import Readiness, first_obstacle
+from rtpose_core.graph.readiness import Readiness, first_obstacle
 
 READY = {
     "rig": Readiness(node="rig", needs=(), hears=(), reaches={"adc": ("tensor", "viewer")}),

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import CROP, FULL, load_grid
-from rtpose_core.rig import load_rig
+from rtpose_core.frames.grid import CROP, FULL, load_grid
+from rtpose_core.rig.rig import load_rig
 
 
 def test_the_papers_resolutions_follow_from_its_chirp():

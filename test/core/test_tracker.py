@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from people import person
-from rtpose_core.skeleton import Joint
-from rtpose_core.tracker import Tracker
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.people.tracker import Tracker
+from support.people import person
 
 
 def run(frames, stamps=None):

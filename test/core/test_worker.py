@@ -1,7 +1,7 @@
 import threading
 import time
 
-from rtpose_core.worker import GapCounter, Worker
+from rtpose_core.graph.worker import GapCounter, Worker
 
 
 def test_a_slow_stage_drops_the_oldest_and_counts_it():

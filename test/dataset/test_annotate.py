@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from bench.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
-from bench.keypoints import Flaws, write_keypoints
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.rig import load_rig
-from rtpose_core.skeleton import Origin, Status, bone_lengths
+from rtpose_core.messages import topics
+from rtpose_core.people.skeleton import Origin, Status, bone_lengths
+from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.annotation.annotate import annotate
 from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.prior import Prior
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.simulation import Simulation
-from rtpose_inference.metrics import Scores
+from rtpose_inference.evaluation.metrics import Scores
+from support.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
+from support.keypoints import Flaws, write_keypoints
 
 RIG = load_rig("rtpose")
 

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import rigs
-from bench.vendors import write_vendor_bag
-from captures import write_capture
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.rig import Cameras, load_rig
-from rtpose_core.rig_text import rig_text
-from rtpose_core.transforms import Mount, transformed
+from rtpose_core.messages import topics
+from rtpose_core.rig.rig import Cameras, load_rig
+from rtpose_core.rig.rig_text import rig_text
+from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.calibration.clock import fit_clock
 from rtpose_dataset.calibration.movers import Sightings
 from rtpose_dataset.lidar.planes import floor
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.simulation import Simulation
+from support import rigs
+from support.captures import write_capture
+from support.vendors import write_vendor_bag
 
 OPTIONS = "--rig", "rig.yaml", "--out", "new.yaml"
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 import zarr
 
-from people import person
-from rtpose_core.grid import REALTIME, UPSTREAM
-from rtpose_dataset.inputs import checked_sources
-from rtpose_dataset.sequence import SequenceInfo, SourceSequence
-from rtpose_dataset.splits import held_out
-from rtpose_dataset.store import read_dataset
+from rtpose_core.frames.grid import REALTIME, UPSTREAM
+from rtpose_dataset.store.dataset import read_dataset
+from rtpose_dataset.store.inputs import checked_sources
+from rtpose_dataset.store.sequence import SequenceInfo, SourceSequence
+from rtpose_dataset.store.splits import held_out
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Metadata
+from support.people import person
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.lens import Lens
 from rtpose_dataset.annotation.keypoint_file import COCO_NAMES, read_keypoints
 from rtpose_dataset.annotation.keypoints import MOST_PEOPLE, our_joints
 

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from people import labels, person
 from rtpose_core.errors import InputError
-from rtpose_core.label_file import label_line, read_label_file
-from rtpose_core.skeleton import Origin, Person, Status
+from rtpose_core.files.label_file import label_line, read_label_file
+from rtpose_core.people.skeleton import Origin, Person, Status
 from rtpose_dataset.annotation.editor import Editor
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_driver.sources.opening import SourceSpec
+from support.people import labels, person
 
 FRAMES = st.integers(0, 9)
 PERSON = st.tuples(FRAMES, st.integers(0, 2))

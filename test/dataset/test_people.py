@@ -3,19 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.annotation_scenes import Setting, automatic_labels, tallied
-from people import STANDING
-from rtpose_core.rig import load_rig
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.lidar.people import PeopleFinder
 from rtpose_dataset.lidar.planes import floor
-from rtpose_driver.pcd import read_pcd
+from rtpose_driver.readers.pcd import read_pcd
 from rtpose_driver.simulator.lidar import scan
 from rtpose_driver.simulator.motion import Motion
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.simulation import Simulation
-from rtpose_inference.metrics import Scores
+from rtpose_inference.evaluation.metrics import Scores
+from support.annotation_scenes import Setting, automatic_labels, tallied
+from support.people import STANDING
 
 RIG, FRAMES = load_rig("rtpose"), 16
 ROOM = [[-1, -4, 0], [8, 4, 3]]

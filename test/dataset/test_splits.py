@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from people import labels, person
-from rtpose_core.frames import Entries, Header, RadarPoints, SparseTensor
-from rtpose_core.grid import ROOM
-from rtpose_core.radar import PointRadar
-from rtpose_core.skeleton import Joint
-from rtpose_dataset import store
-from rtpose_dataset.sequence import Example, LabelledSequence, SequenceInfo
-from rtpose_dataset.splits import split, with_validation
+from rtpose_core.frames.frames import Entries, Header, RadarPoints, SparseTensor
+from rtpose_core.frames.grid import ROOM
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.radar import PointRadar
+from rtpose_dataset.store import dataset as store
+from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
+from rtpose_dataset.store.splits import split, with_validation
 from rtpose_driver.sources.source import Metadata
 from rtpose_inference.training.label_offset import label_offset_m
+from support.people import labels, person
 
 
 class MadeUp(LabelledSequence):

@@ -15,19 +15,19 @@ from mcap.reader import make_reader
 from mcap.stream_reader import StreamReader
 from rosbags import rosbag2
 
-from rtpose_core import topics
 from rtpose_core.bags import mcap_file
 from rtpose_core.bags.parts import are_one_bag
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.writer import check_bag_output
 from rtpose_core.errors import InputError
-from rtpose_core.parameters import Parameters
-from rtpose_core.typestore import make, serialized, typestore
-from rtpose_driver.player import Player
-from rtpose_driver.recorder import Recorder
+from rtpose_core.graph.parameters import Parameters
+from rtpose_core.messages import topics
+from rtpose_core.messages.typestore import make, serialized, typestore
+from rtpose_driver.playback.player import Player
+from rtpose_driver.recording.recorder import Recorder
+from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Metadata
-from rtpose_driver.to_bag import write_bag
 
 TEXT = "std_msgs/msg/String"
 

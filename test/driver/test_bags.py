@@ -12,9 +12,9 @@ from rosbags import rosbag2
 from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
 
-from captures import noise_frames, write_capture
-from rtpose_core.typestore import typestore
+from rtpose_core.messages.typestore import typestore
 from rtpose_driver.sources.opening import SourceSpec
+from support.captures import noise_frames, write_capture
 
 Mode, Storage = rosbag2.CompressionMode, rosbag2.StoragePlugin
 

@@ -8,13 +8,13 @@ import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captures import CHIPS, noise_frames, write_capture
 from rtpose_core.errors import InputError
-from rtpose_core.rig import load_rig
+from rtpose_core.rig.rig import load_rig
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.ti.calibration import read_calibration
-from rtpose_driver.ti.index import read_index
-from rtpose_driver.ti.studio import read_studio
+from rtpose_driver.ti.cascade.calibration import read_calibration
+from rtpose_driver.ti.cascade.index import read_index
+from rtpose_driver.ti.profiles.studio import read_studio
+from support.captures import CHIPS, noise_frames, write_capture
 
 RADAR = load_rig("rtpose").radar
 

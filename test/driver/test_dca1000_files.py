@@ -6,14 +6,14 @@ import pytest
 from xwr.rsp import iq_from_iiqq
 from xwr.rsp.numpy import AWR1843Boost
 
-from bench.card import on_the_wire
-from boards import profile, udp_payloads
-from physics import C, digitised
-from rtpose_core.rig import load_rig
+from rtpose_core.rig.rig import load_rig
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.ti.cfg import read_cfg
-from rtpose_driver.ti.profile import BOARDS
-from rtpose_processing.range_doppler import RangeDoppler
+from rtpose_driver.ti.profiles.cfg import read_cfg
+from rtpose_driver.ti.profiles.profile import BOARDS
+from rtpose_processing.spectra.range_doppler import RangeDoppler
+from support.boards import profile, udp_payloads
+from support.dca1000_card import on_the_wire
+from support.physics import C, digitised
 
 FRAMES = np.random.default_rng(0).integers(-900, 900, (5, 8, 3, 4, 64, 2), np.int16)
 

@@ -15,12 +15,12 @@ import numpy as np
 import pytest
 from xwr.capture import defines, types
 
-from bench.card import START, STOP, Card, on_the_wire, packets
-from boards import profile, udp_payloads
 from rtpose_core.errors import InputError
-from rtpose_driver.dca1000 import control
 from rtpose_driver.sources import dca1000_live
 from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.ti.dca1000 import control
+from support.boards import profile, udp_payloads
+from support.dca1000_card import START, STOP, Card, on_the_wire, packets
 
 FRAMES = np.random.default_rng(0).integers(-900, 900, (8, 8, 3, 4, 64, 2), np.int16)
 BURSTS = list(packets(on_the_wire(frame, 2, "qi") for frame in FRAMES))

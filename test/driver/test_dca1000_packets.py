@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.card import packets
-from boards import udp_payloads
-from rtpose_driver.dca1000.assembler import Assembler, BurstCheck
+from rtpose_driver.ti.dca1000.assembler import Assembler, BurstCheck
+from support.boards import udp_payloads
+from support.dca1000_card import packets
 
 SIZE = 24_576
 FRAMES = [np.random.default_rng(seed).bytes(SIZE) for seed in range(12)]

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.card import on_the_wire
-from boards import profile
-from physics import C, digitised
 from rtpose_core.errors import InputError
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.ti.cfg import read_cfg
-from serial_boards import low_power_profile
+from rtpose_driver.ti.profiles.cfg import read_cfg
+from support.boards import profile
+from support.dca1000_card import on_the_wire
+from support.physics import C, digitised
+from support.serial_boards import low_power_profile
 
 NOISE = np.random.default_rng(0).integers(-900, 900, (8, 8, 3, 4, 64, 2), np.int16)
 NOISE_BYTES = on_the_wire(NOISE, 2, "qi")

@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 import pytest
 
-from captures import noise_frames, write_capture
-from people import person
-from rtpose_core import topics
-from rtpose_core.grid import REALTIME
-from rtpose_core.skeleton import Status
-from rtpose_core.transforms import transformed
-from rtpose_dataset.inputs import checked_sources
-from rtpose_dataset.splits import held_out
-from rtpose_dataset.store import read_dataset
+from rtpose_core.frames.grid import REALTIME
+from rtpose_core.messages import topics
+from rtpose_core.people.skeleton import Status
+from rtpose_core.rig.transforms import transformed
+from rtpose_dataset.store.dataset import read_dataset
+from rtpose_dataset.store.inputs import checked_sources
+from rtpose_dataset.store.splits import held_out
 from rtpose_driver.sources.opening import SourceSpec
+from support.captures import noise_frames, write_capture
+from support.people import person
 
 LIDAR_TO_CAMERA = [0, -1, 0, 0.3048, 0, 0, -1, 0.15, 1, 0, 0, 0, 0, 0, 0, 1]
 ENCODINGS = {"000002": "ascii", "000005": "binary", "000008": "binary_compressed"}

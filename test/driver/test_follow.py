@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from captures import CHIPS, noise_frames, write_capture
 from rtpose_core.errors import InputError
-from rtpose_core.parameters import Parameters
-from rtpose_driver.live_player import LivePlayer
+from rtpose_core.graph.parameters import Parameters
+from rtpose_driver.playback.live_player import LivePlayer
 from rtpose_driver.sources import follow
 from rtpose_driver.sources.opening import SourceSpec
+from support.captures import CHIPS, noise_frames, write_capture
 
 FRAMES = noise_frames(6)
 BLOCK = FRAMES[0].nbytes // 4

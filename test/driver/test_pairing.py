@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 
 import rtpose as api
-from people import labels, person
-from point_files import tables, write_driver_bag
-from rtpose_core import topics
-from rtpose_core.frames import Header, PointFrame, RadarPoints
-from rtpose_core.label_file import label_line
-from rtpose_core.lens import read_camera_info
-from rtpose_core.messages import frame_message, info_message, skeletons_message
-from rtpose_core.radar import PointInfo, PointRadar
-from rtpose_core.sensor_messages import cloud_message
-from rtpose_core.transforms import Mount
+from rtpose_core.files.label_file import label_line
+from rtpose_core.frames.frames import Header, PointFrame, RadarPoints
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import frame_message, info_message, skeletons_message
+from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.rig.lens import read_camera_info
+from rtpose_core.rig.radar import PointInfo, PointRadar
+from rtpose_core.rig.transforms import Mount
 from rtpose_dataset.annotation.label_store import LabelStore
+from support.people import labels, person
+from support.point_files import tables, write_driver_bag
 
 INFO = PointInfo(radar=PointRadar(frame_period_s=0.1, mount=Mount(xyz_m=(0, 0, 1)), height_known=True))
 

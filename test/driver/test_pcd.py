@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rtpose_driver.pcd import read_pcd
+from rtpose_driver.readers.pcd import read_pcd
 
 
 def test_the_three_encodings_give_the_same_cloud(data):

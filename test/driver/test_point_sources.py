@@ -10,18 +10,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rtpose as api
-from bench.fuzz_targets import EXAMPLES
-from people import labels, person
-from point_files import mars_pose, radar_cloud, radar_scan, tables, write_driver_bag, write_mars, write_ros1_clouds
-from rtpose_core.frames import Header, RadarPoints
-from rtpose_core.label_file import label_line
-from rtpose_core.sensor_messages import cloud_message, tf_message
-from rtpose_core.skeleton import Joint
-from rtpose_core.transforms import Mount, Transform, pose_between
-from rtpose_dataset.inputs import checked_sources
+from fuzz.targets import EXAMPLES
+from rtpose_core.files.label_file import label_line
+from rtpose_core.frames.frames import Header, RadarPoints
+from rtpose_core.messages.sensors import cloud_message, tf_message
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.transforms import Mount, Transform, pose_between
+from rtpose_dataset.store.inputs import checked_sources
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.files import write_points
-from serial_boards import demo_profile
+from support.people import labels, person
+from support.point_files import (
+    mars_pose,
+    radar_cloud,
+    radar_scan,
+    tables,
+    write_driver_bag,
+    write_mars,
+    write_ros1_clouds,
+)
+from support.serial_boards import demo_profile
 
 HEADER = "frame,x,y,z,velocity,snr_db,stamp"
 TENTH_NS = 10**8

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.vendors import LAYOUTS, STORE, jpeg_message, livox_message, write_vendor_bag
 from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header
-from rtpose_core.sensor_messages import image_message
-from rtpose_driver.pcd import read_pcd
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.sensors import image_message
+from rtpose_driver.readers.pcd import read_pcd
 from rtpose_driver.sensors import clouds, images
 from rtpose_driver.sensors.channel import Channel, Offer
 from rtpose_driver.sensors.streams import bag_streams
+from support.vendors import LAYOUTS, STORE, jpeg_message, livox_message, write_vendor_bag
 
 MS, NOW = 10**6, 1_798_000_000 * 10**9
 POINTS = np.array([[4.0, -1.5, 0.25, 30], [2.0, 0, 0, 255]], np.float32)

@@ -10,9 +10,16 @@ import pytest
 from rtpose_core.errors import InputError
 from rtpose_driver.sources import serial_live
 from rtpose_driver.sources.radar_options import RadarOptions
-from rtpose_driver.ti import console
-from rtpose_driver.ti.frame_clock import FrameClock
-from serial_boards import Board, demo_packets, demo_profile, low_power_packet, low_power_profile, standard_packet
+from rtpose_driver.ti.serial import console
+from rtpose_driver.ti.serial.frame_clock import FrameClock
+from support.serial_boards import (
+    Board,
+    demo_packets,
+    demo_profile,
+    low_power_packet,
+    low_power_profile,
+    standard_packet,
+)
 
 TABLES = np.random.default_rng(0).uniform([1, -2, -1, -2, 10], [6, 2, 1, 2, 30], (6, 4, 5))
 PACKETS = demo_packets(TABLES)

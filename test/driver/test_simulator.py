@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from physics import PAPER, echo
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.grid import Cfar
-from rtpose_core.rig import load_rig
-from rtpose_core.skeleton import Joint, bone_lengths
-from rtpose_core.transforms import transformed
+from rtpose_core.frames.grid import Cfar
+from rtpose_core.messages import topics
+from rtpose_core.people.skeleton import Joint, bone_lengths
+from rtpose_core.rig.rig import load_rig
+from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.motion import read_motions
 from rtpose_driver.simulator.options import Action, SceneOptions
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_processing.cfar import PointFinder
+from rtpose_processing.points.cfar import PointFinder
+from support.physics import PAPER, echo
 
 RIG = load_rig("rtpose")
 

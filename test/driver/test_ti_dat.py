@@ -4,17 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import serial_boards as boards
 from hypothesis import given
 from hypothesis import strategies as st
 
-import serial_boards as boards
 from rtpose_core.errors import InputError
 from rtpose_driver.sources.radar_options import RadarOptions
 from rtpose_driver.sources.ti_dat import open_dat
-from rtpose_driver.ti.packets import PacketFinder
-from rtpose_driver.ti.point_profile import read_point_profile
-from rtpose_driver.ti.point_stream import PointStream
-from serial_boards import MAGIC, demo_packet, demo_packets, demo_profile, low_power_profile, standard_packet
+from rtpose_driver.ti.profiles.point_profile import read_point_profile
+from rtpose_driver.ti.serial.packets import PacketFinder
+from rtpose_driver.ti.serial.point_stream import PointStream
+from support.serial_boards import MAGIC, demo_packet, demo_packets, demo_profile, low_power_profile, standard_packet
 
 
 def tables(counts, seed=0):

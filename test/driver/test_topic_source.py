@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rtpose_core.early_info import EarlyInfo
 from rtpose_core.errors import InputError
-from rtpose_core.frames import POINT_COLUMNS, Header
-from rtpose_core.messages import header_message
-from rtpose_core.sensor_messages import cloud_message
-from rtpose_core.typestore import RADAR_SCAN, make, serialized
+from rtpose_core.frames.frames import POINT_COLUMNS, Header
+from rtpose_core.messages.conversions import header_message
+from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.messages.typestore import RADAR_SCAN, make, serialized
+from rtpose_core.rig.early_info import EarlyInfo
 from rtpose_driver.sensors.radar_clouds import radar_points, wrong_type
 from rtpose_driver.sources.opening import SourceSpec
 

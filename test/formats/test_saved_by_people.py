@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from bench.fuzz_targets import EXAMPLES, TARGETS, copied
+from fuzz.targets import EXAMPLES, TARGETS, copied
 from rtpose_core.errors import InputError
-from rtpose_core.rig import load_rig
+from rtpose_core.rig.rig import load_rig
 
 STUDIO = "sequences/1/radar/bin/chirp.mmwave.json"
 FILES = {

@@ -13,12 +13,12 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
-from rtpose.live_report import LiveReport
-from rtpose_core import messages
-from rtpose_core.grid import load_grid
-from rtpose_core.label_file import read_label_file
-from rtpose_core.rig import load_rig
-from rtpose_dataset.store import read_dataset
+from rtpose.graph.report import LiveReport
+from rtpose_core.files.label_file import read_label_file
+from rtpose_core.frames.grid import load_grid
+from rtpose_core.messages import conversions as messages
+from rtpose_core.rig.rig import load_rig
+from rtpose_dataset.store.dataset import read_dataset
 from rtpose_driver.sources.opening import SourceSpec
 
 V1 = Path(__file__).parent / "v1"

@@ -10,42 +10,42 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from bench.fuzz_damage import damaged
-from rtpose.parameter_file import file_parameters
-from rtpose_core import topics
+from fuzz.damage import damaged
+from rtpose.graph.parameter_file import file_parameters
 from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header
-from rtpose_core.grid import ROOM, load_grid
-from rtpose_core.label_file import label_line, read_label_file
-from rtpose_core.lens import Lens, read_ros_lens
-from rtpose_core.parameters import own_parameters
-from rtpose_core.radar import RadarInfo
-from rtpose_core.rig import load_rig
-from rtpose_core.rig_text import rig_text
-from rtpose_core.tensor_messages import read_tensor
-from rtpose_core.typestore import deserialized
+from rtpose_core.files.label_file import label_line, read_label_file
+from rtpose_core.frames.frames import AdcFrame, Header
+from rtpose_core.frames.grid import ROOM, load_grid
+from rtpose_core.graph.parameters import own_parameters
+from rtpose_core.messages import topics
+from rtpose_core.messages.tensors import read_tensor
+from rtpose_core.messages.typestore import deserialized
+from rtpose_core.rig.lens import Lens, read_ros_lens
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_core.rig.rig import load_rig
+from rtpose_core.rig.rig_text import rig_text
 from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.keypoints import our_joints
-from rtpose_dataset.store import read_dataset, read_manifest
-from rtpose_driver.dca1000.assembler import HEADER_BYTES, PAYLOAD_BYTES, Assembled, Assembler, BurstCheck
-from rtpose_driver.pcd import read_pcd
+from rtpose_dataset.store.dataset import read_dataset, read_manifest
+from rtpose_driver.readers.pcd import read_pcd
+from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.sensors.streams import bag_streams
 from rtpose_driver.sensors.surroundings import Surroundings
 from rtpose_driver.simulator.motion import read_motions
 from rtpose_driver.sources.bag import bag_metadata
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.summary import summary
-from rtpose_driver.ti.calibration import read_calibration
-from rtpose_driver.ti.point_profile import read_point_profile
-from rtpose_driver.to_bag import write_bag
-from rtpose_inference.pipeline import Pipeline
-from rtpose_inference.presets import preset
+from rtpose_driver.ti.cascade.calibration import read_calibration
+from rtpose_driver.ti.dca1000.assembler import HEADER_BYTES, PAYLOAD_BYTES, Assembled, Assembler, BurstCheck
+from rtpose_driver.ti.profiles.point_profile import read_point_profile
+from rtpose_inference.models.presets import preset
+from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_inference.training.optimizers import Optimizers
 from rtpose_inference.training.run_folder import RunFolder
 from rtpose_processing.processor import Processor
 
-EXAMPLES = Path(__file__).parents[1] / "test" / "formats"
+EXAMPLES = Path(__file__).parents[1] / "formats"
 LENS = Lens(width_px=20, height_px=16, focal_px=(12, 12), centre_px=(9.5, 7.5))
 GRIDS = [load_grid(str(path)) for path in sorted(EXAMPLES.glob("v1/*_grid.yaml"))]
 SERIAL_PROFILE = EXAMPLES / "inputs" / "serial" / "demo.cfg"

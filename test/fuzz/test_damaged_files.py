@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.fuzz_targets import EXAMPLES, TARGETS, Fuzzer, copied
-from bench.vendors import jpeg_message
+from fuzz.targets import EXAMPLES, TARGETS, Fuzzer, copied
 from rtpose_core.bags import reader, storage
 from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
-from rtpose_core.rig import load_rig
+from rtpose_core.rig.rig import load_rig
 from rtpose_core.schema import read_limited
 from rtpose_driver.sensors.images import pixels
+from support.vendors import jpeg_message
 
 INPUTS = EXAMPLES / "inputs"
 

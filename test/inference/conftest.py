@@ -1,8 +1,8 @@
 import pytest
 
-from rtpose_core.grid import load_grid
-from rtpose_dataset.convert import convert
-from rtpose_dataset.inputs import checked_sources
+from rtpose_core.frames.grid import load_grid
+from rtpose_dataset.store.convert import convert
+from rtpose_dataset.store.inputs import checked_sources
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 

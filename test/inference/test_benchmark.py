@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from manual import python_blocks
-from rtpose_inference.benchmark.published import paper_action
-from rtpose_inference.card import read_card
+from rtpose_inference.evaluation.benchmark.published import paper_action
+from rtpose_inference.models.card import read_card
 from rtpose_inference.training import optimizers
+from support.manual import python_blocks
 
 
 def table(number, folder="out"):

@@ -8,11 +8,11 @@ import torch
 
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.card import DEMO, ModelCard
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.model_file import save_model
-from rtpose_inference.pipeline import Pipeline
-from rtpose_inference.presets import SIZES
+from rtpose_inference.models.card import DEMO, ModelCard
+from rtpose_inference.models.model_file import save_model
+from rtpose_inference.models.presets import SIZES
+from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_processing.processor import Processor
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -2,10 +2,11 @@
 
 import json
 
-from bench import accuracy, foreign
+from bench.accuracy import simulated as accuracy
 from rtpose import demo
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
-from rtpose_inference.card import DEMO_FILE
+from rtpose_inference.models.card import DEMO_FILE
+from support import foreign_scenes as foreign
 
 
 def test_it_follows_people_and_beats_the_mean_pose():

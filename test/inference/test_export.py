@@ -7,11 +7,11 @@ import onnx
 import pytest
 
 import rtpose as api
-from manual import python_blocks
-from rtpose_inference import export
-from rtpose_inference.card import ModelCard
-from rtpose_inference.model_file import save_model
-from rtpose_inference.presets import preset
+from rtpose_inference.models.card import ModelCard
+from rtpose_inference.models.model_file import save_model
+from rtpose_inference.models.presets import preset
+from rtpose_inference.runtime import export
+from support.manual import python_blocks
 
 
 def untrained(name, size, changes, small_bag, channels):
@@ -55,7 +55,7 @@ def test_a_graph_that_disagrees_with_torch_is_never_written(rtpose, small_bag, m
 
 
 def test_onnx_runtime_is_imported_only_after_its_telemetry_is_off():
-    check = "import os, sys, rtpose_inference.export; print(os.environ[%r], 'onnxruntime' in sys.modules)"
+    check = "import os, sys, rtpose_inference.runtime.export; print(os.environ[%r], 'onnxruntime' in sys.modules)"
     environment = os.environ | {(name := "ORT_DISABLE_TELEMETRY"): "true"}
     assert subprocess.check_output([sys.executable, "-c", check % name], env=environment, text=True) == "1 False\n"
 

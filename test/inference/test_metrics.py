@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from people import labels, person
-from rtpose_core.skeleton import Joint, Status
-from rtpose_inference.metrics import Scores, Tally
+from rtpose_core.people.skeleton import Joint, Status
+from rtpose_inference.evaluation.metrics import Scores, Tally
+from support.people import labels, person
 
 
 def tally(*frames):

@@ -5,15 +5,15 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from histories import network_input, tensor_history
-from people import person
-from rtpose_core.frames import Entries
-from rtpose_inference.decoding import distinct_people, peaks
-from rtpose_inference.history import MISSING, past_frames
-from rtpose_inference.layers import Block
-from rtpose_inference.network import focal_loss
-from rtpose_inference.presets import SIZES
+from rtpose_core.frames.frames import Entries
+from rtpose_inference.models.history import MISSING, past_frames
+from rtpose_inference.models.presets import SIZES
+from rtpose_inference.networks.decoding import distinct_people, peaks
+from rtpose_inference.networks.hrradarpose import focal_loss
+from rtpose_inference.networks.layers import Block
 from rtpose_inference.training.muon import orthogonalised
+from support.histories import network_input, tensor_history
+from support.people import person
 
 
 def test_the_paper_preset_has_the_papers_size():

@@ -10,13 +10,13 @@ import pytest
 import torch
 
 import rtpose as api
-from rtpose_core.transforms import Mount, transformed
-from rtpose_dataset.store import read_dataset
-from rtpose_inference.card import read_card
-from rtpose_inference.encodings import PillarsAndPoints
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.pipeline import Pipeline
-from rtpose_inference.presets import SIZES
+from rtpose_core.rig.transforms import Mount, transformed
+from rtpose_dataset.store.dataset import read_dataset
+from rtpose_inference.models.card import read_card
+from rtpose_inference.models.encodings import PillarsAndPoints
+from rtpose_inference.models.presets import SIZES
+from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_inference.training.samples import Samples
 
 PAPER = Mount(xyz_m=(0, 0, 1.09))

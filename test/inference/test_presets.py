@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 import torch
 
-from histories import network_input
-from people import person
-from rtpose_core.frames import KEPT_POINTS, Entries
-from rtpose_inference.encodings import encoding_of
-from rtpose_inference.history import History
-from rtpose_inference.layers import conv
+from rtpose_core.frames.frames import KEPT_POINTS, Entries
+from rtpose_inference.models.encodings import encoding_of
+from rtpose_inference.models.history import History
+from rtpose_inference.models.presets import SIZES, preset, preset_names
+from rtpose_inference.networks.layers import conv
 from rtpose_inference.pose_network import Truth, nearest_people
-from rtpose_inference.presets import SIZES, preset, preset_names
 from rtpose_inference.training.augment import augmented
 from rtpose_inference.training.samples import Sample
+from support.histories import network_input
+from support.people import person
 
 ROOM = {
     "z": {"start_m": -1.05, "step_m": 0.3, "count": 8},

@@ -102,7 +102,7 @@ def test_dask_gives_the_same_scores_and_tables(rtpose, cluster, scenes, narrow, 
 
 
 def test_a_cluster_that_does_not_answer_is_named(rtpose, monkeypatch):
-    monkeypatch.setattr("rtpose_core.cluster.CONNECT_S", 0.2)
+    monkeypatch.setattr("rtpose_core.compute.cluster.CONNECT_S", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
     command = "evaluate", "sim", "--seconds", 0.1, "--model", "demo", "--cluster", address
     assert f"--cluster {address} is not" in rtpose.refuses(*command)

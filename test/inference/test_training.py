@@ -8,16 +8,16 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from histories import tensor_history
-from people import person
-from rtpose_core.frames import Entries
-from rtpose_core.grid import REALTIME
-from rtpose_inference import network
-from rtpose_inference.card import DEMO_FILE, read_card
-from rtpose_inference.presets import SIZES
+from rtpose_core.frames.frames import Entries
+from rtpose_core.frames.grid import REALTIME
+from rtpose_inference.models.card import DEMO_FILE, read_card
+from rtpose_inference.models.presets import SIZES
+from rtpose_inference.networks import hrradarpose as network
 from rtpose_inference.training import optimizers
 from rtpose_inference.training.augment import augmented
 from rtpose_inference.training.samples import Sample
+from support.histories import tensor_history
+from support.people import person
 
 
 def config(text):

@@ -9,7 +9,7 @@ import tomllib
 import pytest
 
 from install.installs import CHECKOUT, Shell, package_files
-from rtpose.extras import why_no_ros_wheels
+from rtpose.install.extras import why_no_ros_wheels
 
 
 def test_make_demo_runs_offline_and_says_why_where_there_are_no_ros_wheels(shell, repository):

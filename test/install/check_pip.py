@@ -9,7 +9,7 @@ import tomllib
 import pytest
 
 from install.installs import CHECKOUT, ended, package_files
-from rtpose.extras import why_no_ros_wheels
+from rtpose.install.extras import why_no_ros_wheels
 
 BUILDING = "Building rtpose_msgs"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from bench.graph import Graph, Programs
-from bench.hosts import Network, why_no_hosts
-from rtpose.live_needs import why_no_ros
+from rtpose.graph.ros_requirements import why_no_ros
+from support.graph import Graph, Programs
+from support.hosts import Network, why_no_hosts
 
 collect_ignore = ["slow"]
 """`make soak` runs those, and so does `pytest test/live/slow`."""

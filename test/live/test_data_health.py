@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import rtpose as api
-from bench.radar_faults import with_dead
-from faulty_bags import write_faulty_bag
-from rtpose_core import topics
+from rtpose_core.messages import topics
+from support.faulty_bags import write_faulty_bag
+from support.radar_faults import with_dead
 
 
 def test_untrusted_frames_reach_no_network_and_diagnostics_names_the_cause(graph, looping, small_bag):

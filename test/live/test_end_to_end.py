@@ -4,15 +4,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rtpose_core import topics
-from rtpose_core.messages import read_header, read_labels
-from rtpose_core.tensor_messages import read_tensor
-from rtpose_core.typestore import deserialized
-from rtpose_dataset.store import read_dataset
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_core.messages.tensors import read_tensor
+from rtpose_core.messages.typestore import deserialized
+from rtpose_dataset.store.dataset import read_dataset
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.pipeline import Pipeline
-from rtpose_inference.presets import SIZES
+from rtpose_inference.models.presets import SIZES
+from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_inference.training.samples import Samples
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from live_checks import more, own_segments, right_tensors
-from rtpose_core import topics
+from rtpose_core.messages import topics
+from support.live_checks import more, own_segments, right_tensors
 
 
 def test_killed_nodes_leave_no_shared_memory_and_the_graph_resumes_and_says_where(programs, looping):

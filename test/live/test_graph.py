@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from captures import reflector_capture
-from rtpose_core import topics
-from rtpose_core.messages import read_header, read_labels
-from rtpose_inference.metrics import Scores, Tally
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_inference.evaluation.metrics import Scores, Tally
+from support.captures import reflector_capture
 
 SEEN = (
     topics.INFO, topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.SKELETONS, topics.SKELETON_MARKERS, topics.LABELS,

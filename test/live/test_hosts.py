@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from live_checks import people_heard
-from rtpose_core import topics
-from rtpose_core.parameters import Parameters
-from rtpose_driver.feeds import feed
-from rtpose_inference.pipeline import Pipeline
+from rtpose_core.graph.parameters import Parameters
+from rtpose_core.messages import topics
+from rtpose_driver.playback.feeds import feed
+from rtpose_inference.runtime.pipeline import Pipeline
+from support.live_checks import people_heard
 
 FRAMES, RATE = 4, 0.1
 """Slowly, since the kernel that stands in for the cables shares two cores with all the hosts."""

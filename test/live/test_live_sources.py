@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.card import Card, on_the_wire, packets
-from boards import profile
-from captures import CHIPS, noise_frames
-from rtpose.live_needs import missing_for
-from rtpose_core import topics
+from rtpose.graph.ros_requirements import missing_for
+from rtpose_core.messages import topics
 from rtpose_driver.sources.opening import SourceSpec
+from support.boards import profile
+from support.captures import CHIPS, noise_frames
+from support.dca1000_card import Card, on_the_wire, packets
 
 OUTPUTS = "--grid", "realtime", "--record", "bag", "--report", "report.json"
 

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import live_points
-from live_points import heard_estimates, largest_difference_m, offline_estimates
-from rtpose_core import topics
-from rtpose_core.frames import Header, PointFrame, RadarPoints
-from rtpose_core.grid import REALTIME
-from rtpose_core.messages import detections_message, info_message
-from rtpose_core.radar import PointInfo, PointRadar
-from rtpose_core.transforms import Mount
+from rtpose_core.frames.frames import Header, PointFrame, RadarPoints
+from rtpose_core.frames.grid import REALTIME
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import detections_message, info_message
+from rtpose_core.rig.radar import PointInfo, PointRadar
+from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_processing.cfar import PointFinder
+from rtpose_processing.points.cfar import PointFinder
+from support import live_points
+from support.live_points import heard_estimates, largest_difference_m, offline_estimates
 
 FRAMES, HEIGHT_M = 12, 1.09
 

@@ -5,8 +5,8 @@ import resource
 import signal
 from pathlib import Path
 
-from live_checks import survivors
-from rtpose_core import topics
+from rtpose_core.messages import topics
+from support.live_checks import survivors
 
 
 def test_ctrl_c_closes_the_bag_with_every_frame(graph, rtpose, small_bag, recording):

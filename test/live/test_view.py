@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from bench.pages import CHROMIUM, NO_BROWSER, announced, chromium, new_page
-from people import labels
-from rtpose import live_report
-from rtpose_core.frames import AdcFrame, Header, RigFrame
+from bench.speed.pages import CHROMIUM, NO_BROWSER, announced, chromium, new_page
+from rtpose.graph import report as live_report
+from rtpose_core.frames.frames import AdcFrame, Header, RigFrame
+from support.people import labels
 
 
 @pytest.mark.skipif(not CHROMIUM, reason=NO_BROWSER)

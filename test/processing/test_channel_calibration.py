@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import reference
-from captures import reflector_capture, reflector_frame, write_capture
-from physics import PAPER, STUDIO, digitised, echo
-from rtpose_core.rig import load_rig
+from rtpose_core.rig.rig import load_rig
+from support import reference
+from support.captures import reflector_capture, reflector_frame, write_capture
+from support.physics import PAPER, STUDIO, digitised, echo
 
 CALIBRATE = "calibrate", "channels", "capture", "--out", "rig.yaml"
 

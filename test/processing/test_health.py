@@ -9,17 +9,17 @@ import pytest
 from scipy.spatial import KDTree
 
 import rtpose as api
-from bench.radar_faults import clipped, clipping_gain, with_bursts, with_dead
-from captures import reflector_capture
-from faulty_bags import write_faulty_bag
-from rtpose_core.data_health import Fault
-from rtpose_core.grid import REALTIME, Axis, Grid
-from rtpose_core.parallel import ahead
-from rtpose_core.radar import Calibration
+from rtpose_core.compute.parallel import ahead
+from rtpose_core.frames.data_health import Fault
+from rtpose_core.frames.grid import REALTIME, Axis, Grid
+from rtpose_core.rig.radar import Calibration
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
+from rtpose_processing.health.screening import Screener
 from rtpose_processing.processor import Processor
-from rtpose_processing.screening import Screener
+from support.captures import reflector_capture
+from support.faulty_bags import write_faulty_bag
+from support.radar_faults import clipped, clipping_gain, with_bursts, with_dead
 
 V1 = Path(__file__).parents[1] / "formats" / "v1"
 

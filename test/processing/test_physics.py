@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 import torch
 
-import reference
-from captures import write_capture
-from physics import PAPER, STUDIO, digitised, echo, radial
-from rtpose_core.frames import AdcFrame, Header
-from rtpose_core.grid import CROP, REALTIME, UPSTREAM, Axis, Grid, Pooled, Upstream
-from rtpose_core.radar import Calibration, RadarInfo
-from rtpose_core.rig import load_rig
-from rtpose_processing.aperture import VirtualArray
-from rtpose_processing.beam_plan import pooled_plan
-from rtpose_processing.dense import DenseFormer
-from rtpose_processing.dense_torch import TorchTensor
+from rtpose_core.frames.frames import AdcFrame, Header
+from rtpose_core.frames.grid import CROP, REALTIME, UPSTREAM, Axis, Grid, Pooled, Upstream
+from rtpose_core.rig.radar import Calibration, RadarInfo
+from rtpose_core.rig.rig import load_rig
+from rtpose_processing.dense.beam_plan import pooled_plan
+from rtpose_processing.dense.on_cpu import DenseFormer
+from rtpose_processing.dense.on_gpu import TorchTensor
 from rtpose_processing.processor import Processor
+from rtpose_processing.spectra.aperture import VirtualArray
 from rtpose_processing.top_view import top_view
+from support import reference
+from support.captures import write_capture
+from support.physics import PAPER, STUDIO, digitised, echo, radial
 
 RADAR = load_rig("rtpose").radar
 INFO = RadarInfo(radar=RADAR, calibration=None, simulated=False)

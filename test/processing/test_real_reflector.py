@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-import reference
-from captures import reflector_capture, reflector_frame
-from physics import STUDIO
+from support import reference
+from support.captures import reflector_capture, reflector_frame
+from support.physics import STUDIO
 
 
 @pytest.fixture(scope="module")

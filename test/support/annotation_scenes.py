@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.keypoints import NOISE_ONLY, Flaws, write_keypoints
-from rtpose_core.rig import Rig
-from rtpose_core.skeleton import Labels
-from rtpose_core.topics import SIDES
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import Labels
+from rtpose_core.rig.rig import Rig
 from rtpose_dataset.annotation.annotate import annotate
 from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.source import Source
-from rtpose_inference.metrics import Tally
+from rtpose_inference.evaluation.metrics import Tally
+from support.keypoints import NOISE_ONLY, Flaws, write_keypoints
 
 
 class Setting(NamedTuple):

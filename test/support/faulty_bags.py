@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rtpose_driver.to_bag import write_bag
+from rtpose_driver.recording.to_bag import write_bag
 
 
 def write_faulty_bag(source, path, fault):

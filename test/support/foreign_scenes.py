@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtpose_core.frames import AdcFrame, Header
-from rtpose_core.parallel import parallel_map
-from rtpose_core.radar import Radar
-from rtpose_core.skeleton import BONES, Joint, Labels, Person
+from rtpose_core.compute.parallel import parallel_map
+from rtpose_core.frames.frames import AdcFrame, Header
+from rtpose_core.people.skeleton import BONES, Joint, Labels, Person
+from rtpose_core.rig.radar import Radar
 from rtpose_driver.simulator.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.motion import Motion
 

@@ -1,6 +1,6 @@
 """Starts rtpose's programs, and listens to them as any user's node would: with rclpy's own message classes.
 
-Everything stays on loopback or among `bench.hosts`, in a DDS domain of its own. The live tests use this too.
+Everything stays on loopback or among `support.hosts`, in a DDS domain of its own. The live tests use this too.
 """
 
 import json
@@ -17,14 +17,14 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from bench import listener
-from bench.hosts import Host
-from bench.listener import Listener
-from bench.measuring import RTPOSE
-from rtpose import launch_plan
-from rtpose.dds_setup import RANGE_VARIABLE
-from rtpose_core.topics import DIAGNOSTICS, NAMESPACE, Topic
-from rtpose_core.typestore import serialized
+from rtpose.graph import plan as launch_plan
+from rtpose.graph.dds import RANGE_VARIABLE
+from rtpose_core.messages.topics import DIAGNOSTICS, NAMESPACE, Topic
+from rtpose_core.messages.typestore import serialized
+from support import listener
+from support.hosts import Host
+from support.listener import Listener
+from support.measuring import RTPOSE
 
 PATIENCE_S = 120
 DOMAINS = count(os.getpid())

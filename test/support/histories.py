@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rtpose_inference.encodings import encoding_of
-from rtpose_inference.history import History
+from rtpose_inference.models.encodings import encoding_of
+from rtpose_inference.models.history import History
 
 NO_POINTS = np.zeros((0, 256, 5), np.float16)
 

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float64
 
-from rtpose_core.rig import Rig
-from rtpose_core.skeleton import BONES
-from rtpose_core.transforms import transformed
+from rtpose_core.people.skeleton import BONES
+from rtpose_core.rig.rig import Rig
+from rtpose_core.rig.transforms import transformed
 from rtpose_driver.sources.source import Source
 
 AS_COCO = [8, 8, 8, 8, 8, 9, 12, 10, 13, 11, 14, 4, 1, 5, 2, 6, 3]

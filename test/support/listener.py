@@ -10,10 +10,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from rtpose_core import topics
-from rtpose_core.messages import serialized_stamp_ns
-from rtpose_core.topics import NAMESPACE, Topic
-from rtpose_core.typestore import deserialized
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import serialized_stamp_ns
+from rtpose_core.messages.topics import NAMESPACE, Topic
+from rtpose_core.messages.typestore import deserialized
 
 HEAD_BYTES, WHOLE_BYTES = 64, 2**14
 READY = "listening\n"
@@ -67,8 +67,8 @@ def listen(wanted: Sequence[Topic]) -> None:
     from rclpy.executors import ExternalShutdownException
     from rclpy.qos import DurabilityPolicy, QoSProfile
 
+    from rtpose_core.graph.shared_memory import remove_segments_after_exit
     from rtpose_core.nodes.ports import ros_class
-    from rtpose_core.shared_memory import remove_segments_after_exit
 
     def tell(topic: Topic, data: bytes) -> None:
         kept = data if len(data) <= WHOLE_BYTES else data[:HEAD_BYTES]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rtpose_core import topics
-from rtpose_core.grid import load_grid
-from rtpose_core.messages import read_labels
-from rtpose_core.tensor_messages import read_tensor
-from rtpose_core.typestore import deserialized
+from rtpose_core.frames.grid import load_grid
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_labels
+from rtpose_core.messages.tensors import read_tensor
+from rtpose_core.messages.typestore import deserialized
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.processor import Processor
 

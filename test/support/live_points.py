@@ -14,17 +14,17 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.graph import Graph
-from rtpose_core import topics
-from rtpose_core.frames import POINT_COLUMNS, Estimate
-from rtpose_core.label_file import label_line
-from rtpose_core.messages import read_header, read_labels
-from rtpose_core.sensor_messages import cloud_message
-from rtpose_core.skeleton import Labels
-from rtpose_core.topics import Topic
+from rtpose_core.files.label_file import label_line
+from rtpose_core.frames.frames import POINT_COLUMNS, Estimate
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.messages.topics import Topic
+from rtpose_core.people.skeleton import Labels
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.pipeline import Pipeline
-from serial_boards import Board, demo_packet, demo_profile
+from rtpose_inference.runtime.pipeline import Pipeline
+from support.graph import Graph
+from support.serial_boards import Board, demo_packet, demo_profile
 
 DRIVER = Topic("/ti_mmwave/radar_scan_pcl", topics.POINTS.typename)
 

@@ -5,5 +5,5 @@ from pathlib import Path
 
 
 def python_blocks(page):
-    text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
+    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
     return re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtpose_core.skeleton import Labels, Person
+from rtpose_core.people.skeleton import Labels, Person
 
 STANDING = np.array([
     [0, 0, 0], [0, -0.1, 0], [0, -0.1, -0.45], [0, -0.1, -0.9], [0, 0.1, 0], [0, 0.1, -0.45], [0, 0.1, -0.9],

@@ -7,11 +7,11 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores
 
-from people import STANDING
-from rtpose_core.frames import Header
-from rtpose_core.messages import header_message
-from rtpose_core.sensor_messages import cloud_message
-from rtpose_core.typestore import RADAR_SCAN, make, typestore
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.conversions import header_message
+from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.messages.typestore import RADAR_SCAN, make, typestore
+from support.people import STANDING
 
 KINECT_HEADER = (
     "SpineBase SpineMid Neck Head ShoulderLeft ElbowLeft WristLeft HandLeft ShoulderRight ElbowRight WristRight "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Int16
 
-from rtpose_core.radar import RadarInfo
+from rtpose_core.rig.radar import RadarInfo
 
 Samples = Int16[np.ndarray, "loop slot rx sample 2"]
 

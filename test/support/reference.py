@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import scipy.io
 
-from physics import PITCH_M, RX_AZIMUTH, TX_AZIMUTH, TX_ELEVATION, C
+from support.physics import PITCH_M, RX_AZIMUTH, TX_AZIMUTH, TX_ELEVATION, C
 
 AZIMUTH = (TX_AZIMUTH[::-1, None] + RX_AZIMUTH).ravel()
 ELEVATION = np.repeat(TX_ELEVATION[::-1], 16)

@@ -7,15 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bench.vendors import Logged, jpeg_message, livox_message, write_vendor_bag
-from rtpose_core import topics
 from rtpose_core.bags.writer import whole_bag
-from rtpose_core.frames import AdcFrame, Header, RigFrame
-from rtpose_core.rig import Camera, Cameras, Rig
-from rtpose_core.sensor_messages import cloud_reading
-from rtpose_core.transforms import Mount, transformed
+from rtpose_core.frames.frames import AdcFrame, Header, RigFrame
+from rtpose_core.messages import topics
+from rtpose_core.messages.sensors import cloud_reading
+from rtpose_core.rig.rig import Camera, Cameras, Rig
+from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.calibration.checkerboard import Checkerboard
 from rtpose_dataset.calibration.pose_fit import change_between
+from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.simulator.lidar import RANGE_NOISE_M, scan
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.radar import SimulatedRadar
@@ -23,7 +23,7 @@ from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.simulation import Simulation
 from rtpose_driver.sources.source import Source
-from rtpose_driver.to_bag import write_bag
+from support.vendors import Logged, jpeg_message, livox_message, write_vendor_bag
 
 BOARD = Checkerboard(8, 6, 0.1)
 REFLECTOR_EDGE_M, REFLECTOR_AMPLITUDE = 0.12, 7.0

@@ -9,9 +9,9 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from rtpose_core.frames import Header
-from rtpose_core.messages import flat_bytes, header_message
-from rtpose_core.typestore import make
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.conversions import flat_bytes, header_message
+from rtpose_core.messages.typestore import make
 
 LAYOUTS = ("livox_ros2_driver", "livox_ros_driver2", "CustomMsg")
 FIELDS = [

@@ -1,10 +1,10 @@
 import numpy as np
 
-from people import person
-from rtpose_core.rig import load_rig
-from rtpose_core.skeleton import Joint
-from rtpose_core.transforms import pose_between
-from rtpose_viz.overlay import draw_people
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.rig import load_rig
+from rtpose_core.rig.transforms import pose_between
+from rtpose_viz.pictures.overlay import draw_people
+from support.people import person
 
 RIG = load_rig("rtpose")
 

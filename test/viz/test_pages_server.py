@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rtpose.annotation_run import open_recording
+from rtpose.workflows.annotate import open_recording
 from rtpose_core.errors import InputError
-from rtpose_core.skeleton import Joint
-from rtpose_core.transforms import LIDAR
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.transforms import LIDAR
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_viz.pages import server as serving
 from rtpose_viz.pages.frame_cache import FrameCache

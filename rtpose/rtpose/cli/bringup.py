@@ -46,8 +46,8 @@ def bringup(
     seed: options.Seed = None,
 ) -> None:
     """Run the live ROS 2 graph: rig, tensor and pose nodes in one process."""
-    from rtpose.live import run_live
-    from rtpose.live_report import LiveReport
+    from rtpose.graph.report import LiveReport
+    from rtpose.graph.start import run_live
 
     typed = {
         "source": source,

@@ -41,10 +41,10 @@ def channels(
     force: options.Force = False,
 ) -> None:
     """The radar's channels, from a corner reflector straight ahead, at the radar's height."""
-    from rtpose import calibration_run as run
-    from rtpose_core.rig import load_rig
+    from rtpose.workflows import calibrate as run
+    from rtpose_core.rig.rig import load_rig
     from rtpose_driver.sources.opening import opened
-    from rtpose_driver.ti.calibration import NO_CALIBRATION
+    from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION
 
     spec = options.Radar(rig=rig, calibration=NO_CALIBRATION, profile=profile).spec(source)
     run.check_outputs(out, force=force, inputs=spec.inputs())
@@ -64,7 +64,7 @@ def lidar(
     force: options.Force = False,
 ) -> None:
     """The LiDAR's place, against the radar."""
-    from rtpose import calibration_run as run
+    from rtpose.workflows import calibrate as run
     from rtpose_driver.sources.opening import opened
 
     specs = [radar.spec(bag) for bag in bags]
@@ -90,8 +90,8 @@ def camera(
     force: options.Force = False,
 ) -> None:
     """The cameras' places, against the LiDAR, from a checkerboard."""
-    from rtpose import calibration_run as run
-    from rtpose_core.lens import read_ros_lens
+    from rtpose.workflows import calibrate as run
+    from rtpose_core.rig.lens import read_ros_lens
     from rtpose_dataset.calibration.checkerboard import Checkerboard
 
     if not (match := re.fullmatch(r"([3-9]|[1-9]\d)[xX]([3-9]|[1-9]\d)", board)):
@@ -114,7 +114,7 @@ def clock(
     force: options.Force = False,
 ) -> None:
     """Each sensor's offset from the radar's clock, and its drift, from someone who walks to and fro."""
-    from rtpose import calibration_run as run
+    from rtpose.workflows import calibrate as run
     from rtpose_driver.sources.opening import opened
 
     spec = radar.spec(source)

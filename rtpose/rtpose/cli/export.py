@@ -17,15 +17,15 @@ def onnx(
     force: options.Force = False,
 ) -> None:
     """Write a model as ONNX, once ONNX Runtime has given the same skeletons as torch."""
-    from rtpose.extras import require
+    from rtpose.install.extras import require
 
     require("export", "onnx", "onnxscript", "onnxruntime")
-    from rtpose_core.outputs import check_file_output
+    from rtpose_core.files.outputs import check_file_output
     from rtpose_core.progress import note
-    from rtpose_inference.card import model_path
+    from rtpose_inference.models.card import model_path
 
     check_file_output(out, force=force, inputs=[model_path(model)], suffixes=[".onnx"])
-    from rtpose_inference.export import export
+    from rtpose_inference.runtime.export import export
 
     difference_m = export(model, out)
     note(f"Wrote {out}. On simulated frames its joints were within {1e3 * difference_m:.3f} mm of torch's.")
@@ -40,7 +40,7 @@ def images(
     force: options.Force = False,
 ) -> None:
     """Write each radar frame's images, and their COCO lists, for another keypoint tool."""
-    from rtpose.annotation_run import open_recording
+    from rtpose.workflows.annotate import open_recording
     from rtpose_dataset.annotation.image_export import check_folder, write_images
 
     spec = radar.spec(bag)

@@ -31,14 +31,14 @@ def annotate(
     force: Annotated[bool, Option("--force", help="Replace the labels, but for frames corrected in review.")] = False,
 ) -> None:
     """Label a recording from its LiDAR and cameras."""
-    from rtpose.extras import require
+    from rtpose.install.extras import require
 
     files = options.given(left=left_keypoints, right=right_keypoints)
     if not files:
         require("keypoints", "transformers")
     # The lifting spreads its small matrices over the cores itself, and BLAS's own threads would spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from rtpose.annotation_run import run_annotation
+    from rtpose.workflows.annotate import run_annotation
 
     models = options.given(person_model=person_model, pose_model=pose_model, device=device)
     run_annotation(radar.spec(bag), files, models, out, force=force)

@@ -37,10 +37,11 @@ def convert(
 ) -> None:
     """Turn labelled sources into a training dataset."""
     _require(cluster, "zarr")
-    from rtpose_core.grid import load_grid
-    from rtpose_dataset import convert, inputs
+    from rtpose_core.frames.grid import load_grid
+    from rtpose_dataset.store import convert, inputs
     from rtpose_driver.sources.opening import SIMULATOR
-    from rtpose_inference import presets, recipe
+    from rtpose_inference.models import presets
+    from rtpose_inference.training import recipe
 
     named = load_grid(grid) if grid else presets.preset(preset).grid if preset else None
     if scenes and SIMULATOR not in sources:
@@ -74,7 +75,7 @@ def train(
     """Train a model, and leave RUN/model.safetensors. Under torchrun, its processes train together."""
     _require(None, "zarr", "lightning")
     _check_resuming(resume=resume, force=force)
-    from rtpose.training_run import TrainingOptions, run_training
+    from rtpose.workflows.train import TrainingOptions, run_training
 
     asked = TrainingOptions(preset, size, config, steps, seed, init, resume, device)
     run_training([radar.spec(location) for location in inputs], asked, out, force=force)
@@ -103,10 +104,10 @@ def evaluate(
 ) -> None:
     """Score a model: MRPE, MPJPE, Abs-MPJPE, MAE, RMSE, precision and recall."""
     _require(cluster, "zarr")
-    from rtpose_core.outputs import check_file_output
-    from rtpose_inference import evaluation
-    from rtpose_inference.card import check_threshold, model_path, read_card
-    from rtpose_viz.evaluation_text import tables
+    from rtpose_core.files.outputs import check_file_output
+    from rtpose_inference.evaluation import evaluate as evaluation
+    from rtpose_inference.models.card import check_threshold, model_path, read_card
+    from rtpose_viz.reports.evaluation_text import tables
 
     check_threshold(threshold)
     specs = [radar.spec(location, **scene) for location in inputs]
@@ -125,7 +126,7 @@ def evaluate(
     result = evaluation.evaluate(scorer, sequences, frames, cluster)
     print(json.dumps(result.as_json(), indent=2) if as_json else tables(result))
     if plots:
-        from rtpose_viz.evaluation_plots import write_plots
+        from rtpose_viz.reports.evaluation_plots import write_plots
 
         write_plots(plots, result)
 
@@ -153,7 +154,7 @@ def benchmark(
     """Train and score presets with equal budgets, and write the paper's Tables 2 to 7."""
     _require(cluster, "zarr", "lightning")
     _check_resuming(resume=resume, force=force)
-    from rtpose.benchmark_run import Benchmark, run_benchmark
+    from rtpose.workflows.benchmark import Benchmark, run_benchmark
 
     names = [name.strip() for text in preset or () for name in text.split(",")]
     specs = [radar.spec(location) for location in inputs]
@@ -162,7 +163,7 @@ def benchmark(
 
 
 def _require(cluster: str | None, *modules: str) -> None:
-    from rtpose.extras import require
+    from rtpose.install.extras import require
 
     require("train", *modules)
     if cluster:

@@ -25,7 +25,7 @@ def tensor(
     force: options.Force = False,
 ) -> None:
     """Write 4D radar tensors: (frame, Doppler, z, y, x)."""
-    from rtpose_core.outputs import check_file_output
+    from rtpose_core.files.outputs import check_file_output
     from rtpose_core.progress import tracked
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_tensors
@@ -49,8 +49,8 @@ def points(
     force: options.Force = False,
 ) -> None:
     """Write the radar's own points, or CFAR's: frame, x, y, z, velocity, snr_db, stamp."""
-    from rtpose_core.label_file import check_inherits_no_labels
-    from rtpose_core.outputs import check_file_output
+    from rtpose_core.files.label_file import check_inherits_no_labels
+    from rtpose_core.files.outputs import check_file_output
     from rtpose_core.progress import tracked
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_points
@@ -80,7 +80,7 @@ def infer(
     force: options.Force = False,
 ) -> None:
     """Estimate and track skeletons."""
-    from rtpose.estimate_files import check_destination, write_estimates
+    from rtpose.workflows.estimate_files import check_destination, write_estimates
     from rtpose_core.progress import tracked
     from rtpose_driver.sources.opening import opened
 
@@ -93,7 +93,7 @@ def infer(
 
 
 def _check_is_no_label_file(out: Path) -> None:
-    from rtpose_core.label_file import SUFFIX
+    from rtpose_core.files.label_file import SUFFIX
 
     if any(path.name.lower().endswith(SUFFIX) for path in (out, out.resolve())):
         raise InputError(

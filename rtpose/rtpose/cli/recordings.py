@@ -27,7 +27,7 @@ def simulate(
 ) -> None:
     """Write a labelled bag of a simulated scene, with radar, LiDAR and both cameras."""
     from rtpose_core.bags.writer import check_bag_output
-    from rtpose_driver.to_bag import write_bag
+    from rtpose_driver.recording.to_bag import write_bag
 
     spec = options.Radar(rig=rig, profile=profile, height=height, tilt=tilt).spec(None, **scene)
     check_bag_output(bag, force=force, inputs=spec.inputs())
@@ -44,9 +44,9 @@ def import_source(
 ) -> None:
     """Write a source as a standard rosbag2 MCAP bag that describes itself."""
     from rtpose_core.bags.writer import check_bag_output
-    from rtpose_core.rig import load_rig
+    from rtpose_core.rig.rig import load_rig
+    from rtpose_driver.recording.to_bag import write_bag
     from rtpose_driver.sources.opening import opened
-    from rtpose_driver.to_bag import write_bag
 
     spec = radar.spec(source)
     check_bag_output(bag, force=force, inputs=[*spec.inputs(), other])
@@ -54,7 +54,7 @@ def import_source(
         raise InputError("--with needs --rig, which says where the other sensors sit")
     frames = opened(spec, check_all=True)
     if other and radar.rig:
-        from rtpose.joining import joined
+        from rtpose.workflows.join import joined
 
         frames = joined(frames, other, load_rig(radar.rig))
     write_bag(frames, bag, force=force)
@@ -79,7 +79,7 @@ def info(radar: options.Radar, source: options.Source, as_json: options.Json = F
 
 
 def _health_facts(source: "Source") -> dict[str, Any]:
-    from rtpose_processing.health_summary import health_summary
+    from rtpose_processing.health.summary import health_summary
 
     return health_summary(source.name, source.adc_info, source.adc, source.complete_numbers)
 
@@ -99,15 +99,15 @@ def print_rig(
     profile: Annotated[Path | None, Option(help="A .cfg or *.mmwave.json, for a single-chip board's chirp.")] = None,
 ) -> None:
     """Print a built-in rig as a commented file to edit."""
-    from rtpose_core.rig import BUILT_IN_RIGS, load_rig
+    from rtpose_core.rig.rig import BUILT_IN_RIGS, load_rig
 
     if name not in BUILT_IN_RIGS:
         raise InputError(f"{name} is not one of the built-in rigs: {', '.join(BUILT_IN_RIGS)}")
     if profile is None:
         print(BUILT_IN_RIGS[name].read_text(encoding="utf-8"), end="")
         return
-    from rtpose_core.rig_text import rig_text
-    from rtpose_driver.dca1000.board import read_profile
-    from rtpose_driver.ti.profile import with_profile
+    from rtpose_core.rig.rig_text import rig_text
+    from rtpose_driver.ti.dca1000.board import read_profile
+    from rtpose_driver.ti.profiles.profile import with_profile
 
     print(rig_text(name, with_profile(load_rig(name), read_profile(profile))), end="")

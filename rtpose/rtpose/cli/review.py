@@ -17,10 +17,10 @@ def review(
     port: Annotated[int | None, Option(min=0, max=65_535, help="Default: the first free one from 8080.")] = None,
 ) -> None:
     """Correct a recording's labels in a browser. Each edit is saved at once."""
-    from rtpose.extras import require
+    from rtpose.install.extras import require
 
     require("view", "viser")
-    from rtpose.annotation_run import label_store, open_recording
+    from rtpose.workflows.annotate import label_store, open_recording
     from rtpose_core.progress import note
     from rtpose_viz.pages.review import ReviewPage
     from rtpose_viz.pages.server import DEFAULT_PORT

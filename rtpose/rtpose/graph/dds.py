@@ -5,10 +5,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from rtpose.middleware import Middleware, middleware
+from rtpose.graph.middleware import Middleware, middleware
 from rtpose_core.errors import InputError
 
-LAUNCH_FOLDER = Path(__file__).parent / "launch"
+LAUNCH_FOLDER = Path(__file__).parents[1] / "launch"
 NETWORK_PROFILE = LAUNCH_FOLDER / "fastdds.xml"
 PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 FAST_DDS_3_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE"

@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rtpose.dds_setup import LAUNCH_FOLDER
+from rtpose.graph.dds import LAUNCH_FOLDER
 from rtpose_core.errors import InputError
+from rtpose_core.messages.topics import NAMESPACE
 from rtpose_core.progress import note
 from rtpose_core.schema import read_yaml
-from rtpose_core.topics import NAMESPACE
 
 DEFAULTS = LAUNCH_FOLDER / "parameters.yaml"
 SECTION = "ros__parameters"

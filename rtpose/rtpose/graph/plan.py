@@ -9,14 +9,14 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rtpose.dds_setup import RANGE_VARIABLE, dds_environment
-from rtpose.live_needs import missing_for
-from rtpose.parameter_file import file_parameters
+from rtpose.graph.dds import RANGE_VARIABLE, dds_environment
+from rtpose.graph.parameter_file import file_parameters
+from rtpose.graph.ros_requirements import missing_for
 from rtpose_core.errors import exit_on_input_error
-from rtpose_core.parameters import Parameters, own_parameters
+from rtpose_core.graph.parameters import Parameters, own_parameters
+from rtpose_core.messages.topics import NAMESPACE
 from rtpose_core.progress import note
 from rtpose_core.schema import validated
-from rtpose_core.topics import NAMESPACE
 
 
 class Process(NamedTuple):
@@ -39,8 +39,8 @@ def processes(
     given: dict[str, Any], parameter_file: Path | None, *, composed: bool, namespace: str = NAMESPACE
 ) -> list[Process]:
     # Late, so that listing the arguments stays quick.
-    from rtpose.live_setup import NODES, planned
-    from rtpose_driver.feeds import with_meant_source
+    from rtpose.graph.preparation import NODES, planned
+    from rtpose_driver.playback.feeds import with_meant_source
 
     values = file_parameters(parameter_file, namespace) | with_meant_source(given)
     settings = own_parameters(values)

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rtpose.extras import require
-from rtpose.live_needs import FULL_INSTALL, missing_for
-from rtpose_core.early_info import can_be_judged
+from rtpose.graph.ros_requirements import FULL_INSTALL, missing_for
+from rtpose.install.extras import require
 from rtpose_core.errors import InputError
-from rtpose_core.grid import Grid, load_grid
-from rtpose_core.parameters import Parameters, default_grid, node_names
-from rtpose_core.radar import AnyRadar, check_height_known
-from rtpose_driver.feeds import feed
+from rtpose_core.frames.grid import Grid, load_grid
+from rtpose_core.graph.parameters import Parameters, default_grid, node_names
+from rtpose_core.rig.early_info import can_be_judged
+from rtpose_core.rig.radar import AnyRadar, check_height_known
+from rtpose_driver.playback.feeds import feed
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import SIMULATOR
 from rtpose_driver.sources.source import Feed
-from rtpose_inference.card import HOW_TO_TRAIN, default_model, read_card
+from rtpose_inference.models.card import HOW_TO_TRAIN, default_model, read_card
 
 NODES = {
     "rig": "rtpose_driver",

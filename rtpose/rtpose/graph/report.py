@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rtpose_core.data_health import DataHealth, described
-from rtpose_core.frames import Estimate, RadarTensor, RigFrame
-from rtpose_core.skeleton import Labels
+from rtpose_core.frames.data_health import DataHealth, described
+from rtpose_core.frames.frames import Estimate, RadarTensor, RigFrame
+from rtpose_core.people.skeleton import Labels
 
 MAX_UNDER_WAY, RECENT_FRAMES, SILENT_S = 1000, 20, 2.0
 

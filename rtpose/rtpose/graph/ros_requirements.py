@@ -3,8 +3,8 @@
 import importlib.util
 import shlex
 
-from rtpose.extras import install_command, why_no_ros_wheels
-from rtpose.message_build import BUILD_COMMAND, SOURCES, module_file, needs_build, why_no_build
+from rtpose.install.extras import install_command, why_no_ros_wheels
+from rtpose.install.message_build import BUILD_COMMAND, SOURCES, module_file, needs_build, why_no_build
 
 FULL_INSTALL = {
     "sync": ("sensor_msgs_py",),

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rtpose.dds_setup import dds_environment
-from rtpose.live_needs import why_no_ros
-from rtpose.live_report import LiveReport
-from rtpose.message_build import build_if_needed
-from rtpose.parameter_file import file_parameters
+from rtpose.graph.dds import dds_environment
+from rtpose.graph.parameter_file import file_parameters
+from rtpose.graph.report import LiveReport
+from rtpose.graph.ros_requirements import why_no_ros
+from rtpose.install.message_build import build_if_needed
 from rtpose_core.errors import InputError
-from rtpose_driver.feeds import with_meant_source
+from rtpose_driver.playback.feeds import with_meant_source
 
 
 def run_live(

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from rtpose import dds_setup
-from rtpose.dds_setup import SEGMENT_BYTES, SHARED_MEMORY, SHARED_MEMORY_FIX
-from rtpose.extras import install_command, pip_command
-from rtpose.live_needs import FULL_INSTALL, missing_for, why_no_ros
-from rtpose.message_build import needs_build, why_no_build
-from rtpose.middleware import FAST_DDS_RMW, VARIABLE, Middleware, middleware
+from rtpose.graph import dds as dds_setup
+from rtpose.graph.dds import SEGMENT_BYTES, SHARED_MEMORY, SHARED_MEMORY_FIX
+from rtpose.graph.middleware import FAST_DDS_RMW, VARIABLE, Middleware, middleware
+from rtpose.graph.ros_requirements import FULL_INSTALL, missing_for, why_no_ros
+from rtpose.install.extras import install_command, pip_command
+from rtpose.install.message_build import needs_build, why_no_build
 
 NEEDED = ("numpy", "scipy", "numba", "torch", "cv2", "pydantic", "rosbags", "serial")
 RECIPE = (
@@ -161,8 +161,8 @@ def socket_buffers() -> Finding:
 
 
 def disk(folder: Path, rig_name: str) -> Iterator[Finding]:
-    from rtpose_core.rig import load_rig
-    from rtpose_driver.disk import stored_frame_bytes, write_speed
+    from rtpose_core.rig.rig import load_rig
+    from rtpose_driver.recording.disk import stored_frame_bytes, write_speed
 
     rig = load_rig(rig_name)
     needed = stored_frame_bytes(rig.radar, rig.sensors().values()) / rig.radar.chirp.frame_period_s

@@ -21,10 +21,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from rtpose.extras import install_command
-from rtpose_core.errors import InputError, exit_on_input_error
+from rtpose.install.extras import install_command
+from rtpose_core.errors import InputError
 
-SOURCES = Path(__file__).parent / "interfaces"
+SOURCES = Path(__file__).parents[1] / "interfaces"
 PREFIX = Path(sys.prefix)
 BUILD_COMMAND = shlex.join([sys.executable, "-m", "rtpose.message_build"])
 GENERATORS = ("cmake", "catkin_pkg", "em", "rosidl_generator_py")
@@ -179,8 +179,3 @@ def _replace(target: Path, source: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
     shutil.copy(source, target)
-
-
-if __name__ == "__main__":
-    with exit_on_input_error():
-        build_if_needed()

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rtpose.live_report import LiveReport
-from rtpose.live_setup import Plan, named_nodes, planned
+from rtpose.graph.preparation import Plan, named_nodes, planned
+from rtpose.graph.report import LiveReport
 from rtpose_core.errors import exit_on_input_error
+from rtpose_core.files.outputs import check_file_output, whole
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import spin
 from rtpose_core.nodes.stage import StageNode
-from rtpose_core.outputs import check_file_output, whole
 from rtpose_core.progress import note
-from rtpose_driver.feeds import named_transforms, source_spec
-from rtpose_driver.live_player import LivePlayer
 from rtpose_driver.nodes.recorder import RecorderNode
 from rtpose_driver.nodes.rig import RigNode
+from rtpose_driver.playback.feeds import named_transforms, source_spec
+from rtpose_driver.playback.live_player import LivePlayer
 from rtpose_processing.nodes.tensor import TensorNode
 
 if TYPE_CHECKING:

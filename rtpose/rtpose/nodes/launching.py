@@ -16,8 +16,8 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from rtpose.dds_setup import LAUNCH_FOLDER
-from rtpose_core.topics import NAMESPACE
+from rtpose.graph.dds import LAUNCH_FOLDER
+from rtpose_core.messages.topics import NAMESPACE
 
 LAYOUT = LAUNCH_FOLDER / "rtpose.rviz"
 CLOSING_S = "60"

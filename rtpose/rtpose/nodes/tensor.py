@@ -1,6 +1,6 @@
 """The tensor node of a host that lacks the source, and so learns from radar/info which grid the model needs."""
 
-from rtpose.live_setup import planned
+from rtpose.graph.preparation import planned
 from rtpose_core.nodes.process import run_alone
 from rtpose_processing.nodes.tensor import TensorNode
 

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.label_file import SUFFIX, label_path
-from rtpose_core.outputs import check_file_output, check_file_place, check_output
+from rtpose_core.files.label_file import SUFFIX, label_path
+from rtpose_core.files.outputs import check_file_output, check_file_place, check_output
+from rtpose_core.people.skeleton import Status
 from rtpose_core.progress import note
-from rtpose_core.radar import check_height_known
-from rtpose_core.skeleton import Status
+from rtpose_core.rig.radar import check_height_known
 from rtpose_dataset.annotation.interpolation import DOUBTFUL_SCORE
 from rtpose_dataset.annotation.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.download import is_sequence
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec, opened
-from rtpose_driver.ti.calibration import NO_CALIBRATION
+from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION
 
 
 def open_recording(spec: SourceSpec) -> Recording:

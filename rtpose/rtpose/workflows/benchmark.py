@@ -11,32 +11,33 @@ from typing import NamedTuple
 
 import torch
 
-from rtpose.training_run import TrainingInputs, interrupted, read_datasets
-from rtpose_core.cluster import on_cluster
-from rtpose_core.devices import CPU, device_name
+from rtpose.workflows.train import TrainingInputs, interrupted, read_datasets
+from rtpose_core.compute.cluster import on_cluster
+from rtpose_core.compute.devices import CPU, device_name
+from rtpose_core.compute.parallel import THREADS
 from rtpose_core.errors import InputError
-from rtpose_core.outputs import whole
-from rtpose_core.parallel import THREADS
+from rtpose_core.files.outputs import whole
 from rtpose_core.progress import note
-from rtpose_core.radar import Radar
-from rtpose_dataset.inputs import datasets_and_others
-from rtpose_dataset.sequence import labels_digest
-from rtpose_dataset.splits import Split, split
-from rtpose_dataset.store import StoredSequence, contents_digest
+from rtpose_core.rig.radar import Radar
+from rtpose_dataset.store.dataset import StoredSequence, contents_digest
+from rtpose_dataset.store.inputs import datasets_and_others
+from rtpose_dataset.store.sequence import labels_digest
+from rtpose_dataset.store.splits import Split, split
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference import presets, recipe
-from rtpose_inference.benchmark.costs import costs, sample_seconds
-from rtpose_inference.benchmark.folder import BenchmarkFolder, Plan, Result
-from rtpose_inference.benchmark.scoring import constant_answer, scored
-from rtpose_inference.benchmark.tables import Report, tables
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.estimator import Estimator
+from rtpose_inference.evaluation.benchmark.costs import costs, sample_seconds
+from rtpose_inference.evaluation.benchmark.folder import BenchmarkFolder, Plan, Result
+from rtpose_inference.evaluation.benchmark.scoring import constant_answer, scored
+from rtpose_inference.evaluation.benchmark.tables import Report, tables
+from rtpose_inference.models import presets
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.training import recipe
 from rtpose_inference.training.samples import taught
 from rtpose_inference.training.team import Team
 from rtpose_inference.training.train import Request, train
-from rtpose_viz.benchmark_plots import write_plots
-from rtpose_viz.benchmark_text import markdown, write_csv
-from rtpose_viz.loss_curves import write_loss_curves
+from rtpose_viz.reports.benchmark_plots import write_plots
+from rtpose_viz.reports.benchmark_text import markdown, write_csv
+from rtpose_viz.reports.loss_curves import write_loss_curves
 
 TRIAL_SEQUENCES = 3
 SCORING_SHARE = 0.5

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from rtpose.joining import rig_streams
+from rtpose.workflows.join import rig_streams
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
-from rtpose_core.outputs import check_file_output, whole
+from rtpose_core.files.outputs import check_file_output, whole
+from rtpose_core.frames.sampling import spread
 from rtpose_core.progress import note
-from rtpose_core.radar import PointInfo
-from rtpose_core.rig import Rig, Sensor, load_rig
-from rtpose_core.rig_text import rig_text
-from rtpose_core.sampling import spread
-from rtpose_core.transforms import LIDAR, OPTICAL_AXES, Mount
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.radar import PointInfo
+from rtpose_core.rig.rig import Rig, Sensor, load_rig
+from rtpose_core.rig.rig_text import rig_text
+from rtpose_core.rig.transforms import LIDAR, OPTICAL_AXES, Mount
 from rtpose_dataset.calibration import checkerboard, clock, radar_lidar, reflector
 from rtpose_dataset.calibration.movers import radar_movers
 from rtpose_dataset.calibration.pose_fit import PoseFit, described
@@ -25,9 +25,9 @@ from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.radar_options import rig_at
 from rtpose_driver.sources.source import Source
-from rtpose_processing.aperture import VirtualArray
 from rtpose_processing.channel_calibration import fit_channels
-from rtpose_viz import calibration_plots
+from rtpose_processing.spectra.aperture import VirtualArray
+from rtpose_viz.reports import calibration_plots
 
 CHANNEL_FRAMES = 10
 WALK_ADVICE = f"{clock.ADVICE}, near and far and all across the view"

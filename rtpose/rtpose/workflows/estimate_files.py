@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from rtpose_core import topics
 from rtpose_core.bags.reader import Bag, storage_files
 from rtpose_core.bags.writer import check_bag_output, whole_bag
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Estimate
-from rtpose_core.label_file import holds_labels, label_line
-from rtpose_core.markers import Markers
-from rtpose_core.messages import skeletons_message
-from rtpose_core.outputs import Inputs, check_file_output, whole
-from rtpose_core.skeleton import Labels
+from rtpose_core.files.label_file import holds_labels, label_line
+from rtpose_core.files.outputs import Inputs, check_file_output, whole
+from rtpose_core.frames.frames import Estimate
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import skeletons_message
+from rtpose_core.messages.markers import Markers
+from rtpose_core.people.skeleton import Labels
 from rtpose_driver.sources.source import Source
-from rtpose_viz import animation
+from rtpose_viz.pictures import animation
 
 BAG_SUFFIXES = ("", ".mcap")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from rtpose_core.bags.reader import Bag, storage_files
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
-from rtpose_core.rig import Rig
+from rtpose_core.rig.rig import Rig
 from rtpose_dataset.calibration.movers import radar_movers
 from rtpose_dataset.calibration.timing import capture_clock, described_fit, fit_sensor
 from rtpose_driver.sensors.streams import Stream, bag_streams

@@ -4,22 +4,23 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from rtpose_core.devices import device_name
+from rtpose_core.compute.devices import device_name
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
-from rtpose_dataset.convert import convert
-from rtpose_dataset.inputs import checked_sources, datasets_and_others
-from rtpose_dataset.sequence import check_same_rig
-from rtpose_dataset.store import StoredSequence, read_dataset, read_manifest
+from rtpose_dataset.store.convert import convert
+from rtpose_dataset.store.dataset import StoredSequence, read_dataset, read_manifest
+from rtpose_dataset.store.inputs import checked_sources, datasets_and_others
+from rtpose_dataset.store.sequence import check_same_rig
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference import presets, recipe
-from rtpose_inference.card import model_path, read_card
-from rtpose_inference.config import ModelConfig, TrainingConfig
+from rtpose_inference.models import presets
+from rtpose_inference.models.card import model_path, read_card
+from rtpose_inference.models.config import ModelConfig, TrainingConfig
+from rtpose_inference.training import recipe
 from rtpose_inference.training.run_folder import RunFolder
 from rtpose_inference.training.team import joined
 from rtpose_inference.training.train import Request, train
 from rtpose_processing.processor import check_grid_suits
-from rtpose_viz.loss_curves import write_loss_curves
+from rtpose_viz.reports.loss_curves import write_loss_curves
 
 
 class TrainingInputs:

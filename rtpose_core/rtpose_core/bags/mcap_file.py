@@ -23,7 +23,7 @@ from rtpose_core.bags.storage import (
     read,
     unpacked_chunk,
 )
-from rtpose_core.typestore import Buffer
+from rtpose_core.messages.typestore import Buffer
 
 MAGIC = b"\x89MCAP0\r\n"
 RECORD = struct.Struct("<BQ")

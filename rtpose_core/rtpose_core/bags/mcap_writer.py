@@ -15,7 +15,7 @@ from mcap.opcode import Opcode
 from rosbags.interfaces import Connection
 
 from rtpose_core.bags.mcap_file import CHUNK, MAGIC, MESSAGE, OWN_NAME, RECORD
-from rtpose_core.typestore import Buffer
+from rtpose_core.messages.typestore import Buffer
 
 CHUNK_BYTES = 2**16
 """A larger message gets a chunk of its own, so that a reader checks it without reading anything else."""

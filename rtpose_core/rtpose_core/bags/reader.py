@@ -13,19 +13,19 @@ import zstandard
 from mcap.exceptions import EndOfFile
 from pydantic import BaseModel
 
-from rtpose_core import topics
 from rtpose_core.bags import ros1_file, sqlite_file
 from rtpose_core.bags.mcap_file import OWN_NAME, McapFile
 from rtpose_core.bags.parts import are_one_bag, copies_by_part, part_name, storage_suffix
 from rtpose_core.bags.parts import storage_files as storage_files
 from rtpose_core.bags.storage import BLOCK_BYTES, DAMAGE, HEAD_BYTES, DamagedError, Stored, unpacked
 from rtpose_core.errors import InputError, printable
-from rtpose_core.frames import Header
-from rtpose_core.messages import header_message, serialized_stamp_ns, word_after_header
-from rtpose_core.outputs import check_space
+from rtpose_core.files.outputs import check_space
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import header_message, serialized_stamp_ns, word_after_header
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import Buffer, deserialized
 from rtpose_core.schema import read_yaml, validated
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import Buffer, deserialized
 
 PACKED_SUFFIXES = (".zstd", ".zst")
 FRAME_TYPES = (topics.ADC.typename, topics.DETECTIONS.typename)

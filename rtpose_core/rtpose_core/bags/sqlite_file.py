@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from rtpose_core.bags.storage import HEAD_BYTES, MAX_RECORD_BYTES, DamagedError, Stored
-from rtpose_core.outputs import check_space
+from rtpose_core.files.outputs import check_space
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
 COLUMNS = "SELECT m.id, t.name, t.type, m.timestamp FROM messages m JOIN topics t ON t.id = m.topic_id"

@@ -15,7 +15,7 @@ import zstandard
 from mcap.exceptions import McapError
 from rosbags import rosbag1
 
-from rtpose_core.typestore import Buffer
+from rtpose_core.messages.typestore import Buffer
 
 MAX_RECORD_BYTES = 2**29
 BLOCK_BYTES = 2**20

@@ -10,20 +10,20 @@ from typing import Any, Self
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from rtpose_core import topics
 from rtpose_core.bags.mcap_file import MAGIC, OWN_NAME
 from rtpose_core.bags.mcap_writer import McapWriter
 from rtpose_core.bags.parts import storage_files
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, PointFrame, RigFrame
-from rtpose_core.label_file import check_inherits_no_labels
-from rtpose_core.messages import frame_message, info_message, skeletons_message
-from rtpose_core.outputs import Inputs, check_output, whole
-from rtpose_core.radar import AnyInfo
-from rtpose_core.sensor_messages import tf_message
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import Transform
-from rtpose_core.typestore import Buffer, serialized, typestore
+from rtpose_core.files.label_file import check_inherits_no_labels
+from rtpose_core.files.outputs import Inputs, check_output, whole
+from rtpose_core.frames.frames import Header, PointFrame, RigFrame
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import frame_message, info_message, skeletons_message
+from rtpose_core.messages.sensors import tf_message
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import Buffer, serialized, typestore
+from rtpose_core.rig.radar import AnyInfo
+from rtpose_core.rig.transforms import Transform
 
 RESERVE_BYTES = 2**24
 """Left free for the index. Closing a bag on a full disk can corrupt its last frame."""

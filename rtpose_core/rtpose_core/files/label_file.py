@@ -9,10 +9,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from rtpose_core.errors import InputError
-from rtpose_core.label_pairing import LabelTarget, Pairing
+from rtpose_core.files.label_pairing import LabelTarget, Pairing
+from rtpose_core.people.skeleton import Labels, Origin, Person, Status, checked_joints
 from rtpose_core.progress import note
 from rtpose_core.schema import Frozen, parse_json, read_text, validated
-from rtpose_core.skeleton import Labels, Origin, Person, Status, checked_joints
 
 SUFFIX = ".labels.jsonl"
 MAX_BYTES = 2**30

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import Int64
 
 from rtpose_core.errors import InputError
-from rtpose_core.skeleton import Labels
-from rtpose_core.stamps import nearest
-from rtpose_core.transforms import RADAR_FRAME, Transform, pose_between
+from rtpose_core.frames.stamps import nearest
+from rtpose_core.people.skeleton import Labels
+from rtpose_core.rig.transforms import RADAR_FRAME, Transform, pose_between
 
 OTHER_CLOCK_NS = 24 * 3600 * 10**9
 """No trimming moves a recording this far from its labels."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rtpose_core.errors import InputError
-from rtpose_core.own_files import add_mark, is_own
+from rtpose_core.files.own_files import add_mark, is_own
 
 Inputs = Iterable[str | Path | None]
 """What a command reads. Names that are not files, such as sim, are passed over."""

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Float16, Float32, Float64, Int16, Int32
 
-from rtpose_core.data_health import HEALTHY, DataHealth
-from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Labels, Person
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import RADAR_FRAME
+from rtpose_core.frames.data_health import HEALTHY, DataHealth
+from rtpose_core.frames.grid import Grid
+from rtpose_core.messages.topics import Topic
+from rtpose_core.people.skeleton import Labels, Person
+from rtpose_core.rig.transforms import RADAR_FRAME
 
 POINT_COLUMNS = ("x", "y", "z", "velocity", "snr_db")
 KEPT_POINTS = 256

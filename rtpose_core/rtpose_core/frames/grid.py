@@ -9,8 +9,8 @@ from jaxtyping import Float64
 from pydantic import Field, model_validator
 
 from rtpose_core.errors import InputError
+from rtpose_core.rig.transforms import Mount
 from rtpose_core.schema import Frozen, parse_json, read_yaml, validated
-from rtpose_core.transforms import Mount
 
 MAX_VOXELS = 2**22
 

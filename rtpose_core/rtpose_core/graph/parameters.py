@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import CROP, REALTIME, ROOM, Grid
-from rtpose_core.radar import AnyRadar, Radar
+from rtpose_core.frames.grid import CROP, REALTIME, ROOM, Grid
+from rtpose_core.rig.radar import AnyRadar, Radar
+from rtpose_core.rig.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, RADAR_FRAME
 from rtpose_core.schema import Frozen, validated
-from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, RADAR_FRAME
 
 NotGiven = Literal[""]
 """For numbers of which 0 is a value like any other."""

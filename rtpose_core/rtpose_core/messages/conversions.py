@@ -6,16 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from rtpose_core import topics
-from rtpose_core.early_info import GUESSED_PERIOD_S, EarlyInfo
 from rtpose_core.errors import InputError
-from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS, AdcFrame, Header, PointFrame, RadarFrame, RadarPoints
-from rtpose_core.radar import AnyInfo, Chirp, PointInfo, RadarInfo
+from rtpose_core.frames.frames import (
+    MAX_FRAME_POINTS,
+    POINT_COLUMNS,
+    AdcFrame,
+    Header,
+    PointFrame,
+    RadarFrame,
+    RadarPoints,
+)
+from rtpose_core.messages import topics
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import Buffer, make
+from rtpose_core.people.skeleton import Labels, Person, Status, checked_joints
+from rtpose_core.rig.early_info import GUESSED_PERIOD_S, EarlyInfo
+from rtpose_core.rig.radar import AnyInfo, Chirp, PointInfo, RadarInfo
+from rtpose_core.rig.transforms import MAX_PLACE_M
 from rtpose_core.schema import later_version, validated
-from rtpose_core.skeleton import Labels, Person, Status, checked_joints
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import MAX_PLACE_M
-from rtpose_core.typestore import Buffer, make
 
 FORMAT_VERSION = 2
 ADC_FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtpose_core.typestore import make
+from rtpose_core.messages.typestore import make
 
 OK, WARN = 0, 1
 SILENCE_S, START_UP_S = 3.0, 30.0

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rtpose_core import topics
-from rtpose_core.frames import Header
-from rtpose_core.messages import header_message, point_messages
-from rtpose_core.skeleton import BONES, Joint, Person
-from rtpose_core.typestore import make
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import header_message, point_messages
+from rtpose_core.messages.typestore import make
+from rtpose_core.people.skeleton import BONES, Joint, Person
 
 LINE_LIST, SPHERE_LIST, TEXT_VIEW_FACING = 5, 7, 9
 DELETE = 2

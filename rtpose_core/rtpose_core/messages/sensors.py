@@ -8,13 +8,13 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from scipy.spatial.transform import Rotation
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, Reading
-from rtpose_core.lens import Lens
-from rtpose_core.messages import flat_bytes, header_message
-from rtpose_core.transforms import CAMERA_FRAMES, LIDAR_FRAME, MAX_PLACE_M, Transform
-from rtpose_core.typestore import make
+from rtpose_core.frames.frames import Header, Reading
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import flat_bytes, header_message
+from rtpose_core.messages.typestore import make
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.transforms import CAMERA_FRAMES, LIDAR_FRAME, MAX_PLACE_M, Transform
 
 FLOAT32_FIELD = 7
 

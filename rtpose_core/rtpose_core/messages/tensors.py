@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, RadarTensor, SparseTensor
-from rtpose_core.grid import Grid, Sharpened
-from rtpose_core.messages import flat_bytes, header_message, read_header, shaped
+from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, RadarTensor, SparseTensor
+from rtpose_core.frames.grid import Grid, Sharpened
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import flat_bytes, header_message, read_header, shaped
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import make
 from rtpose_core.schema import parse_json, validated
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import make
 
 
 def tensor_topic(grid: Grid) -> Topic:

@@ -17,9 +17,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from rtpose_core.errors import InputError
-from rtpose_core.topics import TF_STATIC, Topic
+from rtpose_core.messages.topics import TF_STATIC, Topic
 
-DEFINITIONS = Path(__file__).parent / "msg"
+DEFINITIONS = Path(__file__).parents[1] / "msg"
 RADAR_SCAN = "radar_msgs/msg/RadarScan"
 OTHER_PACKAGES = {
     TF_STATIC.typename: "geometry_msgs/TransformStamped[] transforms",

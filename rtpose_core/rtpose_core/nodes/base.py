@@ -11,17 +11,17 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.parameter import Parameter
 
-from rtpose_core import topics
-from rtpose_core.frames import Header
-from rtpose_core.health import Counts, Health, described
-from rtpose_core.messages import header_message
+from rtpose_core.frames.frames import Header
+from rtpose_core.graph.parameters import Parameters, own_parameters
+from rtpose_core.graph.readiness import Readiness
+from rtpose_core.graph.shared_memory import remove_segments_after_exit
+from rtpose_core.graph.worker import GapCounter
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import header_message
+from rtpose_core.messages.diagnostics import Counts, Health, described
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import deserialized, make
 from rtpose_core.nodes.ports import DEPTH, Inlet, Outlet
-from rtpose_core.parameters import Parameters, own_parameters
-from rtpose_core.readiness import Readiness
-from rtpose_core.shared_memory import remove_segments_after_exit
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import deserialized, make
-from rtpose_core.worker import GapCounter
 
 LOG_EVERY_S = 10.0
 READY_EVERY_S = 0.1

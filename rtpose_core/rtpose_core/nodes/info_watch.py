@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from rtpose_core import topics
-from rtpose_core.early_info import is_same_radar
-from rtpose_core.messages import read_info
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_info
 from rtpose_core.nodes.base import Node
-from rtpose_core.radar import AnyInfo
+from rtpose_core.rig.early_info import is_same_radar
+from rtpose_core.rig.radar import AnyInfo
 
 LOOK_EVERY_S = 0.25
 

@@ -11,9 +11,9 @@ from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_policy_name_from_kind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import serialized_bytes
-from rtpose_core.worker import GapCounter
+from rtpose_core.graph.worker import GapCounter
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import serialized_bytes
 
 DEPTH, RECORDING_DEPTH = 5, 30
 """Topics are reliable: at best effort, nearly every 12 MB frame loses a fragment and vanishes."""

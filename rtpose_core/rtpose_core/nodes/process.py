@@ -12,8 +12,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as ros
 from rclpy.signals import SignalHandlerOptions
 
+from rtpose_core.compute.large_buffers import reuse_large_buffers
 from rtpose_core.errors import InputError, exit_on_input_error
-from rtpose_core.large_buffers import reuse_large_buffers
 from rtpose_core.nodes.base import Node
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)

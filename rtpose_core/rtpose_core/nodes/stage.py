@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from rtpose_core import topics
-from rtpose_core.frames import RadarFrame, RadarTensor
-from rtpose_core.health import Counts, Loss
+from rtpose_core.frames.frames import RadarFrame, RadarTensor
+from rtpose_core.graph.worker import Worker
+from rtpose_core.messages import topics
+from rtpose_core.messages.diagnostics import Counts, Loss
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import deserialized
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.info_watch import InfoWatch
-from rtpose_core.radar import AnyInfo
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import deserialized
-from rtpose_core.worker import Worker
+from rtpose_core.rig.radar import AnyInfo
 
 Item = TypeVar("Item", bound=RadarFrame | RadarTensor)
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Float64, Int
 
 from rtpose_core.errors import InputError
-from rtpose_core.transforms import MAX_PLACE_M, transformed
+from rtpose_core.rig.transforms import MAX_PLACE_M, transformed
 
 
 class Joint(IntEnum):

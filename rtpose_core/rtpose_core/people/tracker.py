@@ -6,8 +6,8 @@ from itertools import count
 import numpy as np
 from jaxtyping import Float64
 
-from rtpose_core.matching import nearest_pairs
-from rtpose_core.skeleton import Joint, Person
+from rtpose_core.people.matching import nearest_pairs
+from rtpose_core.people.skeleton import Joint, Person
 
 GATE_M = 0.8
 MEMORY_S = 1.0

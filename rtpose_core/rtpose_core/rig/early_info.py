@@ -1,6 +1,6 @@
 """A live radar whose frame period is known only once its first frames have come."""
 
-from rtpose_core.radar import AnyInfo, PointInfo
+from rtpose_core.rig.radar import AnyInfo, PointInfo
 
 GUESSED_PERIOD_S = 0.1
 

@@ -8,8 +8,8 @@ from jaxtyping import Bool, Float64
 from pydantic import Field, PositiveFloat, model_validator
 
 from rtpose_core.errors import InputError
+from rtpose_core.rig.transforms import Mount
 from rtpose_core.schema import Frozen
-from rtpose_core.transforms import Mount
 
 LIGHT_SPEED_MPS = 299_792_458.0
 MAX_FRAME_BYTES = 2**28

@@ -9,13 +9,13 @@ from jaxtyping import Float64, Int64
 from pydantic import BeforeValidator, Field, model_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
-from rtpose_core.radar import Calibration, Radar
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.radar import Calibration, Radar
+from rtpose_core.rig.transforms import BASE_FRAME, LIDAR, OPTICAL_AXES, RADAR_FRAME, SENSOR_FRAMES, Mount, Transform
 from rtpose_core.schema import Frozen, read_yaml, validated, whole_number
-from rtpose_core.transforms import BASE_FRAME, LIDAR, OPTICAL_AXES, RADAR_FRAME, SENSOR_FRAMES, Mount, Transform
 
 PAPER_RIG = "rtpose"
-BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "rigs").glob("*.yaml"))}
+BUILT_IN_RIGS = {path.stem: path for path in sorted((Path(__file__).parent / "built_in").glob("*.yaml"))}
 
 
 class Sensor(Frozen):

@@ -8,7 +8,7 @@ import numpy as np
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 
-from rtpose_core.rig import Rig, load_rig, rig_path
+from rtpose_core.rig.rig import Rig, load_rig, rig_path
 from rtpose_core.schema import read_text
 
 DIGITS = 15

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from rtpose_core.compute.parallel import ahead
 from rtpose_core.errors import InputError
-from rtpose_core.parallel import ahead
+from rtpose_core.frames.sampling import spread
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import Labels, Origin, Person, Status, is_plausible
 from rtpose_core.progress import note, tracked
-from rtpose_core.sampling import spread
-from rtpose_core.skeleton import Labels, Origin, Person, Status, is_plausible
-from rtpose_core.topics import SIDES
-from rtpose_core.transforms import LIDAR
+from rtpose_core.rig.transforms import LIDAR
 from rtpose_dataset.annotation.association import Figure, Instance, associated
 from rtpose_dataset.annotation.checks import check_feet, check_fit
 from rtpose_dataset.annotation.evidence import MOST_POINTS, Observed

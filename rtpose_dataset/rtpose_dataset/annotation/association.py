@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64
 
-from rtpose_core.lens import Lens
-from rtpose_core.skeleton import MIRRORED, Joint
+from rtpose_core.people.skeleton import MIRRORED, Joint
+from rtpose_core.rig.lens import Lens
 from rtpose_dataset.lidar.people import Box
 
 J = Joint

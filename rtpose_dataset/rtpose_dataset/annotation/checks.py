@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.sampling import spread
-from rtpose_core.skeleton import Joint, Person
-from rtpose_core.topics import SIDES
-from rtpose_core.transforms import LIDAR
+from rtpose_core.frames.sampling import spread
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import Joint, Person
+from rtpose_core.rig.transforms import LIDAR
 from rtpose_dataset.annotation.association import Guess, by_size
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_dataset.annotation.tracks import Step

@@ -11,7 +11,7 @@ import torch
 from jaxtyping import Float64, UInt8
 from safetensors import SafetensorError
 
-from rtpose_core.devices import AUTO, device_name
+from rtpose_core.compute.devices import AUTO, device_name
 from rtpose_core.errors import InputError
 from rtpose_core.progress import tracked
 from rtpose_dataset.annotation.keypoints import COCO_JOINTS, MOST_PEOPLE, Coco, Keypoints

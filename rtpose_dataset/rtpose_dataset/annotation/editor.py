@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.skeleton import MIRRORED, Joint, Labels, Origin, Person, is_plausible
+from rtpose_core.people.skeleton import MIRRORED, Joint, Labels, Origin, Person, is_plausible
 from rtpose_dataset.annotation.interpolation import DOUBTFUL_SCORE, Joints, interpolated
 from rtpose_dataset.annotation.label_store import LabelStore
 from rtpose_dataset.annotation.pairing import paired

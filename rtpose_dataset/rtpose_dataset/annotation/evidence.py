@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64, Int64
 
-from rtpose_core.parallel import kernel, parallel_map, slices
-from rtpose_core.skeleton import BONES, MIRRORED, Joint
+from rtpose_core.compute.parallel import kernel, parallel_map, slices
+from rtpose_core.people.skeleton import BONES, MIRRORED, Joint
 
 J = Joint
 SIZE = 3 * len(J)

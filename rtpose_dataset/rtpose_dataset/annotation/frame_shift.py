@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Complex, Float64
 
-from rtpose_core.sampling import spread
-from rtpose_core.skeleton import Joint
+from rtpose_core.frames.sampling import spread
+from rtpose_core.people.skeleton import Joint
 from rtpose_dataset.annotation.association import MOST_COST, Figure, by_size
 from rtpose_dataset.annotation.evidence import ENDS, RADII_M
 from rtpose_dataset.annotation.tracks import Step

@@ -8,12 +8,12 @@ from typing import Any
 
 import cv2
 
+from rtpose_core.compute.parallel import ahead
 from rtpose_core.errors import InputError
-from rtpose_core.outputs import Inputs, check_output, whole
-from rtpose_core.parallel import ahead
+from rtpose_core.files.outputs import Inputs, check_output, whole
+from rtpose_core.messages.topics import SIDES
 from rtpose_core.progress import tracked
 from rtpose_core.schema import read_text
-from rtpose_core.topics import SIDES
 from rtpose_dataset.annotation.recording import Recording
 
 JPEG_QUALITY = 95

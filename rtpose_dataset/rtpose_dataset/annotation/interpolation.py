@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.skeleton import BONES, Labels, Person, is_plausible
+from rtpose_core.people.skeleton import BONES, Labels, Person, is_plausible
 from rtpose_dataset.annotation.pairing import paired
 
 DOUBTFUL_SCORE = 0.5

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens, Number
 from rtpose_core.progress import note
+from rtpose_core.rig.lens import Lens, Number
 from rtpose_core.schema import Foreign, read_json, validated
 from rtpose_dataset.annotation.keypoints import COCO_JOINTS, LEAST_CONFIDENCE, MOST_PEOPLE, Keypoints
 

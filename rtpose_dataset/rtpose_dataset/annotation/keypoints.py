@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float64
 
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
 
 COCO_JOINTS = 17
 MOST_PEOPLE = 12

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from rtpose_core.errors import InputError
-from rtpose_core.label_file import MAX_BYTES, label_line, read_label_file
-from rtpose_core.outputs import check_file_place, whole
+from rtpose_core.files.label_file import MAX_BYTES, label_line, read_label_file
+from rtpose_core.files.outputs import check_file_place, whole
+from rtpose_core.people.skeleton import Labels, Origin
 from rtpose_core.schema import read_text
-from rtpose_core.skeleton import Labels, Origin
 from rtpose_driver.sources.source import Source
 
 

@@ -12,8 +12,8 @@ from jaxtyping import Float64, Int64
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from rtpose_core.parallel import parallel_map, slices
-from rtpose_core.skeleton import MIRRORED, Joint, bone_lengths
+from rtpose_core.compute.parallel import parallel_map, slices
+from rtpose_core.people.skeleton import MIRRORED, Joint, bone_lengths
 from rtpose_dataset.annotation.evidence import LINKS, POSES_PER_TASK, SIZE, Normal, Observed, normal_terms
 from rtpose_dataset.annotation.prior import Prior
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from rtpose_core.matching import nearest_pairs
-from rtpose_core.skeleton import Joint, Person
+from rtpose_core.people.matching import nearest_pairs
+from rtpose_core.people.skeleton import Joint, Person
 
 SAME_PERSON_M = 0.5
 FASTEST_M_PER_FRAME = 0.3

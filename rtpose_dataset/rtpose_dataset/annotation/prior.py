@@ -8,7 +8,7 @@ from jaxtyping import Float, Float64
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
 
 PRIOR_FILE = Path(__file__).parent / "weights" / "prior.safetensors"
 WIDTH, BLOCKS = 192, 3

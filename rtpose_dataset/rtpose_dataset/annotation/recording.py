@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
-from rtpose_core.rig import Rig
-from rtpose_core.topics import SIDES
-from rtpose_core.transforms import LIDAR
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.rig import Rig
+from rtpose_core.rig.transforms import LIDAR
 from rtpose_driver.sensors.surroundings import Sighted, Surroundings
 from rtpose_driver.sources.source import Source
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Float64
 
-from rtpose_core.skeleton import Joint, Person
-from rtpose_core.topics import SIDES
-from rtpose_core.tracker import Tracker
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import Joint, Person
+from rtpose_core.people.tracker import Tracker
 from rtpose_dataset.annotation.association import Instance
 from rtpose_dataset.annotation.evidence import MOST_POINTS, Observed
 

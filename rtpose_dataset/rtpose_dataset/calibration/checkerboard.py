@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 from jaxtyping import Float64, UInt8
 
+from rtpose_core.compute.parallel import ahead
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
-from rtpose_core.parallel import ahead
+from rtpose_core.frames.sampling import spread
 from rtpose_core.progress import tracked
-from rtpose_core.sampling import spread
-from rtpose_core.transforms import transformed
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.calibration.pose_fit import FREE, Pose, PoseFit, change_between, fit_pose
 from rtpose_dataset.lidar.planes import LEAST_POINTS, THICKNESS_M, Plane, largest_plane
 from rtpose_driver.sensors.streams import Stream

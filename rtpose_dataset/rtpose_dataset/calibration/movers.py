@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from jaxtyping import Complex128, Float, Float64, Int64
 
-from rtpose_core.grid import REALTIME
-from rtpose_core.lens import Lens
-from rtpose_core.parallel import ahead
+from rtpose_core.compute.parallel import ahead
+from rtpose_core.frames.grid import REALTIME
+from rtpose_core.frames.sampling import spread
 from rtpose_core.progress import tracked
-from rtpose_core.radar import PointInfo
-from rtpose_core.sampling import spread
-from rtpose_core.transforms import transformed
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.radar import PointInfo
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.lidar.background import BACKGROUND_SAMPLES, Background
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source

@@ -8,8 +8,8 @@ from jaxtyping import Float64, Int64
 from scipy.spatial.transform import Rotation
 
 from rtpose_core.errors import InputError
-from rtpose_core.sampling import spread
-from rtpose_core.transforms import Mount, transformed
+from rtpose_core.frames.sampling import spread
+from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.calibration.clock import BLOCK_S, fit_clock
 from rtpose_dataset.calibration.movers import lidar_movers, radar_movers
 from rtpose_dataset.calibration.pose_fit import FREE, HELD, Pose, PoseFit, change_between, fit_pose

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Float64
 
+from rtpose_core.compute.parallel import ahead
 from rtpose_core.errors import InputError
-from rtpose_core.grid import REALTIME
-from rtpose_core.parallel import ahead
+from rtpose_core.frames.grid import REALTIME
+from rtpose_core.frames.sampling import spread
 from rtpose_core.progress import tracked
-from rtpose_core.sampling import spread
-from rtpose_core.transforms import transformed
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.calibration.movers import lidar_background
 from rtpose_dataset.calibration.pose_fit import Pose
 from rtpose_dataset.calibration.radar_lidar import Pairs

@@ -1,8 +1,8 @@
 """The clocks of whole recordings: a capture against another bag, and each sensor against the radar."""
 
 from rtpose_core.errors import InputError
-from rtpose_core.rig import ClockFit, Rig
-from rtpose_core.transforms import LIDAR
+from rtpose_core.rig.rig import ClockFit, Rig
+from rtpose_core.rig.transforms import LIDAR
 from rtpose_dataset.calibration.clock import ADVICE, TimeFit, fit_clock
 from rtpose_dataset.calibration.movers import Sightings, camera_movers, lidar_movers
 from rtpose_driver.sensors.streams import Stream

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float64, Int64
 from scipy import ndimage
 
-from rtpose_core.transforms import transformed
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.lidar.background import Background, Cloud
 from rtpose_dataset.lidar.planes import floor
 

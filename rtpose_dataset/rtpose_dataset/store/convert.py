@@ -9,16 +9,16 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from rtpose_core.cluster import on_cluster
+from rtpose_core.compute.cluster import on_cluster
+from rtpose_core.compute.parallel import THREADS
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS
-from rtpose_core.grid import Grid, Sharpened, Upstream
-from rtpose_core.outputs import check_output, check_space
-from rtpose_core.parallel import THREADS
+from rtpose_core.files.outputs import check_output, check_space
+from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS
+from rtpose_core.frames.grid import Grid, Sharpened, Upstream
 from rtpose_core.progress import note, progress_bar
-from rtpose_core.radar import AnyRadar, PointRadar
-from rtpose_dataset import store
-from rtpose_dataset.sequence import Checked, SourceSequence, check_same_rig
+from rtpose_core.rig.radar import AnyRadar, PointRadar
+from rtpose_dataset.store import dataset as store
+from rtpose_dataset.store.sequence import Checked, SourceSequence, check_same_rig
 from rtpose_processing.processor import check_grid_suits
 
 SPARSE_FRAME_BYTES = 20_000

@@ -15,13 +15,13 @@ from jaxtyping import Float16, Float64
 from pydantic import Field
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor, no_points
-from rtpose_core.grid import Grid, Levelled, Sharpened
-from rtpose_core.outputs import whole
+from rtpose_core.files.outputs import whole
+from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor, no_points
+from rtpose_core.frames.grid import Grid, Levelled, Sharpened
+from rtpose_core.people.skeleton import Joint, Labels, Person, Status, checked_joints
 from rtpose_core.schema import Frozen, read_json, validated
-from rtpose_core.skeleton import Joint, Labels, Person, Status, checked_joints
-from rtpose_dataset.arrays import create_array, damaged, read_rows
-from rtpose_dataset.sequence import Example, LabelledSequence, SequenceInfo
+from rtpose_dataset.store.arrays import create_array, damaged, read_rows
+from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
 
 VERSION = 2
 UNLABELLED = -1

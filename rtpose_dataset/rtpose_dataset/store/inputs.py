@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note, tracked
-from rtpose_dataset.sequence import Checked, checked_labels
-from rtpose_dataset.store import is_dataset
+from rtpose_dataset.store.dataset import is_dataset
+from rtpose_dataset.store.sequence import Checked, checked_labels
 from rtpose_driver.sources.download import sequence_folders
 from rtpose_driver.sources.opening import SourceSpec, opened, remarks
 from rtpose_driver.sources.source import Source

@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol, Self
 
 from pydantic import Field
 
-from rtpose_core.data_health import HealthLog
 from rtpose_core.errors import InputError
-from rtpose_core.frames import RadarTensor
-from rtpose_core.grid import Grid, Levelled
-from rtpose_core.radar import AnyRadar, Radar
+from rtpose_core.frames.data_health import HealthLog
+from rtpose_core.frames.frames import RadarTensor
+from rtpose_core.frames.grid import Grid, Levelled
+from rtpose_core.people.skeleton import Labels, Status
+from rtpose_core.rig.radar import AnyRadar, Radar
 from rtpose_core.schema import Frozen
-from rtpose_core.skeleton import Labels, Status
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import FrameSpans, Metadata, Source
 from rtpose_processing.processor import Processor

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from scipy.cluster.hierarchy import DisjointSet
 
 from rtpose_core.errors import InputError
-from rtpose_dataset.sequence import SequenceInfo
-from rtpose_dataset.store import StoredSequence
+from rtpose_dataset.store.dataset import StoredSequence
+from rtpose_dataset.store.sequence import SequenceInfo
 from rtpose_driver.sources.source import FrameSpans
 
 VALIDATION_SHARE = 0.1

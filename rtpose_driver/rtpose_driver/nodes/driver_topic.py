@@ -6,11 +6,11 @@ from typing import Any
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
+from rtpose_core.graph.worker import GapCounter
+from rtpose_core.messages import topics
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.ports import ros_class
-from rtpose_core.worker import GapCounter
 from rtpose_driver.sensors.channel import Offer
 from rtpose_driver.sensors.clouds import POINT_CLOUD
 from rtpose_driver.sensors.radar_clouds import RADAR_TYPES, wrong_type

@@ -6,23 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rtpose_core import topics
-from rtpose_core.early_info import is_same_radar
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, Reading, RigFrame
-from rtpose_core.health import Counts, Loss
-from rtpose_core.messages import frame_topic, read_info, serialized_stamp_ns
+from rtpose_core.frames.frames import Header, Reading, RigFrame
+from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import frame_topic, read_info, serialized_stamp_ns
+from rtpose_core.messages.diagnostics import Counts, Loss
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import Buffer, deserialized, serialized
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.ports import RECORDING_DEPTH
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.parameters import FRAME_IDS, SOURCE
 from rtpose_core.progress import note
-from rtpose_core.radar import AnyInfo, RadarInfo
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import Buffer, deserialized, serialized
-from rtpose_driver.feeds import feed, named_transforms, player, source_spec
-from rtpose_driver.player import Player
-from rtpose_driver.recorder import Recorder, log_times_ns
+from rtpose_core.rig.early_info import is_same_radar
+from rtpose_core.rig.radar import AnyInfo, RadarInfo
+from rtpose_driver.playback.feeds import feed, named_transforms, player, source_spec
+from rtpose_driver.playback.player import Player
+from rtpose_driver.recording.recorder import Recorder, log_times_ns
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.source import Source
 

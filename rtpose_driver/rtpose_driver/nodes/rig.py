@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rtpose_core import topics
-from rtpose_core.frames import Header, Reading, RigFrame
-from rtpose_core.health import Counts, Loss
-from rtpose_core.markers import Markers
-from rtpose_core.messages import (
+from rtpose_core.frames.frames import Header, Reading, RigFrame
+from rtpose_core.graph.parameters import FRAME_IDS, PLAYBACK, SOURCE, node_names
+from rtpose_core.graph.readiness import Readiness, first_obstacle
+from rtpose_core.graph.worker import Worker
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import (
     frame_message,
     frame_topic,
     header_message,
@@ -18,17 +19,16 @@ from rtpose_core.messages import (
     skeletons_message,
     time_message,
 )
+from rtpose_core.messages.diagnostics import Counts, Loss
+from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.typestore import deserialized, make
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.ports import DEPTH, RECORDING_DEPTH, Inlet
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.parameters import FRAME_IDS, PLAYBACK, SOURCE, node_names
-from rtpose_core.radar import AnyInfo
-from rtpose_core.readiness import Readiness, first_obstacle
+from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.schema import parse_json, validated
-from rtpose_core.typestore import deserialized, make
-from rtpose_core.worker import Worker
-from rtpose_driver.feeds import feed, player
 from rtpose_driver.nodes.driver_topic import DriverTopic
+from rtpose_driver.playback.feeds import feed, player
 from rtpose_driver.sensors.images import decompressed_message
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import opened

@@ -4,11 +4,11 @@ from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from tf2_ros import StaticTransformBroadcaster
 from tf_transformations import quaternion_from_matrix, translation_from_matrix
 
+from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.parameters import FRAME_IDS, SOURCE
-from rtpose_core.transforms import Transform
-from rtpose_driver.feeds import feed, named_transforms
+from rtpose_core.rig.transforms import Transform
+from rtpose_driver.playback.feeds import feed, named_transforms
 
 
 class RigTfNode(Node):

@@ -13,25 +13,25 @@ from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, PointCloud2
 from sensor_msgs_py import point_cloud2
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, Reading
-from rtpose_core.health import diagnostic
-from rtpose_core.lens import Lens, read_camera_info
-from rtpose_core.messages import header_message, read_header, read_info, read_time, serialized_stamp_ns
+from rtpose_core.frames.frames import Header, Reading
+from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import header_message, read_header, read_info, read_time, serialized_stamp_ns
+from rtpose_core.messages.diagnostics import diagnostic
+from rtpose_core.messages.sensors import cloud_reading, lens_reading
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import deserialized
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.ports import qos_mismatch, ros_class
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.parameters import FRAME_IDS, SOURCE
 from rtpose_core.progress import note
-from rtpose_core.radar import AnyInfo
-from rtpose_core.rig import load_rig
-from rtpose_core.sensor_messages import cloud_reading, lens_reading
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import LIDAR, SENSOR_FRAMES
-from rtpose_core.typestore import deserialized
-from rtpose_driver.feeds import feed
+from rtpose_core.rig.lens import Lens, read_camera_info
+from rtpose_core.rig.radar import AnyInfo
+from rtpose_core.rig.rig import load_rig
+from rtpose_core.rig.transforms import LIDAR, SENSOR_FRAMES
 from rtpose_driver.nodes.driver_topic import following_qos, offered
+from rtpose_driver.playback.feeds import feed
 from rtpose_driver.sensors import clouds, images
 from rtpose_driver.sensors.channel import Channel, Offer, info_topic
 from rtpose_driver.sensors.streams import TYPES

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rtpose_core.parameters import SCENE, Parameters, given
-from rtpose_core.transforms import Transform
-from rtpose_driver.live_player import LivePlayer
-from rtpose_driver.player import Player
+from rtpose_core.graph.parameters import SCENE, Parameters, given
+from rtpose_core.rig.transforms import Transform
+from rtpose_driver.playback.live_player import LivePlayer
+from rtpose_driver.playback.player import Player
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec
 from rtpose_driver.sources.source import Feed, Source

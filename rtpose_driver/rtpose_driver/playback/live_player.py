@@ -7,8 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, RigFrame
-from rtpose_core.parameters import Parameters
+from rtpose_core.frames.frames import Header, RigFrame
+from rtpose_core.graph.parameters import Parameters
 from rtpose_core.progress import note
 from rtpose_driver.sources.live import LiveSource
 

@@ -9,12 +9,12 @@ from itertools import chain, count, repeat
 
 import numpy as np
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, RigFrame
-from rtpose_core.messages import frame_topic
-from rtpose_core.parameters import Parameters
-from rtpose_core.topics import Topic
+from rtpose_core.frames.frames import Header, RigFrame
+from rtpose_core.graph.parameters import Parameters
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import frame_topic
+from rtpose_core.messages.topics import Topic
 from rtpose_driver.sources.opening import SIMULATOR
 from rtpose_driver.sources.source import Source
 

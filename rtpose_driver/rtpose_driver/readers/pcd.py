@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float32
 
+from rtpose_core.compute.parallel import kernel
 from rtpose_core.errors import InputError
-from rtpose_core.parallel import kernel
 from rtpose_core.schema import decoded, read_limited
 
 MAX_BYTES = 2**29

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rtpose_core.errors import InputError
-from rtpose_core.transforms import MAX_PLACE_M
+from rtpose_core.rig.transforms import MAX_PLACE_M
 
 DEFAULT_SNR_DB = 15.0
 NO_STRENGTH = f"it gives no strength for its points, so each gets an snr_db of {DEFAULT_SNR_DB:g}"

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from rtpose_core.radar import AnyRadar, Radar
-from rtpose_core.rig import Camera, Lidar, Sensor
+from rtpose_core.rig.radar import AnyRadar, Radar
+from rtpose_core.rig.rig import Camera, Lidar, Sensor
 
 PROBE_BYTES = 2**26
 CLOUD_POINT_BYTES, PIXEL_BYTES = 16, 3

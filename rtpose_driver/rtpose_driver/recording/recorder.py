@@ -10,11 +10,11 @@ from pathlib import Path
 
 from rtpose_core.bags.writer import BagWriter, check_bag_output
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header
-from rtpose_core.outputs import Inputs, check_space
+from rtpose_core.files.outputs import Inputs, check_space
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.topics import Topic
 from rtpose_core.progress import note
-from rtpose_core.topics import Topic
-from rtpose_driver.disk import write_speed
+from rtpose_driver.recording.disk import write_speed
 from rtpose_driver.sources.source import Feed, Source
 
 BACKLOG_BYTES = 2**29

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rtpose_core.bags.writer import check_bag_output, whole_bag
-from rtpose_core.outputs import check_space
+from rtpose_core.files.outputs import check_space
 from rtpose_core.progress import note, tracked
 from rtpose_driver.sources.bag import BagSource
 from rtpose_driver.sources.cloud_bag import CloudBag

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from rtpose_core.health import SILENCE_S
-from rtpose_driver.arrival_clock import ArrivalClock
+from rtpose_core.messages.diagnostics import SILENCE_S
+from rtpose_driver.sensors.arrival_clock import ArrivalClock
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float32
 
 from rtpose_core.errors import InputError
-from rtpose_core.messages import word_after_header
-from rtpose_core.typestore import Buffer
+from rtpose_core.messages.conversions import word_after_header
+from rtpose_core.messages.typestore import Buffer
 
 POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
 CUSTOM = ("livox_ros_driver2/msg/CustomMsg", "livox_interfaces/msg/CustomMsg", "livox_ros_driver/msg/CustomMsg")

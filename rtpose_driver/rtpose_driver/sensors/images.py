@@ -9,9 +9,9 @@ from jaxtyping import UInt8
 from PIL import Image
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header
-from rtpose_core.lens import MAX_SIDE_PX
-from rtpose_core.sensor_messages import image_message
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.sensors import image_message
+from rtpose_core.rig.lens import MAX_SIDE_PX
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS, RadarPoints
-from rtpose_core.transforms import MAX_PLACE_M
-from rtpose_core.typestore import RADAR_SCAN
-from rtpose_driver.point_checks import DEFAULT_SNR_DB, no_velocity
+from rtpose_core.frames.frames import MAX_FRAME_POINTS, POINT_COLUMNS, RadarPoints
+from rtpose_core.messages.typestore import RADAR_SCAN
+from rtpose_core.rig.transforms import MAX_PLACE_M
+from rtpose_driver.readers.point_checks import DEFAULT_SNR_DB, no_velocity
 from rtpose_driver.sensors.clouds import POINT_CLOUD, cloud_records
 
 RADAR_TYPES = (POINT_CLOUD, RADAR_SCAN)

@@ -8,18 +8,18 @@ from itertools import islice
 import numpy as np
 from jaxtyping import Float32, Int64, UInt8
 
-from rtpose_core import topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.storage import Stored
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, Reading
-from rtpose_core.lens import Lens, read_camera_info
+from rtpose_core.frames.frames import Header, Reading
+from rtpose_core.messages import topics
+from rtpose_core.messages.sensors import cloud_reading, lens_reading
 from rtpose_core.progress import note
-from rtpose_core.rig import Rig
-from rtpose_core.sensor_messages import cloud_reading, lens_reading
-from rtpose_core.transforms import LIDAR, SENSOR_FRAMES
-from rtpose_driver.arrival_clock import ArrivalClock
+from rtpose_core.rig.lens import Lens, read_camera_info
+from rtpose_core.rig.rig import Rig
+from rtpose_core.rig.transforms import LIDAR, SENSOR_FRAMES
 from rtpose_driver.sensors import clouds, images
+from rtpose_driver.sensors.arrival_clock import ArrivalClock
 from rtpose_driver.sensors.channel import WAIT_NS, info_topic
 from rtpose_driver.sensors.radar_clouds import has_velocity
 from rtpose_driver.sources.bag import bag_metadata

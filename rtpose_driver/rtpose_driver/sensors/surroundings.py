@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float32, Float64, UInt8
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Reading
-from rtpose_core.lens import Lens, read_camera_info
-from rtpose_core.transforms import LIDAR, Transform, pose_between
+from rtpose_core.frames.frames import Reading
+from rtpose_core.messages import topics
+from rtpose_core.rig.lens import Lens, read_camera_info
+from rtpose_core.rig.transforms import LIDAR, Transform, pose_between
 from rtpose_driver.sensors import clouds, images
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float64
 from scipy.spatial.transform import Rotation
 
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
 from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion
 from rtpose_driver.simulator.options import Action
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Complex128, Float64, Int64
 
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
 
 J = Joint
 SKIN, SHIRT, TROUSERS = range(3)

@@ -12,9 +12,9 @@ from scipy.interpolate import make_interp_spline
 from scipy.spatial.transform import Rotation
 
 from rtpose_core.errors import InputError
+from rtpose_core.people.skeleton import Joint
 from rtpose_core.progress import note
 from rtpose_core.schema import read_text
-from rtpose_core.skeleton import Joint
 
 MAX_BYTES = 2**27
 MAX_JOINTS = 512

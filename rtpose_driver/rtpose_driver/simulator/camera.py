@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from jaxtyping import Float32, Float64, UInt8
 
-from rtpose_core.rig import Camera
-from rtpose_core.transforms import transformed
+from rtpose_core.rig.rig import Camera
+from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.rays import Hits, cast, draw_capsules
 from rtpose_driver.simulator.scene import Scene
 

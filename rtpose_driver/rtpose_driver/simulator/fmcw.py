@@ -11,8 +11,8 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Complex64, Complex128, Float64
 
-from rtpose_core.parallel import kernel
-from rtpose_core.radar import LIGHT_SPEED_MPS, Radar
+from rtpose_core.compute.parallel import kernel
+from rtpose_core.rig.radar import LIGHT_SPEED_MPS, Radar
 
 TAPS = 4
 OVERSAMPLING = 2

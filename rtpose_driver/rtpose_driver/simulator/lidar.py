@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float32
 
-from rtpose_core.rig import Lidar
+from rtpose_core.rig.rig import Lidar
 from rtpose_driver.simulator.rays import cast
 from rtpose_driver.simulator.scene import Scene
 

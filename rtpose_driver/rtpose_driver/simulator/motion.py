@@ -15,9 +15,9 @@ from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
 
 from rtpose_core.errors import InputError
+from rtpose_core.people.skeleton import Joint, checked_joints
+from rtpose_core.rig.transforms import transformed
 from rtpose_core.schema import read_limited
-from rtpose_core.skeleton import Joint, checked_joints
-from rtpose_core.transforms import transformed
 from rtpose_driver.simulator.bvh import read_bvh
 
 SAMPLE_RATE_HZ = 60.0

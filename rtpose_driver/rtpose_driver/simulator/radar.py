@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from jaxtyping import Complex128, Float32, Float64, Int16
 
-from rtpose_core.parallel import leaf_kernel, parallel_map
-from rtpose_core.radar import Calibration, Radar, RadarInfo
-from rtpose_core.transforms import transformed
+from rtpose_core.compute.parallel import leaf_kernel, parallel_map
+from rtpose_core.rig.radar import Calibration, Radar, RadarInfo
+from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.rays import Solids, cast

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float32, Float64, UInt8
 
-from rtpose_core.parallel import leaf_kernel
+from rtpose_core.compute.parallel import leaf_kernel
 
 
 class Solids(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.skeleton import Joint
-from rtpose_core.transforms import Mount
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.actions import LAP_S, acted, improvised
 from rtpose_driver.simulator.body import Body
 from rtpose_driver.simulator.motion import Motion, read_motions

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtpose_core.skeleton import BONES, Joint
+from rtpose_core.people.skeleton import BONES, Joint
 from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion
 
 FROZEN_SHARE, BACKWARD_SHARE = 0.05, 0.15

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int64
 
-from rtpose_core import stamps, topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.storage import Stored
-from rtpose_core.early_info import EarlyInfo, is_same_radar
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, PointFrame, RadarFrame, Reading
-from rtpose_core.lens import Lens, read_camera_info
-from rtpose_core.messages import (
+from rtpose_core.frames import stamps
+from rtpose_core.frames.frames import Header, PointFrame, RadarFrame, Reading
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import (
     FORMAT_VERSION,
     check_format_version,
     read_frame,
@@ -25,20 +24,22 @@ from rtpose_core.messages import (
     read_labels,
     word_after_header,
 )
-from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo
-from rtpose_core.rig import Rig
+from rtpose_core.messages.sensors import lens_reading, read_transform
+from rtpose_core.messages.topics import Topic
+from rtpose_core.people.skeleton import Labels
+from rtpose_core.rig.early_info import EarlyInfo, is_same_radar
+from rtpose_core.rig.lens import Lens, read_camera_info
+from rtpose_core.rig.radar import AnyInfo, PointInfo, RadarInfo
+from rtpose_core.rig.rig import Rig
+from rtpose_core.rig.transforms import Transform
 from rtpose_core.schema import parse_json, validated
-from rtpose_core.sensor_messages import lens_reading, read_transform
-from rtpose_core.skeleton import Labels
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import Transform
-from rtpose_driver.dca1000.board import read_profile
-from rtpose_driver.point_checks import has_elevation
+from rtpose_driver.readers.point_checks import has_elevation
 from rtpose_driver.sensors.channel import WAIT_NS
 from rtpose_driver.sources.radar_options import RadarOptions, transforms_at
 from rtpose_driver.sources.source import BAG_METADATA_KEY, Metadata, Source
-from rtpose_driver.ti.calibration import calibrated_info
-from rtpose_driver.ti.profile import with_profile
+from rtpose_driver.ti.cascade.calibration import calibrated_info
+from rtpose_driver.ti.dca1000.board import read_profile
+from rtpose_driver.ti.profiles.profile import with_profile
 
 FRAME_TYPES = {topic.typename: topic for topic in (topics.ADC, topics.DETECTIONS)}
 FRAMES_PROBED = 100

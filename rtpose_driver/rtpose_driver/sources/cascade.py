@@ -9,16 +9,16 @@ import numpy as np
 from jaxtyping import Int16
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header
+from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.progress import note
-from rtpose_core.radar import Radar, RadarInfo
-from rtpose_core.rig import PAPER_RIG, Rig, load_rig
+from rtpose_core.rig.radar import Radar, RadarInfo
+from rtpose_core.rig.rig import PAPER_RIG, Rig, load_rig
 from rtpose_core.schema import validated
 from rtpose_driver.sources.source import Source
-from rtpose_driver.ti.calibration import NO_CALIBRATION, calibrated_info
-from rtpose_driver.ti.index import read_index
-from rtpose_driver.ti.profile import band_misfit
-from rtpose_driver.ti.studio import PartialExportError, exports_in, read_studio
+from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION, calibrated_info
+from rtpose_driver.ti.cascade.index import read_index
+from rtpose_driver.ti.profiles.profile import band_misfit
+from rtpose_driver.ti.profiles.studio import PartialExportError, exports_in, read_studio
 
 CHIPS = ("master", "slave1", "slave2", "slave3")
 RX_PER_CHIP = 4

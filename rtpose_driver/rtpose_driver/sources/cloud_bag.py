@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Int64
 
-from rtpose_core import stamps, topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.storage import Stored
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Reading
+from rtpose_core.frames import stamps
+from rtpose_core.frames.frames import Reading
+from rtpose_core.messages import topics
+from rtpose_core.messages.sensors import read_transform
 from rtpose_core.progress import tracked
-from rtpose_core.sensor_messages import read_transform
-from rtpose_core.transforms import BASE_FRAME, SENSOR_FRAMES, Mount, Transform, pose_between
-from rtpose_driver.point_checks import has_elevation
+from rtpose_core.rig.transforms import BASE_FRAME, SENSOR_FRAMES, Mount, Transform, pose_between
+from rtpose_driver.readers.point_checks import has_elevation
 from rtpose_driver.sensors.channel import WAIT_NS
 from rtpose_driver.sensors.radar_clouds import RADAR_TYPES, has_velocity, radar_points, wrong_type
 from rtpose_driver.sensors.streams import Stream, bag_streams

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header
+from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.progress import tracked
-from rtpose_core.rig import Rig, load_rig
-from rtpose_driver.dca1000.assembler import PAYLOAD_BYTES
-from rtpose_driver.dca1000.board import Board, as_complex, read_profile
-from rtpose_driver.dca1000.framing import miscount
-from rtpose_driver.dca1000.parts import Parts, capture_stems
+from rtpose_core.rig.rig import Rig, load_rig
 from rtpose_driver.sources.source import FIRST_STAMP_NS, Source
-from rtpose_driver.ti.profile import BOARDS, Profile, with_profile
-from rtpose_driver.ti.studio import exports_in
+from rtpose_driver.ti.dca1000.assembler import PAYLOAD_BYTES
+from rtpose_driver.ti.dca1000.board import Board, as_complex, read_profile
+from rtpose_driver.ti.dca1000.framing import miscount
+from rtpose_driver.ti.dca1000.parts import Parts, capture_stems
+from rtpose_driver.ti.profiles.profile import BOARDS, Profile, with_profile
+from rtpose_driver.ti.profiles.studio import exports_in
 from rtpose_driver.ti.zeros import has_hole
 
 SUFFIX = ".bin"

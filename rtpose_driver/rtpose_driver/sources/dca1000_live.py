@@ -14,16 +14,16 @@ from collections.abc import Generator
 from pathlib import Path
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header
+from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.progress import note
-from rtpose_core.rig import Rig
-from rtpose_driver.dca1000 import receiver
-from rtpose_driver.dca1000.board import Board, read_profile
-from rtpose_driver.dca1000.control import Address, Command, Control
+from rtpose_core.rig.rig import Rig
 from rtpose_driver.sources.live import TICK_S, LiveSource, bandwidth_problem
-from rtpose_driver.ti import console
-from rtpose_driver.ti.cfg import read_cfg
-from rtpose_driver.ti.commands import Commands
+from rtpose_driver.ti.dca1000 import receiver
+from rtpose_driver.ti.dca1000.board import Board, read_profile
+from rtpose_driver.ti.dca1000.control import Address, Command, Control
+from rtpose_driver.ti.profiles.cfg import read_cfg
+from rtpose_driver.ti.profiles.commands import Commands
+from rtpose_driver.ti.serial import console
 
 SCHEME = "dca1000://"
 LOCATION = re.compile(r"dca1000://([\d.]+)(?::(\d{1,5}))?/?(?:\?data_port=(\d{1,5}))?", re.ASCII)

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, Reading
-from rtpose_core.lens import Lens, Number
-from rtpose_core.messages import header_message
-from rtpose_core.rig import PAPER_RIG, Rig, load_rig
+from rtpose_core.frames.frames import Header, Reading
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import header_message
+from rtpose_core.messages.sensors import cloud_reading, lens_reading
+from rtpose_core.messages.typestore import make
+from rtpose_core.people.skeleton import Labels, Person, Status, checked_joints
+from rtpose_core.rig.lens import Lens, Number
+from rtpose_core.rig.rig import PAPER_RIG, Rig, load_rig
+from rtpose_core.rig.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Transform
 from rtpose_core.schema import Foreign, read_json, read_limited, validated
-from rtpose_core.sensor_messages import cloud_reading, lens_reading
-from rtpose_core.skeleton import Labels, Person, Status, checked_joints
-from rtpose_core.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, OPTICAL_AXES, RADAR_FRAME, Transform
-from rtpose_core.typestore import make
 from rtpose_driver.sources.cascade import CascadeCapture, file_numbers
 from rtpose_driver.sources.source import FrameSpans, Metadata
 
@@ -190,7 +190,7 @@ def _by_sequence(path: Path, _modified_ns: int) -> dict[str, Any]:
 
 
 def _cloud(path: Path) -> np.ndarray:
-    from rtpose_driver.pcd import read_pcd  # it imports numba, which would slow the start of every command
+    from rtpose_driver.readers.pcd import read_pcd  # it imports numba, which would slow the start of every command
 
     return read_pcd(path)
 

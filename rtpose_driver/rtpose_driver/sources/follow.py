@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header
+from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.progress import note
-from rtpose_core.rig import Rig
-from rtpose_driver.arrival_clock import ArrivalClock
+from rtpose_core.rig.rig import Rig
+from rtpose_driver.sensors.arrival_clock import ArrivalClock
 from rtpose_driver.sources.cascade import CHIPS, capture_info, capture_rig, checked_index, file_numbers, joined
 from rtpose_driver.sources.live import LiveSource, bandwidth_problem
-from rtpose_driver.ti.index import read_index
-from rtpose_driver.ti.pairing import ChipPairer, Share
+from rtpose_driver.ti.cascade.index import read_index
+from rtpose_driver.ti.cascade.pairing import ChipPairer, Share
 from rtpose_driver.ti.zeros import END_BYTES, has_hole
 
 LINK_BITS_PER_S = 600e6

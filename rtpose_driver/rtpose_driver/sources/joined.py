@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Int64
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, RadarFrame, Reading
+from rtpose_core.frames.frames import Header, RadarFrame, Reading
+from rtpose_core.people.skeleton import Labels
 from rtpose_core.progress import note
-from rtpose_core.rig import ClockFit, Rig
-from rtpose_core.skeleton import Labels
+from rtpose_core.rig.rig import ClockFit, Rig
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
 

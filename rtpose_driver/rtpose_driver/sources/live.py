@@ -4,13 +4,13 @@ import math
 from abc import abstractmethod
 from collections.abc import Generator
 
-from rtpose_core import topics
-from rtpose_core.frames import RadarFrame
-from rtpose_core.radar import AnyInfo, Radar
-from rtpose_core.rig import Rig, Sensor
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import BASE_FRAME, RADAR_FRAME, Transform
-from rtpose_driver.disk import stored_frame_bytes
+from rtpose_core.frames.frames import RadarFrame
+from rtpose_core.messages import topics
+from rtpose_core.messages.topics import Topic
+from rtpose_core.rig.radar import AnyInfo, Radar
+from rtpose_core.rig.rig import Rig, Sensor
+from rtpose_core.rig.transforms import BASE_FRAME, RADAR_FRAME, Transform
+from rtpose_driver.recording.disk import stored_frame_bytes
 from rtpose_driver.sources.source import Feed, Metadata
 
 TICK_S = 0.05

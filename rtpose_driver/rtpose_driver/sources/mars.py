@@ -11,11 +11,11 @@ import numpy as np
 from jaxtyping import Float64, Int64
 
 from rtpose_core.errors import InputError
-from rtpose_core.skeleton import Labels, Person, checked_joints
-from rtpose_core.transforms import Mount
-from rtpose_driver.confined import failure, run_confined
-from rtpose_driver.csv_table import CsvTable
-from rtpose_driver.point_checks import has_elevation
+from rtpose_core.people.skeleton import Labels, Person, checked_joints
+from rtpose_core.rig.transforms import Mount
+from rtpose_driver.readers.confined import failure, run_confined
+from rtpose_driver.readers.csv_table import CsvTable
+from rtpose_driver.readers.point_checks import has_elevation
 from rtpose_driver.sources import mars_file
 from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions

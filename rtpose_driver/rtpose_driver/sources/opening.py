@@ -10,13 +10,12 @@ from pydantic import Field
 
 from rtpose_core.bags.reader import Bag, storage_files
 from rtpose_core.errors import InputError
-from rtpose_core.label_file import label_file_beside, read_label_file
+from rtpose_core.files.label_file import label_file_beside, read_label_file
 from rtpose_core.progress import note
-from rtpose_core.radar import PointInfo
-from rtpose_core.rig import BUILT_IN_RIGS, PAPER_RIG, Rig, load_rig
+from rtpose_core.rig.radar import PointInfo
+from rtpose_core.rig.rig import BUILT_IN_RIGS, PAPER_RIG, Rig, load_rig
 from rtpose_core.schema import Frozen, validated
-from rtpose_driver.dca1000.board import read_profile
-from rtpose_driver.point_checks import NO_ELEVATION
+from rtpose_driver.readers.point_checks import NO_ELEVATION
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources import dca1000_file, dca1000_live, mars, point_csv
 from rtpose_driver.sources.cascade import CHIP_FILE, CascadeCapture, file_numbers
@@ -28,8 +27,9 @@ from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions, transforms_at
 from rtpose_driver.sources.source import Feed, Source
-from rtpose_driver.ti.calibration import NO_CALIBRATION
-from rtpose_driver.ti.profile import with_profile
+from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION
+from rtpose_driver.ti.dca1000.board import read_profile
+from rtpose_driver.ti.profiles.profile import with_profile
 
 SIMULATOR = "sim"
 SERIAL_SCHEME, TOPIC_SCHEME = "serial://", "topic://"

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float64, Int64
 
-from rtpose_core import stamps
 from rtpose_core.errors import InputError
-from rtpose_core.frames import POINT_COLUMNS
-from rtpose_driver.csv_table import CsvTable
-from rtpose_driver.point_checks import DEFAULT_SNR_DB, NO_STRENGTH, has_elevation, no_velocity
+from rtpose_core.frames import stamps
+from rtpose_core.frames.frames import POINT_COLUMNS
+from rtpose_driver.readers.csv_table import CsvTable
+from rtpose_driver.readers.point_checks import DEFAULT_SNR_DB, NO_STRENGTH, has_elevation, no_velocity
 from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions
 from rtpose_driver.sources.source import FIRST_STAMP_NS

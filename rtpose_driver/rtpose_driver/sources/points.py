@@ -4,10 +4,10 @@ import numpy as np
 from jaxtyping import Float32, Int, Int64
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import MAX_FRAME_POINTS, Header, PointFrame, RadarPoints
-from rtpose_core.radar import PointInfo, PointRadar
-from rtpose_core.transforms import BASE_FRAME, RADAR_FRAME, Transform
-from rtpose_driver.point_checks import check_points
+from rtpose_core.frames.frames import MAX_FRAME_POINTS, Header, PointFrame, RadarPoints
+from rtpose_core.rig.radar import PointInfo, PointRadar
+from rtpose_core.rig.transforms import BASE_FRAME, RADAR_FRAME, Transform
+from rtpose_driver.readers.point_checks import check_points
 from rtpose_driver.sources.source import Source
 
 

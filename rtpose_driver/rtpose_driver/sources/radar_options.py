@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
 from rtpose_core.progress import note
-from rtpose_core.radar import PointRadar
-from rtpose_core.rig import Rig
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.radar import PointRadar
+from rtpose_core.rig.rig import Rig
+from rtpose_core.rig.transforms import BASE_FRAME, RADAR_FRAME, Mount, Transform, pose_between
 from rtpose_core.schema import Frozen, validated
-from rtpose_core.transforms import BASE_FRAME, RADAR_FRAME, Mount, Transform, pose_between
 
 if TYPE_CHECKING:
-    from rtpose_driver.ti.point_profile import PointProfile
+    from rtpose_driver.ti.profiles.point_profile import PointProfile
 
 ON_THE_FLOOR = Mount(xyz_m=(0, 0, 0))
 PERIOD_TOLERANCE = 0.1
@@ -86,7 +86,7 @@ class RadarOptions(Frozen):
     def _point_profile(self) -> "PointProfile | None":
         if self.profile is None:
             return None
-        from rtpose_driver.ti.point_profile import read_point_profile
+        from rtpose_driver.ti.profiles.point_profile import read_point_profile
 
         return read_point_profile(self.profile)
 

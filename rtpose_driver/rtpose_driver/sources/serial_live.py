@@ -8,17 +8,17 @@ from contextlib import ExitStack, suppress
 import serial
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Header, PointFrame, RadarPoints
+from rtpose_core.frames.frames import Header, PointFrame, RadarPoints
 from rtpose_core.progress import note
-from rtpose_core.radar import PointInfo
-from rtpose_driver.point_checks import NO_ELEVATION, has_elevation
+from rtpose_core.rig.radar import PointInfo
+from rtpose_driver.readers.point_checks import NO_ELEVATION, has_elevation
 from rtpose_driver.sources.live import TICK_S, LiveSource
 from rtpose_driver.sources.radar_options import PERIOD_TOLERANCE, RadarOptions
-from rtpose_driver.ti import console
-from rtpose_driver.ti.commands import Commands
-from rtpose_driver.ti.frame_clock import FrameClock
-from rtpose_driver.ti.point_profile import read_point_profile
-from rtpose_driver.ti.point_stream import PointStream, Reading
+from rtpose_driver.ti.profiles.commands import Commands
+from rtpose_driver.ti.profiles.point_profile import read_point_profile
+from rtpose_driver.ti.serial import console
+from rtpose_driver.ti.serial.frame_clock import FrameClock
+from rtpose_driver.ti.serial.point_stream import PointStream, Reading
 
 SCHEME = "serial://"
 DATA_BAUDS = (921_600, 1_250_000, console.BAUD)

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, Header, Reading
+from rtpose_core.frames.frames import AdcFrame, Header, Reading
+from rtpose_core.messages.sensors import cloud_reading, image_reading, lens_reading
+from rtpose_core.people.skeleton import Labels, Person
 from rtpose_core.progress import tracked
-from rtpose_core.rig import Rig
-from rtpose_core.sensor_messages import cloud_reading, image_reading, lens_reading
-from rtpose_core.skeleton import Labels, Person
-from rtpose_core.transforms import transformed
+from rtpose_core.rig.rig import Rig
+from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.camera import SimulatedCamera
 from rtpose_driver.simulator.lidar import scan
 from rtpose_driver.simulator.options import SceneOptions

@@ -9,16 +9,16 @@ import numpy as np
 from jaxtyping import Int64
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import AdcFrame, PointFrame, RadarFrame, Reading, RigFrame
-from rtpose_core.label_pairing import LabelTarget
-from rtpose_core.radar import AnyInfo, PointInfo, RadarInfo
+from rtpose_core.files.label_pairing import LabelTarget
+from rtpose_core.frames.frames import AdcFrame, PointFrame, RadarFrame, Reading, RigFrame
+from rtpose_core.frames.stamps import frames_lost
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import serialized
+from rtpose_core.people.skeleton import Labels
+from rtpose_core.rig.radar import AnyInfo, PointInfo, RadarInfo
+from rtpose_core.rig.transforms import RADAR_FRAME, Transform
 from rtpose_core.schema import Frozen
-from rtpose_core.skeleton import Labels
-from rtpose_core.stamps import frames_lost
-from rtpose_core.topics import Topic
-from rtpose_core.transforms import RADAR_FRAME, Transform
-from rtpose_core.typestore import serialized
-from rtpose_driver.disk import stored_frame_bytes
+from rtpose_driver.recording.disk import stored_frame_bytes
 
 BAG_METADATA_KEY = "rtpose_sequence"
 FIRST_STAMP_NS = 10**9

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import POINT_COLUMNS
-from rtpose_driver.point_checks import has_elevation
+from rtpose_core.frames.frames import POINT_COLUMNS
+from rtpose_driver.readers.point_checks import has_elevation
 from rtpose_driver.sources.points import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions
 from rtpose_driver.sources.source import FIRST_STAMP_NS
-from rtpose_driver.ti.point_profile import read_point_profile
-from rtpose_driver.ti.point_stream import PointStream, Reading, frames_between
+from rtpose_driver.ti.profiles.point_profile import read_point_profile
+from rtpose_driver.ti.serial.point_stream import PointStream, Reading, frames_between
 
 SUFFIX = ".dat"
 MAX_BYTES = 2**31

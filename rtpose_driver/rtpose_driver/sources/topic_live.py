@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtpose_core.early_info import GUESSED_PERIOD_S, EarlyInfo
 from rtpose_core.errors import InputError
-from rtpose_core.frames import POINT_COLUMNS, Header, PointFrame, RadarPoints
-from rtpose_core.messages import read_header
+from rtpose_core.frames.frames import POINT_COLUMNS, Header, PointFrame, RadarPoints
+from rtpose_core.frames.stamps import usual_period_s
+from rtpose_core.messages.conversions import read_header
+from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.typestore import deserialized
 from rtpose_core.progress import note
-from rtpose_core.radar import PointInfo
-from rtpose_core.stamps import usual_period_s
-from rtpose_core.topics import Topic
-from rtpose_core.typestore import deserialized
-from rtpose_driver.point_checks import NO_ELEVATION, NO_STRENGTH, check_points, has_elevation
+from rtpose_core.rig.early_info import GUESSED_PERIOD_S, EarlyInfo
+from rtpose_core.rig.radar import PointInfo
+from rtpose_driver.readers.point_checks import NO_ELEVATION, NO_STRENGTH, check_points, has_elevation
 from rtpose_driver.sensors.radar_clouds import has_strength, radar_points
 from rtpose_driver.sources.live import TICK_S, LiveSource
 from rtpose_driver.sources.radar_options import RadarOptions

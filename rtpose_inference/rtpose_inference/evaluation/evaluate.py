@@ -9,17 +9,17 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from rtpose_core.cluster import on_cluster
+from rtpose_core.compute.cluster import on_cluster
 from rtpose_core.errors import InputError
 from rtpose_core.progress import progress_bar
-from rtpose_dataset.inputs import checked_sources, datasets_and_others
-from rtpose_dataset.sequence import LabelledSequence, SequenceInfo, SourceSequence
-from rtpose_dataset.store import StoredSequence, read_dataset, read_manifest
+from rtpose_dataset.store.dataset import StoredSequence, read_dataset, read_manifest
+from rtpose_dataset.store.inputs import checked_sources, datasets_and_others
+from rtpose_dataset.store.sequence import LabelledSequence, SequenceInfo, SourceSequence
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import FrameSpans, Metadata
-from rtpose_inference.card import DEMO, ModelCard, model_path
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.metrics import Scores, Tally
+from rtpose_inference.evaluation.metrics import Scores, Tally
+from rtpose_inference.models.card import DEMO, ModelCard, model_path
+from rtpose_inference.runtime.estimator import Estimator
 
 DISTANCE_EDGES_M = (0, 3, 4, 5, 6, 7, float("inf"))
 UNKNOWN = "unknown"

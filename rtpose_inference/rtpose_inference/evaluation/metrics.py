@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxtyping import Float64
 
-from rtpose_core.matching import nearest_pairs
-from rtpose_core.skeleton import Joint, Labels, Person, Status
+from rtpose_core.people.matching import nearest_pairs
+from rtpose_core.people.skeleton import Joint, Labels, Person, Status
 
 GATE_M = 0.5
 JOINT_GROUPS = ("thorax", "head", "ankle", "wrist")

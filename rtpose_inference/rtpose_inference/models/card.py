@@ -7,14 +7,14 @@ from pydantic import Field, model_validator
 from safetensors import SafetensorError, safe_open
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import Grid, Sharpened
-from rtpose_core.radar import AnyInfo, AnyRadar, PointRadar, Radar, check_height_known
+from rtpose_core.frames.grid import Grid, Sharpened
+from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointRadar, Radar, check_height_known
 from rtpose_core.schema import Frozen, parse_json, validated
-from rtpose_inference.config import ModelConfig
-from rtpose_inference.history import filled_lags
+from rtpose_inference.models.config import ModelConfig
+from rtpose_inference.models.history import filled_lags
 
 DEMO = "demo"
-DEMO_FILE = Path(__file__).parent / "weights" / "demo.safetensors"
+DEMO_FILE = Path(__file__).parents[1] / "weights" / "demo.safetensors"
 MODEL_FILE = "model.safetensors"
 CARD_KEY = "rtpose"
 CARD_VERSION = 2

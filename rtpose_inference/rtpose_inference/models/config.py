@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from rtpose_core.grid import BUILT_IN_GRIDS, Grid, Sharpened
+from rtpose_core.frames.grid import BUILT_IN_GRIDS, Grid, Sharpened
 from rtpose_core.schema import Frozen, read_yaml, validated
 from rtpose_inference.architectures import BUILT_IN, MAX_LAG_S, Architecture, Pillars, ReadsTensor
-from rtpose_inference.own_models import VARIABLE, own_modules
+from rtpose_inference.models.own_models import VARIABLE, own_modules
 
 if TYPE_CHECKING:
     from rtpose_inference.pose_network import PoseNetwork

@@ -9,10 +9,10 @@ import torch
 from jaxtyping import Float32
 from torch import Tensor
 
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, Entries
-from rtpose_inference.config import ModelConfig
-from rtpose_inference.history import LAG_TOLERANCE_S, History
-from rtpose_inference.pillar_input import Bags, pillar_bags
+from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, Entries
+from rtpose_inference.models.config import ModelConfig
+from rtpose_inference.models.history import LAG_TOLERANCE_S, History
+from rtpose_inference.models.pillar_input import Bags, pillar_bags
 from rtpose_inference.pillars import PillarStem, Summed
 
 ONNX_SOURCE = "the tensors on `grid` from the frames of `radar` (see the radar/tensor topic, or rtpose.tensors)"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int64
 
-from rtpose_core.frames import Entries
+from rtpose_core.frames.frames import Entries
 
 LAG_TOLERANCE_S = 0.05
 MISSING = -1

@@ -7,8 +7,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from rtpose_core.errors import InputError
-from rtpose_core.outputs import whole
-from rtpose_inference.card import CARD_KEY, ModelCard, model_path, read_card
+from rtpose_core.files.outputs import whole
+from rtpose_inference.models.card import CARD_KEY, ModelCard, model_path, read_card
 from rtpose_inference.pose_network import PoseNetwork
 
 NUMBER_TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64

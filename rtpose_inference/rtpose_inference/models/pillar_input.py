@@ -9,8 +9,8 @@ import torch
 from jaxtyping import Float32, Int32
 from torch import Tensor
 
-from rtpose_core.frames import Entries
-from rtpose_core.parallel import kernel
+from rtpose_core.compute.parallel import kernel
+from rtpose_core.frames.frames import Entries
 
 
 class Bags(NamedTuple):

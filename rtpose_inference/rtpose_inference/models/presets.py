@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import REALTIME, ROOM, UPSTREAM
+from rtpose_core.frames.grid import REALTIME, ROOM, UPSTREAM
 from rtpose_core.schema import validated
 from rtpose_inference.architectures import HRRadarPoseSettings, Memory, Pillars
-from rtpose_inference.config import Decoding, Schedule, TrainingConfig
-from rtpose_inference.own_models import own_modules
+from rtpose_inference.models.config import Decoding, Schedule, TrainingConfig
+from rtpose_inference.models.own_models import own_modules
 
 SIZES = {
     "memory": TrainingConfig(

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_inference.layers import Fusion, Map, Neck
+from rtpose_inference.networks.layers import Fusion, Map, Neck
 
 TILE = 4
 # Winograd's F(4, 3), at the points 0, 1, -1, 2, -2 and infinity.

@@ -8,7 +8,7 @@ from jaxtyping import Float, Float64, Int64
 from torch import Tensor
 from torch.nn import functional
 
-from rtpose_core.skeleton import Joint, Person
+from rtpose_core.people.skeleton import Joint, Person
 
 
 def peaks(

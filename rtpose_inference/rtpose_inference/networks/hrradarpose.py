@@ -5,20 +5,20 @@ from jaxtyping import Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.grid import PAPER_MOUNT, Grid
-from rtpose_core.skeleton import Joint
-from rtpose_inference.accelerated import accelerate
+from rtpose_core.frames.grid import PAPER_MOUNT, Grid
+from rtpose_core.people.skeleton import Joint
 from rtpose_inference.architectures import HRRadarPoseSettings, Norm
-from rtpose_inference.config import Schedule
-from rtpose_inference.decoding import peaks
-from rtpose_inference.encodings import NetworkInput, PillarsAndPoints
-from rtpose_inference.lattice import Lattice
-from rtpose_inference.layers import Block, Fusion, Map, Neck, conv, unit
-from rtpose_inference.memory_head import MemoryHead
-from rtpose_inference.offset_head import OffsetHead, head_layers
+from rtpose_inference.models.config import Schedule
+from rtpose_inference.models.encodings import NetworkInput, PillarsAndPoints
+from rtpose_inference.networks.accelerated import accelerate
+from rtpose_inference.networks.decoding import peaks
+from rtpose_inference.networks.lattice import Lattice
+from rtpose_inference.networks.layers import Block, Fusion, Map, Neck, conv, unit
+from rtpose_inference.networks.memory_head import MemoryHead
+from rtpose_inference.networks.offset_head import OffsetHead, head_layers
+from rtpose_inference.networks.voxel_head import VoxelHead
 from rtpose_inference.pillars import PillarStem
 from rtpose_inference.pose_network import Detections, PoseNetwork, Terms, Truth
-from rtpose_inference.voxel_head import VoxelHead
 
 CENTRE_PRIOR = -2.19
 """The centre head starts at a probability of 0.1."""

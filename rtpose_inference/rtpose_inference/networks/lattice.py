@@ -6,9 +6,9 @@ from jaxtyping import Bool, Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Joint
-from rtpose_inference.constants import keep_constants
+from rtpose_core.frames.grid import Grid
+from rtpose_core.people.skeleton import Joint
+from rtpose_inference.networks.constants import keep_constants
 from rtpose_inference.pose_network import Truth
 
 JITTER_CELLS = 0.7

@@ -11,10 +11,10 @@ from jaxtyping import Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.skeleton import Joint
+from rtpose_core.people.skeleton import Joint
 from rtpose_inference.architectures import Memory
-from rtpose_inference.constants import keep_constants
-from rtpose_inference.encodings import PillarsAndPoints
+from rtpose_inference.models.encodings import PillarsAndPoints
+from rtpose_inference.networks.constants import keep_constants
 from rtpose_inference.pose_network import Truth, placed
 
 POINT_FEATURES = 7

@@ -7,10 +7,10 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Joint
+from rtpose_core.frames.grid import Grid
+from rtpose_core.people.skeleton import Joint
 from rtpose_inference.architectures import MmPoseSettings
-from rtpose_inference.constants import keep_constants
+from rtpose_inference.networks.constants import keep_constants
 from rtpose_inference.pose_network import OnePerson, placed
 
 FULL_SCALE_DB = 40.0

@@ -8,12 +8,12 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Joint
+from rtpose_core.frames.grid import Grid
+from rtpose_core.people.skeleton import Joint
 from rtpose_inference.architectures import MmMeshSettings
-from rtpose_inference.config import Schedule
-from rtpose_inference.constants import keep_constants
-from rtpose_inference.encodings import NetworkInput
+from rtpose_inference.models.config import Schedule
+from rtpose_inference.models.encodings import NetworkInput
+from rtpose_inference.networks.constants import keep_constants
 from rtpose_inference.pose_network import OnePerson, Terms, Truth, joint_loss, nearest_people, placed, presence_loss
 
 ANCHORS, ANCHOR_SPACING_M, NEIGHBOURS = (9, 3, 3), 0.3, 8

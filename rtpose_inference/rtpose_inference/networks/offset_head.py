@@ -8,9 +8,9 @@ from jaxtyping import Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.skeleton import Joint
-from rtpose_inference.lattice import Lattice
-from rtpose_inference.layers import Map, conv, windows
+from rtpose_core.people.skeleton import Joint
+from rtpose_inference.networks.lattice import Lattice
+from rtpose_inference.networks.layers import Map, conv, windows
 
 
 def head_layers(dims: int, widths: tuple[int, ...], pointwise: int = 0) -> list[nn.Module]:

@@ -5,18 +5,18 @@ from jaxtyping import Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Joint
-from rtpose_inference.accelerated import accelerate
+from rtpose_core.frames.grid import Grid
+from rtpose_core.people.skeleton import Joint
 from rtpose_inference.architectures import RfPose3dSettings
-from rtpose_inference.config import Schedule
-from rtpose_inference.decoding import peaks
-from rtpose_inference.encodings import NetworkInput
-from rtpose_inference.lattice import Lattice
-from rtpose_inference.layers import Map, blocks, conv, unit
+from rtpose_inference.models.config import Schedule
+from rtpose_inference.models.encodings import NetworkInput
+from rtpose_inference.networks.accelerated import accelerate
+from rtpose_inference.networks.decoding import peaks
+from rtpose_inference.networks.lattice import Lattice
+from rtpose_inference.networks.layers import Map, blocks, conv, unit
+from rtpose_inference.networks.voxel_head import VoxelHead
 from rtpose_inference.pillars import PillarStem
 from rtpose_inference.pose_network import Detections, PoseNetwork, Terms, Truth
-from rtpose_inference.voxel_head import VoxelHead
 
 POSITIVE_OVERLAP, NEGATIVE_OVERLAP = 0.7, 0.3
 """Intersection over union with a person's box. Windows in between teach nothing."""

@@ -6,12 +6,12 @@ from jaxtyping import Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_core.grid import Grid
-from rtpose_core.skeleton import Joint
+from rtpose_core.frames.grid import Grid
+from rtpose_core.people.skeleton import Joint
 from rtpose_inference.architectures import Norm, Pillars, Voxels
-from rtpose_inference.constants import keep_constants
-from rtpose_inference.lattice import Lattice
-from rtpose_inference.layers import Map, blocks, conv, windows
+from rtpose_inference.networks.constants import keep_constants
+from rtpose_inference.networks.lattice import Lattice
+from rtpose_inference.networks.layers import Map, blocks, conv, windows
 
 Sites = Int64[Tensor, "site 1+dims"]
 

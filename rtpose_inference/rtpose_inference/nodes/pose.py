@@ -3,21 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rtpose_core import topics
-from rtpose_core.early_info import can_be_judged, is_same_radar
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Estimate, RadarTensor
-from rtpose_core.markers import Markers
-from rtpose_core.messages import skeletons_message
+from rtpose_core.frames.frames import Estimate, RadarTensor
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import skeletons_message
+from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.tensors import read_tensor, tensor_topic
+from rtpose_core.messages.topics import Topic
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.nodes.stage import StageNode
+from rtpose_core.people.skeleton import Labels
 from rtpose_core.progress import note
-from rtpose_core.radar import AnyInfo
-from rtpose_core.skeleton import Labels
-from rtpose_core.tensor_messages import read_tensor, tensor_topic
-from rtpose_core.topics import Topic
-from rtpose_inference.card import DEMO, HOW_TO_TRAIN, default_model, read_card
-from rtpose_inference.estimator import Estimator
+from rtpose_core.rig.early_info import can_be_judged, is_same_radar
+from rtpose_core.rig.radar import AnyInfo
+from rtpose_inference.models.card import DEMO, HOW_TO_TRAIN, default_model, read_card
+from rtpose_inference.runtime.estimator import Estimator
 
 
 class PoseNode(StageNode[RadarTensor]):

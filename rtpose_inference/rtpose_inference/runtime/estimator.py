@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rtpose_core.cuda_graph import Replayed
-from rtpose_core.devices import AUTO, device_name, has_bfloat16
+from rtpose_core.compute.cuda_graph import Replayed
+from rtpose_core.compute.devices import AUTO, device_name, has_bfloat16
 from rtpose_core.errors import InputError
-from rtpose_core.frames import (
+from rtpose_core.frames.frames import (
     KEPT_POINTS,
     POINT_COLUMNS,
     DenseTensor,
@@ -20,15 +20,15 @@ from rtpose_core.frames import (
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.grid import Sharpened
-from rtpose_core.skeleton import Person
-from rtpose_core.tracker import Tracker
-from rtpose_core.transforms import transformed
-from rtpose_inference.card import ModelCard, check_threshold
-from rtpose_inference.decoding import distinct_people
-from rtpose_inference.encodings import NetworkInput, encoding_of
-from rtpose_inference.history import LAG_TOLERANCE_S, MISSING, History, past_frames
-from rtpose_inference.model_file import load_model
+from rtpose_core.frames.grid import Sharpened
+from rtpose_core.people.skeleton import Person
+from rtpose_core.people.tracker import Tracker
+from rtpose_core.rig.transforms import transformed
+from rtpose_inference.models.card import ModelCard, check_threshold
+from rtpose_inference.models.encodings import NetworkInput, encoding_of
+from rtpose_inference.models.history import LAG_TOLERANCE_S, MISSING, History, past_frames
+from rtpose_inference.models.model_file import load_model
+from rtpose_inference.networks.decoding import distinct_people
 from rtpose_inference.pose_network import TORCH_THREADS, Detections, PoseNetwork
 
 

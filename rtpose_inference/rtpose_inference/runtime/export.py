@@ -15,19 +15,19 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import RadarTensor
-from rtpose_core.grid import Levelled
-from rtpose_core.outputs import whole
-from rtpose_core.radar import Radar
-from rtpose_core.rig import Rig, load_rig
-from rtpose_core.skeleton import Joint
+from rtpose_core.files.outputs import whole
+from rtpose_core.frames.frames import RadarTensor
+from rtpose_core.frames.grid import Levelled
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.radar import Radar
+from rtpose_core.rig.rig import Rig, load_rig
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.simulation import Simulation
-from rtpose_inference.card import ModelCard
-from rtpose_inference.encodings import Encoding, NetworkInput
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.model_file import load_model
+from rtpose_inference.models.card import ModelCard
+from rtpose_inference.models.encodings import Encoding, NetworkInput
+from rtpose_inference.models.model_file import load_model
 from rtpose_inference.pose_network import Detections, PoseNetwork
+from rtpose_inference.runtime.estimator import Estimator
 from rtpose_processing.processor import Processor
 
 EXPORT_KEY, EXPORT_VERSION = "rtpose_onnx", 1

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rtpose_core.data_health import HealthLog, described
-from rtpose_core.devices import AUTO
+from rtpose_core.compute.devices import AUTO
 from rtpose_core.errors import WithheldError
-from rtpose_core.frames import Estimate, RadarFrame
-from rtpose_core.radar import AnyInfo
+from rtpose_core.frames.data_health import HealthLog, described
+from rtpose_core.frames.frames import Estimate, RadarFrame
+from rtpose_core.rig.radar import AnyInfo
 from rtpose_driver.sources.source import Source
-from rtpose_inference.estimator import Estimator
+from rtpose_inference.runtime.estimator import Estimator
 from rtpose_processing.processor import Processor
 
 

@@ -7,12 +7,12 @@ about a person, or flipping depth or height, would not, so those are never done.
 import numpy as np
 from jaxtyping import Bool, Float, Float32, Float64
 
-from rtpose_core.frames import Entries
-from rtpose_core.grid import FULL, Grid, Sharpened, Upstream
-from rtpose_core.parallel import kernel
-from rtpose_core.skeleton import MIRRORED
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.history import History
+from rtpose_core.compute.parallel import kernel
+from rtpose_core.frames.frames import Entries
+from rtpose_core.frames.grid import FULL, Grid, Sharpened, Upstream
+from rtpose_core.people.skeleton import MIRRORED
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.history import History
 from rtpose_inference.training.samples import Sample
 
 GAIN_SPREAD = 0.25

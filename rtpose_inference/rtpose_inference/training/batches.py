@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.encodings import NetworkInput, encoding_of
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.encodings import NetworkInput, encoding_of
 from rtpose_inference.pose_network import Truth
 from rtpose_inference.training.augment import augmented
 from rtpose_inference.training.samples import Sample, Samples

@@ -6,14 +6,14 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from rtpose_core.errors import InputError
+from rtpose_core.frames.sampling import spread
 from rtpose_core.progress import note
-from rtpose_core.sampling import spread
-from rtpose_dataset.store import StoredSequence
-from rtpose_inference.card import ModelCard
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.evaluation import tallied
-from rtpose_inference.metrics import GATE_M, Scores
+from rtpose_dataset.store.dataset import StoredSequence
+from rtpose_inference.evaluation.evaluate import tallied
+from rtpose_inference.evaluation.metrics import GATE_M, Scores
+from rtpose_inference.models.card import ModelCard
 from rtpose_inference.pose_network import PoseNetwork
+from rtpose_inference.runtime.estimator import Estimator
 
 VALIDATION_FRAMES = 3000
 """About this many are scored, in whole sequences."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from jaxtyping import Float, Float64
 
-from rtpose_core.sampling import spread
-from rtpose_core.skeleton import Joint
-from rtpose_core.transforms import transformed
-from rtpose_dataset.store import StoredSequence
+from rtpose_core.frames.sampling import spread
+from rtpose_core.people.skeleton import Joint
+from rtpose_core.rig.transforms import transformed
+from rtpose_dataset.store.dataset import StoredSequence
 from rtpose_inference.training.samples import usable_joints
 
 MOST_SEQUENCES, MOST_FRAMES_EACH = 200, 200

@@ -18,11 +18,11 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from rtpose_core.devices import has_bfloat16
+from rtpose_core.compute.devices import has_bfloat16
+from rtpose_core.compute.parallel import THREADS
 from rtpose_core.errors import InputError
-from rtpose_core.parallel import THREADS
 from rtpose_core.progress import progress_bar
-from rtpose_inference.encodings import Encoding
+from rtpose_inference.models.encodings import Encoding
 from rtpose_inference.pose_network import PoseNetwork
 from rtpose_inference.training.batches import Batch, Batches
 from rtpose_inference.training.optimizers import DivergedError, Optimizers

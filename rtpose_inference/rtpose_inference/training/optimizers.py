@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import OneCycleLR
 
 from rtpose_core.errors import InputError
-from rtpose_inference.config import Schedule
+from rtpose_inference.models.config import Schedule
 from rtpose_inference.pose_network import PoseNetwork
 from rtpose_inference.training.muon import Muon
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rtpose_core.errors import InputError
-from rtpose_core.grid import PAPER_MOUNT, REALTIME, Grid, Levelled, Sharpened
-from rtpose_core.radar import AnyRadar, PointRadar
+from rtpose_core.frames.grid import PAPER_MOUNT, REALTIME, Grid, Levelled, Sharpened
+from rtpose_core.rig.radar import AnyRadar, PointRadar
 from rtpose_inference.architectures import HRRadarPoseSettings
-from rtpose_inference.card import ModelCard
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.history import filled_lags
-from rtpose_inference.presets import DEFAULT_SIZE
+from rtpose_inference.models.card import ModelCard
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.history import filled_lags
+from rtpose_inference.models.presets import DEFAULT_SIZE
 
 FINE_TUNING_RATE_SHARE = 0.1
 FINE_TUNING = {"epochs": 3, "least_steps": 200, "warm_up": 0.1, "weight_decay": 0, "validation_share": 0.2}

@@ -7,11 +7,11 @@ from pydantic import Field, model_validator
 from torch import Tensor
 
 from rtpose_core.errors import InputError
-from rtpose_core.outputs import Inputs, check_output
+from rtpose_core.files.outputs import Inputs, check_output
 from rtpose_core.schema import Frozen, parse_json, validated
-from rtpose_inference.card import CARD_KEY, MODEL_FILE, read_metadata
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.model_file import check_fit, read_tensors, write_tensors
+from rtpose_inference.models.card import CARD_KEY, MODEL_FILE, read_metadata
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.model_file import check_fit, read_tensors, write_tensors
 from rtpose_inference.pose_network import PoseNetwork
 
 CHECKPOINT_KEY = "rtpose_checkpoint"

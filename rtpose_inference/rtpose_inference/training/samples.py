@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float64, Int64
 
-from rtpose_core.frames import KEPT_POINTS, POINT_COLUMNS, Entries
-from rtpose_core.grid import Sharpened
+from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, Entries
+from rtpose_core.frames.grid import Sharpened
+from rtpose_core.people.skeleton import Joint, Labels, Status
 from rtpose_core.progress import tracked
-from rtpose_core.skeleton import Joint, Labels, Status
-from rtpose_core.transforms import transformed
-from rtpose_dataset.store import STAMP_NS, StoredSequence
-from rtpose_inference.config import ModelConfig
-from rtpose_inference.history import MISSING, History, TensorContent, past_frames
+from rtpose_core.rig.transforms import transformed
+from rtpose_dataset.store.dataset import STAMP_NS, StoredSequence
+from rtpose_inference.models.config import ModelConfig
+from rtpose_inference.models.history import MISSING, History, TensorContent, past_frames
 
 MAX_PAST_FRAMES = 1000
 ENTRY = np.dtype([("where", np.int32), ("values", np.float16)])

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import nn
 
-from rtpose_core.devices import AUTO, device_name
+from rtpose_core.compute.devices import AUTO, device_name
+from rtpose_core.compute.large_buffers import reuse_large_buffers
 from rtpose_core.errors import InputError
-from rtpose_core.large_buffers import reuse_large_buffers
+from rtpose_core.people.skeleton import Joint
 from rtpose_core.progress import note
-from rtpose_core.skeleton import Joint
-from rtpose_dataset.splits import Split, split, with_validation
-from rtpose_dataset.store import StoredSequence, contents_digest
-from rtpose_inference.card import CARD_VERSION, ModelCard, model_path
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.encodings import encoding_of
-from rtpose_inference.model_file import load_model, save_model
+from rtpose_dataset.store.dataset import StoredSequence, contents_digest
+from rtpose_dataset.store.splits import Split, split, with_validation
+from rtpose_inference.models.card import CARD_VERSION, ModelCard, model_path
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.encodings import encoding_of
+from rtpose_inference.models.model_file import load_model, save_model
 from rtpose_inference.pose_network import TORCH_THREADS, PoseNetwork
 from rtpose_inference.training.batches import Batches
 from rtpose_inference.training.fine_tuning import Model, best_model, continued_card, validated

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Complex64, Complex128, Float32, Float64, Int32, Int64
 
-from rtpose_core.grid import FULL, Grid
-from rtpose_core.radar import Antennas
-from rtpose_processing.aperture import VirtualArray
+from rtpose_core.frames.grid import FULL, Grid
+from rtpose_core.rig.radar import Antennas
+from rtpose_processing.spectra.aperture import VirtualArray
 
 BEAMS_PER_BEAMWIDTH = 2.25
 """An echo midway between two azimuth beams then loses 0.7 dB."""

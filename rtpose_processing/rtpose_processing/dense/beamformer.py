@@ -13,10 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from rtpose_core.grid import Grid
-from rtpose_core.parallel import kernel, leaf_kernel, parallel_map, slices
-from rtpose_processing.aperture import VirtualArray
-from rtpose_processing.beam_plan import BeamPlan
+from rtpose_core.compute.parallel import kernel, leaf_kernel, parallel_map, slices
+from rtpose_core.frames.grid import Grid
+from rtpose_processing.dense.beam_plan import BeamPlan
+from rtpose_processing.spectra.aperture import VirtualArray
 
 LAYERS_PER_TASK = 8
 FLOAT16_MAX = 65504.0

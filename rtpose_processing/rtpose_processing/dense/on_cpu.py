@@ -6,14 +6,14 @@ import numpy as np
 from jaxtyping import Float16, Int16
 from scipy.fft import next_fast_len
 
+from rtpose_core.compute.parallel import parallel_map
 from rtpose_core.errors import InputError
-from rtpose_core.grid import Grid, Upstream
-from rtpose_core.parallel import parallel_map
-from rtpose_core.radar import RadarInfo
-from rtpose_processing.aperture import Aperture, VirtualArray, fill_elements
-from rtpose_processing.beam_plan import pooled_plan, upstream_plan
-from rtpose_processing.beamformer import aligned, beamformed
-from rtpose_processing.range_doppler import RangeDoppler
+from rtpose_core.frames.grid import Grid, Upstream
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.dense.beam_plan import pooled_plan, upstream_plan
+from rtpose_processing.dense.beamformer import aligned, beamformed
+from rtpose_processing.spectra.aperture import Aperture, VirtualArray, fill_elements
+from rtpose_processing.spectra.range_doppler import RangeDoppler
 
 MAX_TENSOR_VALUES = 2**29
 MAX_RANGE_PADDING = 4

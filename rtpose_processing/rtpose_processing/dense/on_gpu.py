@@ -11,12 +11,12 @@ from jaxtyping import Complex64, Float16, Float32, Int16, Int64
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from rtpose_core.cuda_graph import Replayed
-from rtpose_core.devices import CPU
-from rtpose_core.parallel import parallel_map, slices
-from rtpose_processing.aperture import MAX_WRAPS, WRAP_BIAS, WRAP_EVIDENCE
-from rtpose_processing.beamformer import FLOAT16_MAX
-from rtpose_processing.dense import DenseFormer
+from rtpose_core.compute.cuda_graph import Replayed
+from rtpose_core.compute.devices import CPU
+from rtpose_core.compute.parallel import parallel_map, slices
+from rtpose_processing.dense.beamformer import FLOAT16_MAX
+from rtpose_processing.dense.on_cpu import DenseFormer
+from rtpose_processing.spectra.aperture import MAX_WRAPS, WRAP_BIAS, WRAP_EVIDENCE
 
 TAPS_AT_ONCE = 2**18
 LOOPS_AT_ONCE = 8

@@ -3,10 +3,10 @@
 import numpy as np
 from jaxtyping import Bool, Complex64, Float64, Int64
 
-from rtpose_core.radar import RadarInfo
-from rtpose_processing.aperture import Aperture, VirtualArray
-from rtpose_processing.small_products import product
-from rtpose_processing.still_echoes import StillEchoes
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.health.still_echoes import StillEchoes
+from rtpose_processing.spectra.aperture import Aperture, VirtualArray
+from rtpose_processing.spectra.small_products import product
 
 LEAST_TWINS, MOST_TWINS = 16, 1024
 LEAST_LIKENESS = 0.6

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from jaxtyping import Bool, Float32, Int64
 
-from rtpose_core.parallel import leaf_kernel
-from rtpose_core.radar import Radar
-from rtpose_processing.aperture import VirtualArray
-from rtpose_processing.sample_survey import FULL_SCALE, Survey, Values, read_only
-from rtpose_processing.small_products import product
-from rtpose_processing.still_echoes import StillEchoes
+from rtpose_core.compute.parallel import leaf_kernel
+from rtpose_core.rig.radar import Radar
+from rtpose_processing.health.sample_survey import FULL_SCALE, Survey, Values, read_only
+from rtpose_processing.health.still_echoes import StillEchoes
+from rtpose_processing.spectra.aperture import VirtualArray
+from rtpose_processing.spectra.small_products import product
 
 STRONGEST_WEIGHT = 1000.0
 """An echo counts by its power over the noise, up to this, so that no single one decides."""

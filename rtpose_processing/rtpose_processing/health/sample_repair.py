@@ -8,10 +8,10 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Float32
 
-from rtpose_core.parallel import kernel, parallel_map, slices
-from rtpose_core.sampling import spread
-from rtpose_processing.range_doppler import CHANNELS_PER_TASK, hann
-from rtpose_processing.sample_survey import Marks, Values
+from rtpose_core.compute.parallel import kernel, parallel_map, slices
+from rtpose_core.frames.sampling import spread
+from rtpose_processing.health.sample_survey import Marks, Values
+from rtpose_processing.spectra.range_doppler import CHANNELS_PER_TASK, hann
 
 CHANNELS_FOR_SPECTRUM = 8
 SPECTRUM_ROUNDS = 3

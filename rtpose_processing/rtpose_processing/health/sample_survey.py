@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float32, Int16
 
-from rtpose_core.parallel import leaf_kernel
+from rtpose_core.compute.parallel import leaf_kernel
 
 FULL_SCALE = 2**15
 PROBES = 4096

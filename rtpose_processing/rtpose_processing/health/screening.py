@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Int16
 
-from rtpose_core.data_health import DataHealth, Fault, Finding
-from rtpose_core.radar import RadarInfo
-from rtpose_processing.antenna_agreement import LEAST_TWINS, TwinAgreement, WavefrontAgreement, twin_channels
-from rtpose_processing.aperture import VirtualArray
-from rtpose_processing.bad_samples import burst_values, clipped_values
-from rtpose_processing.dead_channels import dead_channels, named, stand_in_gains, with_gains
-from rtpose_processing.noise_floor import NoiseFloor
-from rtpose_processing.range_doppler import hann
-from rtpose_processing.sample_repair import MOST_UNKNOWNS, repair_samples
-from rtpose_processing.sample_survey import FULL_SCALE, Survey, Values, read_only
-from rtpose_processing.still_echoes import StillEchoes, StillEchoFinder
+from rtpose_core.frames.data_health import DataHealth, Fault, Finding
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.health.antenna_agreement import LEAST_TWINS, TwinAgreement, WavefrontAgreement, twin_channels
+from rtpose_processing.health.bad_samples import burst_values, clipped_values
+from rtpose_processing.health.dead_channels import dead_channels, named, stand_in_gains, with_gains
+from rtpose_processing.health.noise_floor import NoiseFloor
+from rtpose_processing.health.sample_repair import MOST_UNKNOWNS, repair_samples
+from rtpose_processing.health.sample_survey import FULL_SCALE, Survey, Values, read_only
+from rtpose_processing.health.still_echoes import StillEchoes, StillEchoFinder
+from rtpose_processing.spectra.aperture import VirtualArray
+from rtpose_processing.spectra.range_doppler import hann
 
 MOST_CLIPPED = 0.04
 MOST_IN_BURSTS = 0.10

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Bool, Complex64, Float32
 
-from rtpose_core.parallel import leaf_kernel
-from rtpose_core.radar import RadarInfo
-from rtpose_processing.cfar import BLIND_BINS
-from rtpose_processing.range_doppler import hann
-from rtpose_processing.sample_survey import Values
+from rtpose_core.compute.parallel import leaf_kernel
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.health.sample_survey import Values
+from rtpose_processing.points.cfar import BLIND_BINS
+from rtpose_processing.spectra.range_doppler import hann
 
 MOST_VALUES = 800_000
 """A large frame's still echoes come from only as many loops as hold this many values."""

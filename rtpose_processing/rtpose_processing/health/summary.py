@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rtpose_core.data_health import HealthLog
-from rtpose_core.frames import AdcFrame
-from rtpose_core.parallel import ahead
+from rtpose_core.compute.parallel import ahead
+from rtpose_core.frames.data_health import HealthLog
+from rtpose_core.frames.frames import AdcFrame
+from rtpose_core.frames.sampling import spread
 from rtpose_core.progress import tracked
-from rtpose_core.radar import RadarInfo
-from rtpose_core.sampling import spread
-from rtpose_processing.screening import Screener
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.health.screening import Screener
 
 MOST_FRAMES, MOST_BYTES = 300, 2**29
 """A longer recording is sampled evenly, so that `info` stays quick."""

@@ -4,19 +4,19 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rtpose_core import topics
-from rtpose_core.data_health import DataHealth, HealthLog, described
-from rtpose_core.frames import POINT_COLUMNS, AdcFrame, RadarFrame, RadarPoints, RadarTensor, SparseTensor
-from rtpose_core.grid import Grid, load_grid
-from rtpose_core.health import Counts, Loss
-from rtpose_core.messages import frame_topic, read_frame
+from rtpose_core.frames.data_health import DataHealth, HealthLog, described
+from rtpose_core.frames.frames import POINT_COLUMNS, AdcFrame, RadarFrame, RadarPoints, RadarTensor, SparseTensor
+from rtpose_core.frames.grid import Grid, load_grid
+from rtpose_core.graph.parameters import default_grid
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import frame_topic, read_frame
+from rtpose_core.messages.diagnostics import Counts, Loss
+from rtpose_core.messages.sensors import cloud_message, image_message
+from rtpose_core.messages.tensors import sparse_tensor_message, tensor_message
+from rtpose_core.messages.topics import Topic
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.nodes.stage import StageNode
-from rtpose_core.parameters import default_grid
-from rtpose_core.radar import AnyInfo, AnyRadar, RadarInfo
-from rtpose_core.sensor_messages import cloud_message, image_message
-from rtpose_core.tensor_messages import sparse_tensor_message, tensor_message
-from rtpose_core.topics import Topic
+from rtpose_core.rig.radar import AnyInfo, AnyRadar, RadarInfo
 from rtpose_processing.processor import Processor
 from rtpose_processing.top_view import top_view
 

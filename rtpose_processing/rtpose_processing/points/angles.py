@@ -10,8 +10,8 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Complex64, Float64, Int64
 
-from rtpose_core.parallel import kernel, leaf_kernel, parallel_map, slices
-from rtpose_processing.aperture import Aperture, VirtualArray, fill_elements
+from rtpose_core.compute.parallel import kernel, leaf_kernel, parallel_map, slices
+from rtpose_processing.spectra.aperture import Aperture, VirtualArray, fill_elements
 
 CELLS_PER_TASK = 128
 MAX_PEAKS_PER_CELL = 8

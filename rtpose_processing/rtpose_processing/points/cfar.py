@@ -4,13 +4,13 @@ import numpy as np
 from jaxtyping import Complex64, Float32, Int16, Int64
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rtpose_core.frames import RadarPoints
-from rtpose_core.grid import Cfar
-from rtpose_core.parallel import THREADS, kernel, parallel_map, slices
-from rtpose_core.radar import RadarInfo
-from rtpose_processing.angles import AngleFinder
-from rtpose_processing.aperture import Aperture, VirtualArray
-from rtpose_processing.range_doppler import RangeDoppler
+from rtpose_core.compute.parallel import THREADS, kernel, parallel_map, slices
+from rtpose_core.frames.frames import RadarPoints
+from rtpose_core.frames.grid import Cfar
+from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.points.angles import AngleFinder
+from rtpose_processing.spectra.aperture import Aperture, VirtualArray
+from rtpose_processing.spectra.range_doppler import RangeDoppler
 
 BLIND_BINS = 4
 """Range bins at each end that hold the board's own leakage and the edge of its filter."""

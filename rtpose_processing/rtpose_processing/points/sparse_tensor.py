@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rtpose_core.frames import Entries, RadarPoints
-from rtpose_core.grid import Grid, Sharpened
+from rtpose_core.frames.frames import Entries, RadarPoints
+from rtpose_core.frames.grid import Grid, Sharpened
 
 CORNERS = np.indices((2, 2, 2, 2)).reshape(4, 1, -1)
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Complex64, Float32, Float64, Int64
 
-from rtpose_core.parallel import kernel
-from rtpose_core.radar import Radar, RadarInfo
+from rtpose_core.compute.parallel import kernel
+from rtpose_core.rig.radar import Radar, RadarInfo
 
 MAX_WRAPS = 2
 """Speeds are resolved up to this many Doppler spans beyond the unambiguous one."""

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Complex64, Float64, Int16
 
-from rtpose_core.parallel import kernel, parallel_map, slices
-from rtpose_core.radar import RadarInfo
+from rtpose_core.compute.parallel import kernel, parallel_map, slices
+from rtpose_core.rig.radar import RadarInfo
 
 CHANNELS_PER_TASK = 4
 """Few enough to stay in a core's own cache from conversion to the end of both transforms."""

@@ -8,19 +8,19 @@ import message_filters
 import numpy as np
 from cv_bridge import CvBridge, CvBridgeError
 
-from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.health import Counts, Loss
-from rtpose_core.lens import Lens, read_camera_info
-from rtpose_core.messages import read_header, read_labels
+from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
+from rtpose_core.messages import topics
+from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_core.messages.diagnostics import Counts, Loss
+from rtpose_core.messages.sensors import image_message
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.ports import DEPTH, ros_class
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.parameters import FRAME_IDS, SOURCE
-from rtpose_core.sensor_messages import image_message
-from rtpose_core.transforms import CAMERA_FRAMES, RADAR_FRAME, pose_between
-from rtpose_driver.feeds import feed
-from rtpose_viz.overlay import draw_people
+from rtpose_core.rig.lens import Lens, read_camera_info
+from rtpose_core.rig.transforms import CAMERA_FRAMES, RADAR_FRAME, pose_between
+from rtpose_driver.playback.feeds import feed
+from rtpose_viz.pictures.overlay import draw_people
 
 QUEUE = 15
 LOOK_EVERY_S = 0.25

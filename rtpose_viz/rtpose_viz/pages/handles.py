@@ -8,8 +8,8 @@ import viser
 from jaxtyping import Float64, Int32
 from scipy.spatial import ConvexHull
 
-from rtpose_core.skeleton import Joint, Person
-from rtpose_core.transforms import transformed
+from rtpose_core.people.skeleton import Joint, Person
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.annotation.interpolation import Joints
 from rtpose_viz.pages.scenery import JOINT_COLOURS
 

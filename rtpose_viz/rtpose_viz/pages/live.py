@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from viser import PointCloudHandle
 
-from rtpose_core.frames import Estimate, Header, RadarPoints, RadarTensor, Reading, RigFrame
-from rtpose_core.skeleton import Person
-from rtpose_core.topics import SENSORS
-from rtpose_core.transforms import Transform
-from rtpose_core.worker import Worker
+from rtpose_core.frames.frames import Estimate, Header, RadarPoints, RadarTensor, Reading, RigFrame
+from rtpose_core.graph.worker import Worker
+from rtpose_core.messages.topics import SENSORS
+from rtpose_core.people.skeleton import Person
+from rtpose_core.rig.transforms import Transform
 from rtpose_driver.sensors.surroundings import Surroundings
 from rtpose_driver.sources.source import Feed, Source
 from rtpose_viz.pages.scenery import Scenery

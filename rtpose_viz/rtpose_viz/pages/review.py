@@ -11,10 +11,10 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import RadarTensor
-from rtpose_core.grid import REALTIME
-from rtpose_core.skeleton import Joint, Labels, Person
-from rtpose_core.transforms import transformed
+from rtpose_core.frames.frames import RadarTensor
+from rtpose_core.frames.grid import REALTIME
+from rtpose_core.people.skeleton import Joint, Labels, Person
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.annotation.editor import STANDING, Editor
 from rtpose_dataset.annotation.interpolation import Joints
 from rtpose_dataset.annotation.label_store import LabelStore

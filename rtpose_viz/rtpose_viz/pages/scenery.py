@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float, Float64, UInt8
 
 from rtpose_core.errors import InputError
-from rtpose_core.lens import Lens
-from rtpose_core.skeleton import MIRRORED, Joint, Person
-from rtpose_core.topics import SIDES
-from rtpose_core.transforms import LIDAR, transformed
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import MIRRORED, Joint, Person
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.transforms import LIDAR, transformed
 from rtpose_driver.sensors.surroundings import Sighted
-from rtpose_viz.overlay import draw_people
+from rtpose_viz.pictures.overlay import draw_people
 
 PICTURE_WIDTH_PX = 720
 CLOSE_UP_MARGIN, CLOSEST_SHARE = 1.4, 0.1

@@ -13,7 +13,7 @@ import viser
 import websockets.asyncio.server
 
 from rtpose_core.errors import InputError
-from rtpose_core.parameters import Parameters
+from rtpose_core.graph.parameters import Parameters
 
 HOST = "127.0.0.1"
 DEFAULT_PORT, SPARE_PORTS = Parameters.model_fields["view_port"].default, 20

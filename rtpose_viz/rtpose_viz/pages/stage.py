@@ -8,14 +8,14 @@ import numpy as np
 import viser
 from jaxtyping import Float
 
-from rtpose_core.frames import RadarPoints, RadarTensor, SparseTensor
-from rtpose_core.markers import TRUTH_COLOUR, person_colour
-from rtpose_core.skeleton import BONES, Joint, Person
-from rtpose_core.topics import SIDES
-from rtpose_core.transforms import Mount, transformed
+from rtpose_core.frames.frames import RadarPoints, RadarTensor, SparseTensor
+from rtpose_core.messages.markers import TRUTH_COLOUR, person_colour
+from rtpose_core.messages.topics import SIDES
+from rtpose_core.people.skeleton import BONES, Joint, Person
+from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_processing.top_view import top_view
-from rtpose_viz.overlay import person_bgr
 from rtpose_viz.pages.scenery import CameraView, Picture
+from rtpose_viz.pictures.overlay import person_bgr
 
 PANEL_WIDTH_PX, JPEG_QUALITY = 330, 80
 MOST_POINTS, REACH_M, CEILING_M = 15_000, 15.0, 2.4

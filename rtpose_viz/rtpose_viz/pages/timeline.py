@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from jaxtyping import UInt8
 
-from rtpose_core.skeleton import Status
+from rtpose_core.people.skeleton import Status
 from rtpose_dataset.annotation.editor import Editor
 
 WIDTH, HEIGHT, MARK = 600, 48, 8

@@ -7,11 +7,11 @@ import cv2
 from PIL import Image
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames import Estimate
-from rtpose_core.outputs import whole
-from rtpose_core.radar import AnyInfo
-from rtpose_core.skeleton import Labels
-from rtpose_viz.drawing import HEIGHT, WIDTH, Painter
+from rtpose_core.files.outputs import whole
+from rtpose_core.frames.frames import Estimate
+from rtpose_core.people.skeleton import Labels
+from rtpose_core.rig.radar import AnyInfo
+from rtpose_viz.pictures.drawing import HEIGHT, WIDTH, Painter
 
 SUFFIXES = (".gif", ".mp4")
 MAX_GIF_FRAMES = 1200

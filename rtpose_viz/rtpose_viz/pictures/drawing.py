@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from jaxtyping import UInt8
 
-from rtpose_core.markers import TRUTH_COLOUR, person_colour
-from rtpose_core.skeleton import BONES, Joint, Person
-from rtpose_core.transforms import Mount, transformed
+from rtpose_core.messages.markers import TRUTH_COLOUR, person_colour
+from rtpose_core.people.skeleton import BONES, Joint, Person
+from rtpose_core.rig.transforms import Mount, transformed
 
 WIDTH, HEIGHT, SIDE = 960, 540, 280
 BACKGROUND, GRID, TEXT, RADAR = (24, 26, 32), (58, 62, 72), (225, 225, 225), (90, 170, 255)

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 from jaxtyping import Float64, UInt8
 
-from rtpose_core.lens import Lens
-from rtpose_core.markers import person_colour
-from rtpose_core.skeleton import BONES, Joint, Person
-from rtpose_core.transforms import transformed
-from rtpose_viz.drawing import draw_lines, draw_text
+from rtpose_core.messages.markers import person_colour
+from rtpose_core.people.skeleton import BONES, Joint, Person
+from rtpose_core.rig.lens import Lens
+from rtpose_core.rig.transforms import transformed
+from rtpose_viz.pictures.drawing import draw_lines, draw_text
 
 ALONG_BONE = np.linspace(0, 1, 5)[:, None, None]
 """A lens bends straight bones, so each is drawn in parts."""

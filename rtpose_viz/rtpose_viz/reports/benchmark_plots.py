@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from rtpose_core.outputs import whole
-from rtpose_inference.benchmark.published import COMPARISONS, ERRORS
-from rtpose_inference.benchmark.tables import Report, Row
-from rtpose_viz.benchmark_text import heading, spread
+from rtpose_core.files.outputs import whole
+from rtpose_inference.evaluation.benchmark.published import COMPARISONS, ERRORS
+from rtpose_inference.evaluation.benchmark.tables import Report, Row
+from rtpose_viz.reports.benchmark_text import heading, spread
 
 
 def write_plots(path: Path, report: Report) -> None:

@@ -5,9 +5,9 @@ import re
 import statistics
 from pathlib import Path
 
-from rtpose_core.outputs import whole
-from rtpose_inference.benchmark.tables import Report, Row, Table
-from rtpose_inference.metrics import GATE_M
+from rtpose_core.files.outputs import whole
+from rtpose_inference.evaluation.benchmark.tables import Report, Row, Table
+from rtpose_inference.evaluation.metrics import GATE_M
 
 HEADINGS = {
     "mrpe_cm": "MRPE",

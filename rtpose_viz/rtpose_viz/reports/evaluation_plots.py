@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from rtpose_core.outputs import whole
-from rtpose_core.skeleton import BONES, Joint
-from rtpose_inference.evaluation import Evaluation, grouped
-from rtpose_inference.metrics import Tally
+from rtpose_core.files.outputs import whole
+from rtpose_core.people.skeleton import BONES, Joint
+from rtpose_inference.evaluation.evaluate import Evaluation, grouped
+from rtpose_inference.evaluation.metrics import Tally
 
 MAX_ACTIONS = 8
 STYLES = (("estimate", "tab:red"), ("truth", "tab:blue"))

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from rtpose_core.outputs import whole
+from rtpose_core.files.outputs import whole
 from rtpose_inference.training.run_folder import Progress
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from live_checks import assert_skeletons_are_near_the_labels, more, people_heard, right_tensors, survivors
-from rtpose_core import topics
-from rtpose_core.typestore import deserialized
+from rtpose_core.messages import topics
+from rtpose_core.messages.typestore import deserialized
+from support.live_checks import assert_skeletons_are_near_the_labels, more, people_heard, right_tensors, survivors
 
 SLOWLY = 0.3
 PAST_THE_LEASE = 250

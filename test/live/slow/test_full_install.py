@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from captures import noise_frames, write_capture
-from live_checks import more, right_tensors
-from rtpose.live_needs import missing_for
-from rtpose_core import topics
+from rtpose.graph.ros_requirements import missing_for
 from rtpose_core.bags.writer import whole_bag
-from rtpose_core.rig import load_rig
-from rtpose_core.rig_text import rig_text
+from rtpose_core.messages import topics
+from rtpose_core.rig.rig import load_rig
+from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
+from support.captures import noise_frames, write_capture
+from support.live_checks import more, right_tensors
 
 LAUNCH = "-c", "import sys; from ros2cli.cli import main; sys.exit(main())", "launch", "rtpose", "bringup.launch.py"
 CAMERA = """

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from bench.measuring import RTPOSE
-from live_checks import assert_skeletons_are_near_the_labels, more, right_tensors, survivors
-from rtpose.dds_setup import NETWORK_PROFILE, PROFILE_VARIABLE, RANGE_VARIABLE, SHARED_MEMORY
-from rtpose_core import topics
+from rtpose.graph.dds import NETWORK_PROFILE, PROFILE_VARIABLE, RANGE_VARIABLE, SHARED_MEMORY
+from rtpose_core.messages import topics
+from support.live_checks import assert_skeletons_are_near_the_labels, more, right_tensors, survivors
+from support.measuring import RTPOSE
 
 PAPERS = "--seconds", 1, "--rate", 0.2
 

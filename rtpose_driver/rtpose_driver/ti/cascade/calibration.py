@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.radar import LIGHT_SPEED_MPS, Calibration, Radar, RadarInfo
-from rtpose_core.rig import Rig, load_rig
+from rtpose_core.rig.radar import LIGHT_SPEED_MPS, Calibration, Radar, RadarInfo
+from rtpose_core.rig.rig import Rig, load_rig
 from rtpose_core.schema import read_limited, validated
-from rtpose_driver.confined import failure, run_confined
-from rtpose_driver.ti import mat_reader
+from rtpose_driver.readers.confined import failure, run_confined
+from rtpose_driver.ti.cascade import mat_reader
 
 NO_CALIBRATION = "none"
 MAX_BYTES = 2**26

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Float32, Float64
 
-from rtpose_core.radar import Radar
+from rtpose_core.rig.radar import Radar
 
 MOST_LOST = 2
 """The most frames in a row that a chip may lose."""

@@ -6,11 +6,11 @@ import numpy as np
 from jaxtyping import Int16
 
 from rtpose_core.errors import InputError
-from rtpose_core.rig import Rig
-from rtpose_driver.ti.calibration import calibrated_info
-from rtpose_driver.ti.cfg import read_cfg
-from rtpose_driver.ti.profile import BOARDS, Profile, with_profile
-from rtpose_driver.ti.studio import read_studio
+from rtpose_core.rig.rig import Rig
+from rtpose_driver.ti.cascade.calibration import calibrated_info
+from rtpose_driver.ti.profiles.cfg import read_cfg
+from rtpose_driver.ti.profiles.profile import BOARDS, Profile, with_profile
+from rtpose_driver.ti.profiles.studio import read_studio
 
 INT16 = np.iinfo(np.int16)
 

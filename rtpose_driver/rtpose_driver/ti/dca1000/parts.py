@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_driver.dca1000.board import Board, as_complex
-from rtpose_driver.dca1000.framing import unlikeness
+from rtpose_driver.ti.dca1000.board import Board, as_complex
+from rtpose_driver.ti.dca1000.framing import unlikeness
 
 NUMBERED = re.compile(r"(?P<stem>.*?)(?P<mark>_Raw_|_)(?P<index>0|[1-9]\d{0,3})(?P<suffix>\.bin)", re.IGNORECASE)
 STUDIO_STEM = "adc_data"

@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 
-from rtpose_driver.dca1000.assembler import HEADER_BYTES, Assembled, Assembler, BurstCheck
+from rtpose_driver.ti.dca1000.assembler import HEADER_BYTES, Assembled, Assembler, BurstCheck
 
 RECORD = struct.Struct("<QQ?")
 """Number, stamp and completeness. The frame's bytes follow."""

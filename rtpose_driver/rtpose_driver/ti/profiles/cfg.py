@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from rtpose_core.radar import Chirp
+from rtpose_core.rig.radar import Chirp
 from rtpose_core.schema import validated
-from rtpose_driver.ti.commands import Commands
-from rtpose_driver.ti.profile import Geometry, Layout, Profile, useful_chirp
+from rtpose_driver.ti.profiles.commands import Commands
+from rtpose_driver.ti.profiles.profile import Geometry, Layout, Profile, useful_chirp
 
 MAX_CHIRPS = 512
 RAW_ADC = [0, 1, 0]

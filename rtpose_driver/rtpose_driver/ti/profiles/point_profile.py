@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rtpose_core.radar import Chirp
+from rtpose_core.rig.radar import Chirp
+from rtpose_core.rig.transforms import Mount
 from rtpose_core.schema import Frozen, validated
-from rtpose_core.transforms import Mount
-from rtpose_driver.ti.cfg import loop_chirps, timing_fields
-from rtpose_driver.ti.commands import Commands
-from rtpose_driver.ti.point_tlvs import DopplerAxis
-from rtpose_driver.ti.studio import read_frame_period_s
+from rtpose_driver.ti.profiles.cfg import loop_chirps, timing_fields
+from rtpose_driver.ti.profiles.commands import Commands
+from rtpose_driver.ti.profiles.studio import read_frame_period_s
+from rtpose_driver.ti.serial.point_tlvs import DopplerAxis
 
 SUBFRAMES_MODE = 3
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtpose_core.errors import InputError
-from rtpose_core.radar import Antennas, Chirp
-from rtpose_core.rig import BUILT_IN_RIGS, PAPER_RIG, Rig, load_rig
+from rtpose_core.rig.radar import Antennas, Chirp
+from rtpose_core.rig.rig import BUILT_IN_RIGS, PAPER_RIG, Rig, load_rig
 from rtpose_core.schema import validated
 
 ALL_RECEIVERS = 0b1111

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rtpose_core.errors import InputError
-from rtpose_core.radar import Chirp
+from rtpose_core.rig.radar import Chirp
 from rtpose_core.schema import MAX_CONFIG_BYTES, read_json, read_text, validated
-from rtpose_driver.ti.profile import ALL_RECEIVERS, Layout, Profile, useful_chirp
+from rtpose_driver.ti.profiles.profile import ALL_RECEIVERS, Layout, Profile, useful_chirp
 
 TX_PER_CHIP = 3
 CASCADE_LAYOUT = Layout(ALL_RECEIVERS, q_first=False, interleaved=True)

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import serial
 
 from rtpose_core.errors import InputError
-from rtpose_driver.ti.commands import Commands
-from rtpose_driver.ti.packets import MAGIC
+from rtpose_driver.ti.profiles.commands import Commands
+from rtpose_driver.ti.serial.packets import MAGIC
 
 BAUD = 115_200
 ANSWER_S = 5.0

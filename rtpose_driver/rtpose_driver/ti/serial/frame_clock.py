@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rtpose_driver.arrival_clock import ArrivalClock
-from rtpose_driver.ti.point_stream import frames_between
+from rtpose_driver.sensors.arrival_clock import ArrivalClock
+from rtpose_driver.ti.serial.point_stream import frames_between
 
 TOLERANCE_NS = 50_000_000
 """While stamps are this close to our clock, they are exactly a period apart."""

@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Float32
 
 from rtpose_core.errors import InputError
-from rtpose_driver.point_checks import NO_STRENGTH
-from rtpose_driver.ti.packets import Broken, Packet, PacketFinder
-from rtpose_driver.ti.point_profile import doppler_axis
-from rtpose_driver.ti.point_tlvs import DopplerAxis, PointDecoder
+from rtpose_driver.readers.point_checks import NO_STRENGTH
+from rtpose_driver.ti.profiles.point_profile import doppler_axis
+from rtpose_driver.ti.serial.packets import Broken, Packet, PacketFinder
+from rtpose_driver.ti.serial.point_tlvs import DopplerAxis, PointDecoder
 
 KNOWN_SDKS = range(1, 7)
 KNOWN_TLVS = frozenset([*range(1, 13), *range(301, 400), *range(1000, 1100)])

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Float32
 
-from rtpose_core.frames import MAX_FRAME_POINTS, POINT_COLUMNS
-from rtpose_driver.point_checks import DEFAULT_SNR_DB
-from rtpose_driver.ti.packets import Packet
+from rtpose_core.frames.frames import MAX_FRAME_POINTS, POINT_COLUMNS
+from rtpose_driver.readers.point_checks import DEFAULT_SNR_DB
+from rtpose_driver.ti.serial.packets import Packet
 
 MAX_RANGE_M, MAX_SPEED_MPS = 1000.0, 1000.0
 MAX_ANGLE_RAD = 1.6

@@ -13,12 +13,12 @@ import torch
 from lightning.pytorch.utilities import move_data_to_device
 from torch.utils.flop_counter import FlopCounterMode
 
-from rtpose_core.devices import device_name
-from rtpose_dataset.store import StoredSequence
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.model_file import load_model
+from rtpose_core.compute.devices import device_name
+from rtpose_dataset.store.dataset import StoredSequence
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.model_file import load_model
 from rtpose_inference.pose_network import TORCH_THREADS
+from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.training.batches import Batches
 from rtpose_inference.training.loop import in_bfloat16
 from rtpose_inference.training.optimizers import Optimizers

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Literal
 
 from rtpose_core.errors import InputError
-from rtpose_core.outputs import whole
+from rtpose_core.files.outputs import whole
 from rtpose_core.schema import Frozen, read_json, validated
-from rtpose_inference.metrics import Scores
+from rtpose_inference.evaluation.metrics import Scores
 from rtpose_inference.training.run_folder import RunFolder
 
 SCORES_FILE = "scores.json"

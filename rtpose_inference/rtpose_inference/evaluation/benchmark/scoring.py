@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rtpose_core.people.skeleton import Person, Status
 from rtpose_core.progress import tracked
-from rtpose_core.skeleton import Person, Status
-from rtpose_dataset.store import StoredSequence
-from rtpose_inference.benchmark.folder import Outcome, Result
-from rtpose_inference.benchmark.published import paper_action, paper_occlusion
-from rtpose_inference.config import TrainingConfig
-from rtpose_inference.estimator import Estimator
-from rtpose_inference.evaluation import Tallies, grouped, tallied
-from rtpose_inference.metrics import Scores, Tally
+from rtpose_dataset.store.dataset import StoredSequence
+from rtpose_inference.evaluation.benchmark.folder import Outcome, Result
+from rtpose_inference.evaluation.benchmark.published import paper_action, paper_occlusion
+from rtpose_inference.evaluation.evaluate import Tallies, grouped, tallied
+from rtpose_inference.evaluation.metrics import Scores, Tally
+from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.runtime.estimator import Estimator
 
 
 def _outcome(runs: Sequence[Tallies]) -> Outcome:

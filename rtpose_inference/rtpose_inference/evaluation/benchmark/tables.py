@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from rtpose_inference.benchmark import published
-from rtpose_inference.benchmark.costs import Costs
-from rtpose_inference.benchmark.folder import Outcome, Plan, Result
-from rtpose_inference.benchmark.published import BASE, COMPARISONS, ERRORS
-from rtpose_inference.metrics import JOINT_GROUPS
+from rtpose_inference.evaluation.benchmark import published
+from rtpose_inference.evaluation.benchmark.costs import Costs
+from rtpose_inference.evaluation.benchmark.folder import Outcome, Plan, Result
+from rtpose_inference.evaluation.benchmark.published import BASE, COMPARISONS, ERRORS
+from rtpose_inference.evaluation.metrics import JOINT_GROUPS
 
 CONSTANT = "constant mean pose and position"
 JOINTS = tuple(f"{group}_cm" for group in JOINT_GROUPS)

@@ -1,0 +1,1 @@
+"""Planning, starting and reporting on the live graph."""

@@ -1,0 +1,1 @@
+"""Checking and completing an install."""

@@ -1,0 +1,1 @@
+"""Each longer command from start to end."""

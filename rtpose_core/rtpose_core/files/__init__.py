@@ -1,0 +1,1 @@
+"""Safe outputs, and label files."""

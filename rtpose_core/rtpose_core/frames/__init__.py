@@ -1,0 +1,1 @@
+"""What flows through the pipeline, and the grids of tensors."""

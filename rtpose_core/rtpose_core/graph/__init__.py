@@ -1,0 +1,1 @@
+"""The parts of a live node that need no ROS."""

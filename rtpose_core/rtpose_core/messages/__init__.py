@@ -1,0 +1,1 @@
+"""Topics and messages, as bytes. None of this needs ROS."""

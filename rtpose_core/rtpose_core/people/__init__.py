@@ -1,0 +1,1 @@
+"""Skeletons, and following them from frame to frame."""

@@ -1,0 +1,1 @@
+"""What a rig is: its radar, lenses and mounts."""

@@ -1,0 +1,1 @@
+"""Handing on the frames of a source at their own pace."""

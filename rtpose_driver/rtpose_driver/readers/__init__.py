@@ -1,0 +1,1 @@
+"""Other programs' file formats, and the checks that readers share."""

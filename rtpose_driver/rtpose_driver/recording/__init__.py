@@ -1,0 +1,1 @@
+"""Writing bags, live and offline."""

@@ -1,0 +1,1 @@
+"""The files of TI's four-chip cascade board."""

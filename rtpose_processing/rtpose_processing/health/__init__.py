@@ -1,0 +1,1 @@
+"""Finding and repairing faults in ADC samples."""

@@ -1,0 +1,1 @@
+"""From spectra to points, and from points to a sparse tensor."""

@@ -1,0 +1,1 @@
+"""Range, Doppler and the virtual array."""

@@ -1,0 +1,1 @@
+"""Fixtures, emulated devices and measuring tools, for the tests and for `bench`."""
