@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtpose_core.frames.frames import AdcFrame
-from rtpose_core.frames.grid import Sharpened
+from rtpose_core.frames.grid import SparseRecipe
 from rtpose_driver.simulator.options import Action, SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Source
@@ -54,7 +54,7 @@ def _row(fault: Fault, scenes: list[tuple[Source, list[AdcFrame]]], unchecked: E
     costs_s = []
     for source, frames in scenes:
         grid = checked.card.grid_for(source.info.radar)
-        assert isinstance(grid.recipe, Sharpened)
+        assert isinstance(grid.recipe, SparseRecipe)
         process = Processor(miscalibrated(source.adc_info, fault.phase_error_deg), grid)
         unchecked.reset()
         checked.reset()

@@ -7,7 +7,7 @@ import torch
 from bench.speed.offline import difference_from_eager, tensor_of, trained_paper_model
 from bench.speed.peers import eager
 from bench.workspace import Workspace
-from rtpose_core.frames.grid import BUILT_IN_GRIDS, Sharpened
+from rtpose_core.frames.grid import BUILT_IN_GRIDS, SparseRecipe
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.models.model_file import load_model
 from rtpose_inference.runtime.pipeline import Pipeline
@@ -25,7 +25,7 @@ def cuda(space: Workspace) -> None:
     row("GPU", torch.cuda.get_device_name())
     info, frames, run = space.source.info, space.frames, trained_paper_model(space, STEPS)
     for name, grid in BUILT_IN_GRIDS.items():
-        if not isinstance(grid.recipe, Sharpened):
+        if not isinstance(grid.recipe, SparseRecipe):
             times = (median_ms(partial(tensor_of, Processor(info, grid, on)), frames[:12]) for on in (CUDA, "cpu"))
             row(f"{name} tensor, back in main memory", "{:.1f} ms, and {:.1f} ms on the CPU".format(*times))
 

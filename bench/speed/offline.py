@@ -11,7 +11,7 @@ import torch
 from bench.speed.peers import eager
 from bench.workspace import LONG_S, SHORT_S, Workspace
 from rtpose_core.frames.frames import AdcFrame, RadarTensor
-from rtpose_core.frames.grid import BUILT_IN_GRIDS, Sharpened
+from rtpose_core.frames.grid import BUILT_IN_GRIDS, SparseRecipe
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.models.model_file import load_model
 from rtpose_inference.networks.lattice import Lattice
@@ -94,7 +94,7 @@ def _stages(space: Workspace) -> None:
     source, estimator = space.source, Estimator(DEMO, "cpu")
     processor = Processor(source.info, grid := estimator.card.config.grid)
     recipe = grid.recipe
-    assert isinstance(recipe, Sharpened)
+    assert isinstance(recipe, SparseRecipe)
     samples = [frame.samples for frame in space.frames]
     products = [processor(frame) for frame in space.frames]
     inputs = [product.tensor for product in products]

@@ -21,7 +21,7 @@ from rtpose_core.frames.frames import (
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.frames.grid import Grid, Levelled, Sharpened, Upstream
+from rtpose_core.frames.grid import Grid, Levelled, SparseRecipe, Upstream
 from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
 from rtpose_core.rig.transforms import transformed
 from rtpose_processing.dense.beamformer import FLOAT16_MAX
@@ -39,7 +39,7 @@ FARTHEST_M = 1000.0
 
 
 def check_grid_suits(grid: Grid, radar: AnyRadar, source: object) -> None:
-    if isinstance(radar, PointRadar) and not isinstance(grid.recipe, Sharpened):
+    if isinstance(radar, PointRadar) and not isinstance(grid.recipe, SparseRecipe):
         raise InputError(
             f"{source} has a radar's own points, and a {grid.recipe.kind} grid is beamformed from ADC; "
             "use the grid room or realtime, or a model on one of them"
@@ -86,7 +86,7 @@ class Processor:
     def __call__(self, frame: RadarFrame) -> "Products":
         return Products(self, frame)
 
-    def sparse_tensor(self, frame: RadarFrame, points: RadarPoints, recipe: Sharpened) -> SparseTensor:
+    def sparse_tensor(self, frame: RadarFrame, points: RadarPoints, recipe: SparseRecipe) -> SparseTensor:
         if isinstance(frame, PointFrame):
             points = _within_bounds(points)
         if isinstance(recipe, Levelled):
@@ -108,7 +108,7 @@ class Processor:
         """Stored frames, as fast as they can be made. A dense one is work enough to share among the cores."""
         if isinstance(self.info, PointInfo):  # too little work to hand to another thread
             return (self(read(number)).tensor for number in numbers)
-        if isinstance(self.grid.recipe, Sharpened):
+        if isinstance(self.grid.recipe, SparseRecipe):
             return ahead(lambda number: self(read(number)).tensor, numbers)
         products = map(self, map(read, numbers))
         if with_points:
@@ -165,7 +165,7 @@ class Products:
     @property
     def tensor(self) -> RadarTensor:
         grid, frame = self._processor.grid, self._frame
-        if isinstance(grid.recipe, Sharpened):
+        if isinstance(grid.recipe, SparseRecipe):
             return self._processor.sparse_tensor(frame, self.points, grid.recipe)
         if isinstance(self._data, RadarPoints):
             raise InputError("this radar gives ADC, and was handed a frame of points")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import serial_boards as boards
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +13,7 @@ from rtpose_driver.sources.ti_dat import open_dat
 from rtpose_driver.ti.profiles.point_profile import read_point_profile
 from rtpose_driver.ti.serial.packets import PacketFinder
 from rtpose_driver.ti.serial.point_stream import PointStream
+from support import serial_boards as boards
 from support.serial_boards import MAGIC, demo_packet, demo_packets, demo_profile, low_power_profile, standard_packet
 
 

@@ -51,7 +51,7 @@ class Upstream(Frozen):
     kind: Literal["upstream"] = "upstream"
 
 
-class Sharpened(Frozen):
+class SparseRecipe(Frozen):
     """Each CFAR point, spread over its nearest voxels and its two nearest velocities."""
 
     kind: Literal["sharpened"] = "sharpened"
@@ -69,8 +69,8 @@ class Sharpened(Frozen):
         return self
 
 
-class Levelled(Sharpened):
-    """Sharpened after the points are moved by the radar's mount, so that its height and tilt stop mattering."""
+class Levelled(SparseRecipe):
+    """SparseRecipe after the points are moved by the radar's mount, so that its height and tilt stop mattering."""
 
     kind: Literal["levelled"] = "levelled"  # type: ignore[assignment]
     viewpoint: Mount = Mount(xyz_m=(0, 0, 0))
@@ -84,7 +84,7 @@ class Grid(Frozen):
     z: Axis
     y: Axis
     x: Axis
-    recipe: Annotated[Pooled | Upstream | Sharpened | Levelled, Field(discriminator="kind")] = Pooled()
+    recipe: Annotated[Pooled | Upstream | SparseRecipe | Levelled, Field(discriminator="kind")] = Pooled()
 
     @model_validator(mode="after")
     def _is_not_huge(self) -> Self:
@@ -98,7 +98,7 @@ class Grid(Frozen):
 
     @property
     def cfar(self) -> Cfar:
-        return self.recipe.cfar if isinstance(self.recipe, Sharpened) else Cfar()
+        return self.recipe.cfar if isinstance(self.recipe, SparseRecipe) else Cfar()
 
     def viewpoint(self, mount: Mount) -> Mount:
         """Where the grid's frame is, for a radar on this mount."""
@@ -147,7 +147,7 @@ REALTIME = Grid(
     z=Axis(start_m=-1.15, step_m=0.1, count=24),
     y=Axis(start_m=-4.998, step_m=0.084, count=120),
     x=Axis(start_m=0.8, step_m=0.084, count=96),
-    recipe=Sharpened(velocities_mps=(-2.0, -0.9, -0.35, -0.06, 0.0, 0.06, 0.35, 0.9, 2.0)),
+    recipe=SparseRecipe(velocities_mps=(-2.0, -0.9, -0.35, -0.06, 0.0, 0.06, 0.35, 0.9, 2.0)),
 )
 ROOM = Grid(
     z=Axis(start_m=0.0, step_m=0.3, count=9),

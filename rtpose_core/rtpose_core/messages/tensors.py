@@ -7,7 +7,7 @@ import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, RadarTensor, SparseTensor
-from rtpose_core.frames.grid import Grid, Sharpened
+from rtpose_core.frames.grid import Grid, SparseRecipe
 from rtpose_core.messages import topics
 from rtpose_core.messages.conversions import flat_bytes, header_message, read_header, shaped
 from rtpose_core.messages.topics import Topic
@@ -17,7 +17,7 @@ from rtpose_core.schema import parse_json, validated
 
 def tensor_topic(grid: Grid) -> Topic:
     """Where a network gets tensors on this grid from."""
-    return topics.SPARSE_TENSOR if isinstance(grid.recipe, Sharpened) else topics.TENSOR
+    return topics.SPARSE_TENSOR if isinstance(grid.recipe, SparseRecipe) else topics.TENSOR
 
 
 def tensor_message(tensor: RadarTensor) -> Any:
@@ -69,7 +69,7 @@ def _read_dense(message: Any) -> DenseTensor:
 def _read_sparse(message: Any) -> SparseTensor:
     name = topics.SPARSE_TENSOR.name
     grid = validated(Grid, parse_json(message.grid, name), name)
-    if not isinstance(grid.recipe, Sharpened):
+    if not isinstance(grid.recipe, SparseRecipe):
         raise InputError(f"{name}: its grid is {grid.recipe.kind}, and a sparse tensor's is sharpened or levelled")
     velocities = np.array(grid.recipe.velocities_mps)
     entries = Entries(message.where, shaped(message.values, np.float16, message.where.shape, name))

@@ -14,7 +14,7 @@ from rtpose_core.compute.parallel import THREADS
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import check_output, check_space
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS
-from rtpose_core.frames.grid import Grid, Sharpened, Upstream
+from rtpose_core.frames.grid import Grid, SparseRecipe, Upstream
 from rtpose_core.progress import note, progress_bar
 from rtpose_core.rig.radar import AnyRadar, PointRadar
 from rtpose_dataset.store import dataset as store
@@ -27,7 +27,7 @@ POINT_BYTES = 2 * KEPT_POINTS * len(POINT_COLUMNS)
 
 
 def frame_bytes(grid: Grid, radar: AnyRadar) -> int:
-    if isinstance(grid.recipe, Sharpened) or isinstance(radar, PointRadar):
+    if isinstance(grid.recipe, SparseRecipe) or isinstance(radar, PointRadar):
         return POINT_BYTES + SPARSE_FRAME_BYTES
     loops = radar.chirp.loops
     return POINT_BYTES + 2 * math.prod(grid.shape) * (loops // 2 if isinstance(grid.recipe, Upstream) else loops)

@@ -17,7 +17,7 @@ from pydantic import Field
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import whole
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor, no_points
-from rtpose_core.frames.grid import Grid, Levelled, Sharpened
+from rtpose_core.frames.grid import Grid, Levelled, SparseRecipe
 from rtpose_core.people.skeleton import Joint, Labels, Person, Status, checked_joints
 from rtpose_core.schema import Frozen, read_json, validated
 from rtpose_dataset.store.arrays import create_array, damaged, read_rows
@@ -84,8 +84,8 @@ def create(dataset: Path, manifest: Manifest) -> None:
 
 
 def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[[], object]) -> None:
-    """The folder appears when the sequence is complete. Sharpened tensors are stored as their entries."""
-    sparse = isinstance(sequence.grid.recipe, Sharpened)
+    """The folder appears when the sequence is complete. SparseRecipe tensors are stored as their entries."""
+    sparse = isinstance(sequence.grid.recipe, SparseRecipe)
     frames: list[tuple[int, ...]] = []
     people: list[Person] = []
     points: list[np.ndarray] = []
@@ -133,7 +133,7 @@ class StoredSequence(LabelledSequence):
         self._attributes = validated(_Attributes, _attributes(folder), folder / "zarr.json")
         recipe = self.grid.recipe
         self._velocities_mps = (
-            recipe.velocities_mps if isinstance(recipe, Sharpened) else self._attributes.velocities_mps
+            recipe.velocities_mps if isinstance(recipe, SparseRecipe) else self._attributes.velocities_mps
         )
         self.channels = len(self._velocities_mps)
         self.scale = self._attributes.scale
@@ -205,7 +205,7 @@ class StoredSequence(LabelledSequence):
         velocities = np.array(self._velocities_mps)
         rows, labels = self.frames.tolist(), self.labels()
         places = self.needed(self.frames[:, NUMBER].tolist())
-        if not isinstance(self.grid.recipe, Sharpened):
+        if not isinstance(self.grid.recipe, SparseRecipe):
             for place in places:
                 header, number = Header(rows[place][STAMP_NS]), rows[place][NUMBER]
                 tensor = DenseTensor(header, number, self.grid, velocities, self.dense(place), self.scale)

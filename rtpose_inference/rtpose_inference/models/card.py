@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from safetensors import SafetensorError, safe_open
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames.grid import Grid, Sharpened
+from rtpose_core.frames.grid import Grid, SparseRecipe
 from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointRadar, Radar, check_height_known
 from rtpose_core.schema import Frozen, parse_json, validated
 from rtpose_inference.models.config import ModelConfig
@@ -43,7 +43,7 @@ class ModelCard(Frozen):
     @model_validator(mode="after")
     def _channels_suit_grid(self) -> Self:
         recipe = self.config.grid.recipe
-        if isinstance(recipe, Sharpened) and self.channels != len(recipe.velocities_mps):
+        if isinstance(recipe, SparseRecipe) and self.channels != len(recipe.velocities_mps):
             raise ValueError(f"it has {self.channels} channels, and its grid {len(recipe.velocities_mps)} velocities")
         return self
 
@@ -53,14 +53,14 @@ class ModelCard(Frozen):
         A model that learnt in its own radar's frame gets the points of another mount moved into that frame.
         """
         grid = self.config.grid
-        if type(grid.recipe) is Sharpened and radar.mount.difference(self.radar.mount):
+        if type(grid.recipe) is SparseRecipe and radar.mount.difference(self.radar.mount):
             return grid.seen_from(self.radar.mount)
         return grid
 
     def takes(self, grid: Grid) -> bool:
         """Whether `grid_for` gives this grid for some radar."""
         own = self.config.grid
-        return grid == own or (type(own.recipe) is Sharpened and grid == own.seen_from(self.radar.mount))
+        return grid == own or (type(own.recipe) is SparseRecipe and grid == own.seen_from(self.radar.mount))
 
     def check_radar(self, radar: AnyRadar, source: str) -> None:
         check_height_known(radar, source)
@@ -68,7 +68,7 @@ class ModelCard(Frozen):
             raise InputError(f"this model was not trained for the radar of {source}: {fault}")
 
     def _sensor_fault(self, radar: AnyRadar) -> str | None:
-        is_sparse = isinstance(self.config.grid.recipe, Sharpened)
+        is_sparse = isinstance(self.config.grid.recipe, SparseRecipe)
         if isinstance(radar, Radar) and isinstance(self.radar, Radar):
             levelled = radar.model_copy(update={"mount": self.radar.mount}) if is_sparse else radar
             difference = levelled.difference(self.radar)

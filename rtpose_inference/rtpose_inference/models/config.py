@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from rtpose_core.frames.grid import BUILT_IN_GRIDS, Grid, Sharpened
+from rtpose_core.frames.grid import BUILT_IN_GRIDS, Grid, SparseRecipe
 from rtpose_core.schema import Frozen, read_yaml, validated
 from rtpose_inference.architectures import BUILT_IN, MAX_LAG_S, Architecture, Pillars, ReadsTensor
 from rtpose_inference.models.own_models import VARIABLE, own_modules
@@ -58,7 +58,7 @@ class ModelConfig(Frozen):
     @model_validator(mode="after")
     def _network_suits_grid(self) -> Self:
         pillars = self.pillars
-        if (pillars or self.network.point_lags_s) and not isinstance(self.grid.recipe, Sharpened):
+        if (pillars or self.network.point_lags_s) and not isinstance(self.grid.recipe, SparseRecipe):
             raise ValueError("a network that reads pillars or points needs a sharpened grid, such as realtime")
         if self.network.tensor_lags_s and self.network.point_lags_s and not pillars:
             raise ValueError("a network with a memory needs pillars")

@@ -20,7 +20,7 @@ from rtpose_core.frames.frames import (
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.frames.grid import Sharpened
+from rtpose_core.frames.grid import SparseRecipe
 from rtpose_core.people.skeleton import Person
 from rtpose_core.people.tracker import Tracker
 from rtpose_core.rig.transforms import transformed
@@ -70,7 +70,7 @@ class Estimator:
     def warm_up(self) -> None:
         grid, velocities = self._config.grid, np.zeros(self.card.channels)
         tensor: RadarTensor
-        if isinstance(grid.recipe, Sharpened):
+        if isinstance(grid.recipe, SparseRecipe):
             points = np.zeros((KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
             tensor = SparseTensor(Header(0), 0, grid, velocities, Entries.none(), points, np.eye(4))
         else:
@@ -120,7 +120,7 @@ class Estimator:
     def _check(self, tensor: RadarTensor) -> None:
         grid = self._config.grid
         has_points = len(tensor.points) == KEPT_POINTS or not self._point_lags_s
-        same_kind = isinstance(tensor, SparseTensor) == isinstance(grid.recipe, Sharpened)
+        same_kind = isinstance(tensor, SparseTensor) == isinstance(grid.recipe, SparseRecipe)
         channels = len(tensor.velocities_mps)
         if not (self.card.takes(tensor.grid) and channels == self.card.channels and has_points and same_kind):
             raise InputError(

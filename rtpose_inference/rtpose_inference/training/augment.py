@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Float32, Float64
 
 from rtpose_core.compute.parallel import kernel
 from rtpose_core.frames.frames import Entries
-from rtpose_core.frames.grid import FULL, Grid, Sharpened, Upstream
+from rtpose_core.frames.grid import FULL, Grid, SparseRecipe, Upstream
 from rtpose_core.people.skeleton import MIRRORED
 from rtpose_inference.models.config import TrainingConfig
 from rtpose_inference.models.history import History
@@ -30,7 +30,7 @@ def augmented(sample: Sample, config: TrainingConfig, rng: np.random.Generator) 
     history = sample.history._replace(scale=sample.history.scale * np.exp(rng.normal(0, GAIN_SPREAD)))
     joints = sample.joints[:, MIRRORED] * [1, -1, 1] if mirror else sample.joints
     grid = config.grid
-    if not isinstance(grid.recipe, Sharpened):
+    if not isinstance(grid.recipe, SparseRecipe):
         values = _mirrored(np.asarray(history.tensors[0]), grid) if mirror else None
         if values is None:
             return sample._replace(history=history)

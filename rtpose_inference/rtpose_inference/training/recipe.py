@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames.grid import PAPER_MOUNT, REALTIME, Grid, Levelled, Sharpened
+from rtpose_core.frames.grid import PAPER_MOUNT, REALTIME, Grid, Levelled, SparseRecipe
 from rtpose_core.rig.radar import AnyRadar, PointRadar
 from rtpose_inference.architectures import HRRadarPoseSettings
 from rtpose_inference.models.card import ModelCard
@@ -34,7 +34,7 @@ def size_for(data: Data) -> str:
 def size_on(grid: Grid) -> str:
     if isinstance(grid.recipe, Levelled) and grid.recipe.with_still_points:
         return "memory"
-    return DEFAULT_SIZE if isinstance(grid.recipe, Sharpened) else "paper"
+    return DEFAULT_SIZE if isinstance(grid.recipe, SparseRecipe) else "paper"
 
 
 def levelled_for(grid: Grid, data: Data) -> Grid:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float64, Int64
 
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, Entries
-from rtpose_core.frames.grid import Sharpened
+from rtpose_core.frames.grid import SparseRecipe
 from rtpose_core.people.skeleton import Joint, Labels, Status
 from rtpose_core.progress import tracked
 from rtpose_core.rig.transforms import transformed
@@ -68,7 +68,7 @@ class Samples:
         self._stamps_ns = np.concatenate([sequence.frames[:, STAMP_NS] for sequence in sequences])
         self._read_labels(label_offset_m)
         network = config.network
-        is_sparse = bool(network.tensor_lags_s) and isinstance(config.grid.recipe, Sharpened)
+        is_sparse = bool(network.tensor_lags_s) and isinstance(config.grid.recipe, SparseRecipe)
         self._entries = self._unpacked_entries() if is_sparse else None
         self._tensor_lags_s, self._point_lags_s = network.tensor_lags_s, network.point_lags_s
         self._points = self._unpacked_points() if self._point_lags_s else np.zeros((1, 0, len(POINT_COLUMNS)))

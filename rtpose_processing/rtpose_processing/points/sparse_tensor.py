@@ -3,12 +3,12 @@
 import numpy as np
 
 from rtpose_core.frames.frames import Entries, RadarPoints
-from rtpose_core.frames.grid import Grid, Sharpened
+from rtpose_core.frames.grid import Grid, SparseRecipe
 
 CORNERS = np.indices((2, 2, 2, 2)).reshape(4, 1, -1)
 
 
-def sharpened(points: RadarPoints, grid: Grid, recipe: Sharpened) -> Entries:
+def sharpened(points: RadarPoints, grid: Grid, recipe: SparseRecipe) -> Entries:
     """Each point's SNR in bels, less for a doubtful height, shared linearly among the 16 entries around it."""
     shape = (len(recipe.velocities_mps), *grid.shape)
     channel = np.interp(points.velocity_mps, recipe.velocities_mps, np.arange(shape[0]))
