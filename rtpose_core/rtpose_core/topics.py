@@ -1,4 +1,4 @@
-"""Every topic's relative name and type."""
+"""The name and type of every topic. Launch files import this module, so it uses only the standard library."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,20 @@ NAMESPACE = "/rtpose"
 
 
 class Topic(NamedTuple):
+    """A name without a leading slash is relative to the nodes' namespace."""
+
     name: str
     typename: str
     latched: bool = False
+    """Whether a subscriber that comes late still gets the last message."""
+
+    def full_name(self, namespace: str = NAMESPACE) -> str:
+        if self.name.startswith("/"):
+            return self.name
+        return f"{namespace.rstrip('/')}/{self.name}"
 
 
+RIG_DESCRIPTION = Topic("rig_description", "std_msgs/msg/String", latched=True)
 INFO = Topic("radar/info", "rtpose_msgs/msg/RadarInfo", latched=True)
 ADC = Topic("radar/adc", "rtpose_msgs/msg/RadarAdc")
 DETECTIONS = Topic("radar/detections", "rtpose_msgs/msg/RadarDetections")
@@ -29,6 +38,9 @@ TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", latched=True)
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 
+SIDES = ("left", "right")
+"""The names of the two cameras."""
+
 
 def image(side: str) -> Topic:
     return Topic(f"camera/{side}/image_raw", "sensor_msgs/msg/Image")
@@ -46,7 +58,10 @@ def overlay(side: str) -> Topic:
     return Topic(f"camera/{side}/image_overlay", "sensor_msgs/msg/Image")
 
 
-SIDES = ("left", "right")
-OF_SENSOR = {"lidar": (LIDAR,)} | {side: (image(side), compressed_image(side), camera_info(side)) for side in SIDES}
-SENSORS = tuple(topic for group in OF_SENSOR.values() for topic in group)
-"""Everything that a rig publishes beside the radar."""
+OF_SENSOR: dict[str, tuple[Topic, ...]] = {
+    "lidar": (LIDAR,),
+    "left": (image("left"), compressed_image("left"), camera_info("left")),
+    "right": (image("right"), compressed_image("right"), camera_info("right")),
+}
+"""The topics of each sensor other than the radar."""
+SENSORS = (*OF_SENSOR["lidar"], *OF_SENSOR["left"], *OF_SENSOR["right"])

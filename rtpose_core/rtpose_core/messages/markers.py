@@ -2,69 +2,101 @@
 
 import colorsys
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from rtpose_core import topics
 from rtpose_core.frames.frames import Header
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import header_message, point_messages
-from rtpose_core.messages.typestore import make
+from rtpose_core.messages.arrays import point_messages
+from rtpose_core.messages.headers import header_message
+from rtpose_core.messages.typestore import Message, make
 from rtpose_core.people.skeleton import BONES, Joint, Person
 
-LINE_LIST, SPHERE_LIST, TEXT_VIEW_FACING = 5, 7, 9
+# Constants of visualization_msgs/Marker: three types, and an action.
+LINE_LIST = 5
+SPHERE_LIST = 7
+TEXT_VIEW_FACING = 9
 DELETE = 2
-KINDS = ("bones", "joints", "id")
+
+PARTS = ("bones", "joints", "id")
+"""The three markers of a person. RViz calls these names namespaces."""
 LIFETIME_S = 2
-"""Clears the view when the radar dies, or when a subscriber misses the message that deletes someone."""
+"""This clears the view when the radar dies, or when a subscriber misses the message that deletes someone."""
+BONE_WIDTH_M = 0.03
+JOINT_DIAMETER_M = 0.07
+TEXT_HEIGHT_M = 0.18
 TRUTH_COLOUR = (0.85, 0.85, 0.85)
-GOLDEN_TURN = 0.618
+HUE_STEP = 0.618
+"""With the golden ratio, people whose ids are close get colours that are far apart."""
 
 
 def person_colour(person_id: int) -> tuple[float, float, float]:
-    return colorsys.hsv_to_rgb((0.08 + person_id * GOLDEN_TURN) % 1, 0.8, 1.0)
+    """Red, green and blue, from 0 to 1."""
+    hue = (0.08 + person_id * HUE_STEP) % 1
+    return colorsys.hsv_to_rgb(hue, 0.8, 1.0)
 
 
 class Markers:
-    """One array for each frame, which also deletes whoever has left since the one before."""
+    """Builds a `MarkerArray` for each frame. It remembers who was shown, so as to delete those who have left.
+
+    With `truth`, the people are labels. They are drawn pale, and their ids stand above those of the estimates.
+    """
 
     def __init__(self, *, truth: bool) -> None:
         self._truth = truth
-        self._shown: set[int] = set()
+        self._shown_ids: set[int] = set()
 
-    def message(self, header: Header, people: Sequence[Person]) -> Any:
-        ids = [person.id % 2**31 for person in people]
-        if len(set(ids)) < len(ids):  # labels need not give ids
-            ids = list(range(len(ids)))
-        gone, self._shown = sorted(self._shown - set(ids)), set(ids)
-        markers = [_marker(header, kind, id_, action=DELETE) for id_ in gone for kind in KINDS]
-        for id_, person in zip(ids, people, strict=True):
-            markers += self._drawn(header, id_, person)
+    def message(self, header: Header, people: Sequence[Person]) -> Message:
+        marker_ids = _marker_ids(people)
+        markers = []
+        for marker_id in sorted(self._shown_ids - set(marker_ids)):
+            markers += [_marker(header, part, marker_id, action=DELETE) for part in PARTS]
+        for marker_id, person in zip(marker_ids, people, strict=True):
+            markers += self._person_markers(header, marker_id, person)
+        self._shown_ids = set(marker_ids)
         return make(topics.SKELETON_MARKERS.typename, markers=markers)
 
-    def _drawn(self, header: Header, id_: int, person: Person) -> list[Any]:
-        red, green, blue = TRUTH_COLOUR if self._truth else person_colour(id_)
-        colour = make("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=0.6 if self._truth else 1.0)
-        bones, joints = point_messages(person.joints[BONES.ravel()]), point_messages(person.joints)
-        above = person.joints[Joint.HEAD] + [0, 0, 0.45 if self._truth else 0.25]
-        return [
-            _marker(header, "bones", id_, (0.03, 0, 0), type=LINE_LIST, color=colour, points=bones),
-            _marker(header, "joints", id_, (0.07, 0.07, 0.07), type=SPHERE_LIST, color=colour, points=joints),
-            _marker(header, "id", id_, (0, 0, 0.18), above, type=TEXT_VIEW_FACING, color=colour, text=str(person.id)),
-        ]
+    def _person_markers(self, header: Header, marker_id: int, person: Person) -> list[Message]:
+        if self._truth:
+            red, green, blue = TRUTH_COLOUR
+            opacity = 0.6
+            text_above_head_m = 0.45
+        else:
+            red, green, blue = person_colour(marker_id)
+            opacity = 1.0
+            text_above_head_m = 0.25
+        colour = make("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=opacity)
+
+        bones = _marker(header, "bones", marker_id, type=LINE_LIST, color=colour)
+        bones.points = point_messages(person.joints[BONES.ravel()])
+        bones.scale.x = BONE_WIDTH_M
+
+        joints = _marker(header, "joints", marker_id, type=SPHERE_LIST, color=colour)
+        joints.points = point_messages(person.joints)
+        joints.scale.x = joints.scale.y = joints.scale.z = JOINT_DIAMETER_M
+
+        text = _marker(header, "id", marker_id, type=TEXT_VIEW_FACING, color=colour, text=str(person.id))
+        text_position = person.joints[Joint.HEAD] + [0, 0, text_above_head_m]
+        (text.pose.position,) = point_messages(np.array([text_position]))
+        text.scale.z = TEXT_HEIGHT_M
+        return [bones, joints, text]
 
 
-def _marker(
-    header: Header, kind: str, id_: int, scale: Sequence[float] = (0, 0, 0), place: Any = (0, 0, 0), **fields: Any
-) -> Any:
-    upright = make("geometry_msgs/msg/Quaternion", w=1.0)
+def _marker_ids(people: Sequence[Person]) -> list[int]:
+    """Each person's id as an int32. Labels need not have ids, so people who share one are numbered instead."""
+    ids = [person.id % 2**31 for person in people]
+    if len(set(ids)) < len(ids):
+        return list(range(len(people)))
+    return ids
+
+
+def _marker(header: Header, part: str, marker_id: int, **fields: object) -> Message:
     return make(
         "visualization_msgs/msg/Marker",
         header=header_message(header),
-        ns=kind,
-        id=id_,
-        pose=make("geometry_msgs/msg/Pose", position=point_messages(np.array([place]))[0], orientation=upright),
-        scale=make("geometry_msgs/msg/Vector3", **dict(zip("xyz", scale, strict=True))),
+        ns=part,
+        id=marker_id,
+        pose=make("geometry_msgs/msg/Pose", orientation=make("geometry_msgs/msg/Quaternion", w=1.0)),
         lifetime=make("builtin_interfaces/msg/Duration", sec=LIFETIME_S),
         **fields,
     )

@@ -1,46 +1,48 @@
-"""Standard messages: clouds, images, camera calibration and transforms."""
+"""The standard messages for clouds, images and camera calibration."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from jaxtyping import Float, UInt8
-from scipy.spatial.transform import Rotation
 
-from rtpose_core.errors import InputError
+from rtpose_core import topics
 from rtpose_core.frames.frames import Header, Reading
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import flat_bytes, header_message
-from rtpose_core.messages.typestore import make
+from rtpose_core.messages.arrays import flat_bytes
+from rtpose_core.messages.headers import header_message
+from rtpose_core.messages.transforms import read_transform as read_transform
+from rtpose_core.messages.transforms import tf_message as tf_message
+from rtpose_core.messages.typestore import Message, make
 from rtpose_core.rig.lens import Lens
-from rtpose_core.rig.transforms import CAMERA_FRAMES, LIDAR_FRAME, MAX_PLACE_M, Transform
+from rtpose_core.rig.transforms import CAMERA_FRAMES, LIDAR_FRAME
 
 FLOAT32_FIELD = 7
+"""The value of `PointField.FLOAT32`."""
+FLOAT32_BYTES = 4
 
 
-def cloud_message(header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]) -> Any:
+def cloud_message(header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]) -> Message:
+    """A `PointCloud2` with a float32 field for each named column."""
     fields = [
-        make("sensor_msgs/msg/PointField", name=name, offset=4 * index, datatype=FLOAT32_FIELD, count=1)
-        for index, name in enumerate(names)
+        make("sensor_msgs/msg/PointField", name=name, offset=FLOAT32_BYTES * column, datatype=FLOAT32_FIELD, count=1)
+        for column, name in enumerate(names)
     ]
     return make(
-        topics.LIDAR.typename,
+        "sensor_msgs/msg/PointCloud2",
         header=header_message(header),
         height=1,
         width=len(points),
         fields=fields,
-        point_step=4 * len(names),
-        row_step=4 * points.size,
+        point_step=FLOAT32_BYTES * len(names),
+        row_step=FLOAT32_BYTES * points.size,
         data=flat_bytes(points.astype("<f4")),
         is_dense=bool(np.isfinite(points).all()),
     )
 
 
-def image_message(header: Header, pixels: UInt8[np.ndarray, "row column 3"], encoding: str) -> Any:
+def image_message(header: Header, pixels: UInt8[np.ndarray, "row column 3"], encoding: str) -> Message:
     height, width, _ = pixels.shape
     return make(
-        topics.HEATMAP.typename,
+        "sensor_msgs/msg/Image",
         header=header_message(header),
         height=height,
         width=width,
@@ -50,62 +52,46 @@ def image_message(header: Header, pixels: UInt8[np.ndarray, "row column 3"], enc
     )
 
 
+def camera_info_message(header: Header, lens: Lens) -> Message:
+    return make(
+        "sensor_msgs/msg/CameraInfo",
+        header=header_message(header),
+        height=lens.height_px,
+        width=lens.width_px,
+        distortion_model=lens.distortion_model,
+        d=np.array(lens.distortion, float),
+        k=lens.matrix.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.column_stack([lens.matrix, np.zeros(3)]).ravel(),
+    )
+
+
+def lidar_message(header: Header, points: Float[np.ndarray, "point xyzi"]) -> Message:
+    return cloud_message(header, ("x", "y", "z", "intensity"), points)
+
+
 def cloud_reading(stamp_ns: int, points: Callable[[], Float[np.ndarray, "point xyzi"]]) -> Reading:
-    def build(header: Header) -> Any:
-        return cloud_message(header, ("x", "y", "z", "intensity"), points())
+    """A LiDAR cloud. `points` is called only if someone needs the message."""
+
+    def build(header: Header) -> Message:
+        return lidar_message(header, points())
 
     return Reading(topics.LIDAR, Header(stamp_ns, LIDAR_FRAME), build)
 
 
 def image_reading(side: str, stamp_ns: int, pixels: Callable[[], UInt8[np.ndarray, "row column rgb"]]) -> Reading:
-    def build(header: Header) -> Any:
+    """A camera's image. `pixels` is called only if someone needs the message."""
+
+    def build(header: Header) -> Message:
         return image_message(header, pixels(), "rgb8")
 
     return Reading(topics.image(side), Header(stamp_ns, CAMERA_FRAMES[side]), build)
 
 
 def lens_reading(side: str, stamp_ns: int, lens: Lens) -> Reading:
-    topic = topics.camera_info(side)
+    """The camera_info that goes with a camera's image."""
 
-    def build(header: Header) -> Any:
-        return make(
-            topic.typename,
-            header=header_message(header),
-            height=lens.height_px,
-            width=lens.width_px,
-            distortion_model=lens.distortion_model,
-            d=np.array(lens.distortion, float),
-            k=lens.matrix.ravel(),
-            r=np.eye(3).ravel(),
-            p=np.column_stack([lens.matrix, np.zeros(3)]).ravel(),
-        )
+    def build(header: Header) -> Message:
+        return camera_info_message(header, lens)
 
-    return Reading(topic, Header(stamp_ns, CAMERA_FRAMES[side]), build)
-
-
-def _transform_message(stamp_ns: int, transform: Transform) -> Any:
-    translation = dict(zip("xyz", transform.matrix[:3, 3].tolist(), strict=True))
-    rotation = dict(zip("xyzw", Rotation.from_matrix(transform.matrix[:3, :3]).as_quat().tolist(), strict=True))
-    return make(
-        "geometry_msgs/msg/TransformStamped",
-        header=header_message(Header(stamp_ns, transform.parent)),
-        child_frame_id=transform.child,
-        transform=make(
-            "geometry_msgs/msg/Transform",
-            translation=make("geometry_msgs/msg/Vector3", **translation),
-            rotation=make("geometry_msgs/msg/Quaternion", **rotation),
-        ),
-    )
-
-
-def tf_message(stamp_ns: int, transforms: Iterable[Transform]) -> Any:
-    return make(topics.TF_STATIC.typename, transforms=[_transform_message(stamp_ns, t) for t in transforms])
-
-
-def read_transform(message: Any) -> Transform:
-    t, q, matrix = message.transform.translation, message.transform.rotation, np.eye(4)
-    quaternion, matrix[:3, 3] = [q.x, q.y, q.z, q.w], [t.x, t.y, t.z]
-    if not (1e-6 < math.hypot(*quaternion) < 1e6 and np.abs(matrix).max() <= MAX_PLACE_M):
-        raise InputError(f"{topics.TF_STATIC.name}: {message.child_frame_id} has no valid rotation or place")
-    matrix[:3, :3] = Rotation.from_quat(quaternion).as_matrix()
-    return Transform(message.header.frame_id, message.child_frame_id, matrix)
+    return Reading(topics.camera_info(side), Header(stamp_ns, CAMERA_FRAMES[side]), build)

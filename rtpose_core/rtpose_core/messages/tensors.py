@@ -1,27 +1,28 @@
-"""Tensors as messages: whole, or only their entries."""
+"""Radar tensors: the whole array on radar/tensor, or only its non-zero entries on radar/sparse_tensor."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
+from rtpose_core.files.inputs import parse_json
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, RadarTensor, SparseTensor
 from rtpose_core.frames.grid import Grid, SparseRecipe
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import flat_bytes, header_message, read_header, shaped
-from rtpose_core.messages.topics import Topic
-from rtpose_core.messages.typestore import make
-from rtpose_core.schema import parse_json, validated
+from rtpose_core.messages.arrays import flat_bytes, is_rigid, read_array
+from rtpose_core.messages.headers import header_message, read_header
+from rtpose_core.messages.typestore import Message, make
+from rtpose_core.schema import validated
+from rtpose_core.topics import Topic
 
 
 def tensor_topic(grid: Grid) -> Topic:
-    """Where a network gets tensors on this grid from."""
+    """The topic from which a network reads tensors on this grid."""
     return topics.SPARSE_TENSOR if isinstance(grid.recipe, SparseRecipe) else topics.TENSOR
 
 
-def tensor_message(tensor: RadarTensor) -> Any:
-    """The whole array, also of a sparse tensor."""
+def tensor_message(tensor: RadarTensor) -> Message:
+    """The whole array, even of a sparse tensor."""
     return make(
         topics.TENSOR.typename,
         header=header_message(tensor.header),
@@ -37,7 +38,7 @@ def tensor_message(tensor: RadarTensor) -> Any:
     )
 
 
-def sparse_tensor_message(tensor: SparseTensor) -> Any:
+def sparse_tensor_message(tensor: SparseTensor) -> Message:
     return make(
         topics.SPARSE_TENSOR.typename,
         header=header_message(tensor.header),
@@ -50,38 +51,41 @@ def sparse_tensor_message(tensor: SparseTensor) -> Any:
     )
 
 
-def read_tensor(message: Any) -> RadarTensor:
-    """From either message."""
-    return _read_sparse(message) if message.__msgtype__ == topics.SPARSE_TENSOR.typename else _read_dense(message)
+def read_tensor(message: Message) -> RadarTensor:
+    """The tensor in either kind of message."""
+    if message.__msgtype__ == topics.SPARSE_TENSOR.typename:
+        return _read_sparse(message)
+    return _read_dense(message)
 
 
-def _read_dense(message: Any) -> DenseTensor:
+def _read_dense(message: Message) -> DenseTensor:
     name = topics.TENSOR.name
-    if not (len(message.velocity_mps) and np.isfinite(message.velocity_mps).all() and 0 < message.scale < math.inf):
+    has_velocities = len(message.velocity_mps) > 0 and np.isfinite(message.velocity_mps).all()
+    if not (has_velocities and 0 < message.scale < math.inf):
         raise InputError(f"{name}: a message needs finite velocities and a positive scale")
-    grid = validated(Grid, parse_json(message.grid, name), name)
-    velocities = np.array(message.velocity_mps, float)
-    values = shaped(message.data, np.float16, (len(velocities), *grid.shape), name)
-    points = shaped(message.points, np.float16, (KEPT_POINTS if len(message.points) else 0, len(POINT_COLUMNS)), name)
-    return DenseTensor(read_header(message), message.frame, grid, velocities, values, message.scale, points)
+    grid = _read_grid(message, name)
+    velocities_mps = np.array(message.velocity_mps, float)
+    values = read_array(message.data, np.float16, (len(velocities_mps), *grid.shape), name)
+    point_count = KEPT_POINTS if len(message.points) > 0 else 0
+    points = read_array(message.points, np.float16, (point_count, len(POINT_COLUMNS)), name)
+    return DenseTensor(read_header(message), message.frame, grid, velocities_mps, values, message.scale, points)
 
 
-def _read_sparse(message: Any) -> SparseTensor:
+def _read_sparse(message: Message) -> SparseTensor:
     name = topics.SPARSE_TENSOR.name
-    grid = validated(Grid, parse_json(message.grid, name), name)
+    grid = _read_grid(message, name)
     if not isinstance(grid.recipe, SparseRecipe):
         raise InputError(f"{name}: its grid is {grid.recipe.kind}, and a sparse tensor's is sharpened or levelled")
-    velocities = np.array(grid.recipe.velocities_mps)
-    entries = Entries(message.where, shaped(message.values, np.float16, message.where.shape, name))
-    if not entries.fit_in(len(velocities) * math.prod(grid.shape)):
+    velocities_mps = np.array(grid.recipe.velocities_mps)
+    entries = Entries(message.where, read_array(message.values, np.float16, message.where.shape, name))
+    if not entries.fit_in(len(velocities_mps) * math.prod(grid.shape)):
         raise InputError(f"{name}: an entry is not finite, or lies outside the grid")
-    points = shaped(message.points, np.float16, (KEPT_POINTS, len(POINT_COLUMNS)), name)
+    points = read_array(message.points, np.float16, (KEPT_POINTS, len(POINT_COLUMNS)), name)
     radar_to_grid = np.reshape(message.radar_to_grid, (4, 4))
-    if not (np.isfinite(points).all() and _is_rigid(radar_to_grid)):
+    if not (np.isfinite(points).all() and is_rigid(radar_to_grid)):
         raise InputError(f"{name}: a point is not finite, or radar_to_grid is not a rotation and a shift")
-    return SparseTensor(read_header(message), message.frame, grid, velocities, entries, points, radar_to_grid)
+    return SparseTensor(read_header(message), message.frame, grid, velocities_mps, entries, points, radar_to_grid)
 
 
-def _is_rigid(matrix: np.ndarray) -> bool:
-    turn = matrix[:3, :3]
-    return bool((np.abs(matrix) < 1e9).all() and np.allclose(turn @ turn.T, np.eye(3), atol=1e-3))
+def _read_grid(message: Message, origin: str) -> Grid:
+    return validated(Grid, parse_json(message.grid, origin), origin)

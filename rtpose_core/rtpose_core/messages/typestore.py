@@ -1,14 +1,14 @@
-"""Message classes and CDR without ROS, from rosbags: Jazzy's types, and ours from the one copy of the .msg files.
+"""Message classes and their serialization (CDR), from rosbags: Jazzy's types, and ours from their .msg files.
 
-Nodes publish and receive these as bytes too. That makes one code path for bags and topics, and spares the
-copies that rclpy makes of a large array.
+Nodes also publish and receive messages as bytes. So bags and topics share one code path, and rclpy makes no
+extra copies of a large array.
 """
 
 import struct
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from rosbags.interfaces import Nodetype
@@ -17,7 +17,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from rtpose_core.errors import InputError
-from rtpose_core.messages.topics import TF_STATIC, Topic
+from rtpose_core.topics import TF_STATIC, Topic
 
 DEFINITIONS = Path(__file__).parents[1] / "msg"
 RADAR_SCAN = "radar_msgs/msg/RadarScan"
@@ -32,9 +32,22 @@ OTHER_PACKAGES = {
 
 Buffer = bytes | memoryview
 
+Message: TypeAlias = Any
+"""A ROS message. Its class is generated at run time, so a type checker cannot know its fields."""
+
+FieldType = tuple[Nodetype, Any]
+"""How rosbags describes a field: its kind, and details whose form depends on the kind.
+
+    BASE        (name of a number type or "string", greatest length)
+    NAME        the name of another message type
+    ARRAY       (type of an element, length)
+    SEQUENCE    (type of an element, greatest length)
+"""
+
 
 @cache
 def typestore(release: Stores = Stores.ROS2_JAZZY) -> Typestore:
+    """The message types of a ROS release, with ours added."""
     store = get_typestore(release)
     for path in DEFINITIONS.glob("*.msg"):
         store.register(get_types_from_msg(path.read_text(encoding="utf-8"), f"rtpose_msgs/msg/{path.stem}"))
@@ -43,57 +56,85 @@ def typestore(release: Stores = Stores.ROS2_JAZZY) -> Typestore:
     return store
 
 
-def make(typename: str, /, **fields: Any) -> Any:
-    """Fields that are left out are zero or empty, as in rclpy."""
-    store = typestore()
-    blanks = {name: _blank(kind) for name, kind in store.fielddefs[typename][1] if name not in fields}
-    return store.types[typename](**blanks, **fields)
+def make(typename: str, /, **fields: object) -> Message:
+    """A message of this type. Fields that are left out are zero or empty, as in rclpy."""
+    defaults = {name: _default(field_type) for name, field_type in _fields_of(typename) if name not in fields}
+    return typestore().types[typename](**defaults, **fields)
 
 
-def _blank(field: Any) -> Any:
-    node, detail = field
-    if node == Nodetype.NAME:
-        return make(detail)
-    if node == Nodetype.BASE:
-        return "" if detail[0] == "string" else np.dtype(detail[0]).type().item()
-    (element_node, element), count = detail[0], detail[1] if node == Nodetype.ARRAY else 0
-    if element_node == Nodetype.BASE and element[0] != "string":
-        return np.zeros(count, element[0])
-    return [_blank(detail[0]) for _ in range(count)]
+def _fields_of(typename: str) -> list[tuple[str, Any]]:
+    """The name and the `FieldType` of each field."""
+    _constants, fields = typestore().fielddefs[typename]
+    return fields
 
 
-def _from_ros1(typename: str, message: Any) -> Any:
-    """The Jazzy form of a ROS 1 message: no sequence numbers, and CameraInfo's matrices in lower case."""
+def _default(field_type: FieldType) -> object:
+    kind, details = field_type
+    if kind == Nodetype.NAME:
+        return make(details)
+    if kind == Nodetype.BASE:
+        base_name = details[0]
+        if base_name == "string":
+            return ""
+        return np.dtype(base_name).type(0).item()
 
-    def value(field: Any, old: Any) -> Any:
-        node, detail = field
-        if node == Nodetype.NAME:
-            return _from_ros1(detail, old)
-        return [value(detail[0], item) for item in old] if isinstance(old, list) else old
+    element_type, length = details
+    if kind == Nodetype.SEQUENCE:
+        length = 0
+    element_kind, element_details = element_type
+    if element_kind == Nodetype.BASE and element_details[0] != "string":
+        return np.zeros(length, element_details[0])
+    return [_default(element_type) for _ in range(length)]
 
-    fields = typestore().fielddefs[typename][1]
-    return make(typename, **{n: value(f, getattr(message, n if hasattr(message, n) else n.upper())) for n, f in fields})
 
-
-def serialized(message: Any) -> memoryview:
+def serialized(message: Message) -> memoryview:
     return typestore().serialize_cdr(message, message.__msgtype__)
 
 
-def serialized_bytes(message: Any) -> bytes:
-    """As rclpy wants it. A frame or an image ends in its data, which is then copied only once."""
-    last_field = typestore().fielddefs[message.__msgtype__][1][-1][0]
+def serialized_bytes(message: Message) -> bytes:
+    """The same as `bytes(serialized(message))`, which is what rclpy publishes, but quicker for a frame or an image.
+
+    Such a message ends with a large array of bytes, and here that array is copied only once.
+    """
+    last_field, _ = _fields_of(message.__msgtype__)[-1]
     data = getattr(message, last_field)
-    if not (last_field == "data" and isinstance(data, np.ndarray) and data.dtype == np.uint8):
+    ends_with_bytes = last_field == "data" and isinstance(data, np.ndarray) and data.dtype == np.uint8
+    if not ends_with_bytes:
         return bytes(serialized(message))
-    head = serialized(replace(message, data=data[:0]))
-    return b"".join([head[:-4], struct.pack("=I", len(data)), np.ascontiguousarray(data).data])
+    # Without its data, the message ends with the array's length, in four bytes.
+    without_data = serialized(replace(message, data=data[:0]))
+    return b"".join([without_data[:-4], struct.pack("=I", len(data)), np.ascontiguousarray(data).data])
 
 
-def deserialized(data: Buffer, topic: Topic, *, ros1: bool = False) -> Any:
-    """Large arrays are views of `data`. The definitions are our own, since a bag's would be run as code."""
+def deserialized(data: Buffer, topic: Topic, *, ros1: bool = False) -> Message:
+    """The message in these bytes. Its large arrays are views of `data`.
+
+    The definitions are always our own, since rosbags would compile those of a bag and run them as code.
+    """
     try:
         if ros1:
-            return _from_ros1(topic.typename, typestore(Stores.ROS1_NOETIC).deserialize_ros1(data, topic.typename))
+            message = typestore(Stores.ROS1_NOETIC).deserialize_ros1(data, topic.typename)
+            return _message_from_ros1(topic.typename, message)
         return typestore().deserialize_cdr(data, topic.typename)
     except (SerdeError, struct.error, ValueError, AssertionError, IndexError) as error:
         raise InputError(f"a message on {topic.name} is not a {topic.typename}: {error}") from None
+
+
+def _message_from_ros1(typename: str, old: Message) -> Message:
+    """The Jazzy form of a ROS 1 message. Fields that Jazzy lacks, such as a header's `seq`, are left out."""
+    fields = {}
+    for name, field_type in _fields_of(typename):
+        # ROS 1 names the matrices of CameraInfo in capitals.
+        old_name = name if hasattr(old, name) else name.upper()
+        fields[name] = _value_from_ros1(field_type, getattr(old, old_name))
+    return make(typename, **fields)
+
+
+def _value_from_ros1(field_type: FieldType, old: object) -> object:
+    kind, details = field_type
+    if kind == Nodetype.NAME:
+        return _message_from_ros1(details, old)
+    if isinstance(old, list):
+        element_type = details[0]
+        return [_value_from_ros1(element_type, element) for element in old]
+    return old
