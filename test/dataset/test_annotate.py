@@ -6,8 +6,8 @@ from rtpose_core.messages import topics
 from rtpose_core.people.skeleton import Origin, Status, bone_lengths
 from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.annotation.annotate import annotate
-from rtpose_dataset.annotation.keypoint_file import read_keypoints
-from rtpose_dataset.annotation.prior import Prior
+from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
+from rtpose_dataset.annotation.lifting.prior import Prior
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.simulation import Simulation

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from rtpose_core.errors import InputError
-from rtpose_dataset.annotation.detector import Detector
-from rtpose_dataset.annotation.keypoints import MOST_PEOPLE
+from rtpose_dataset.annotation.detection.detector import Detector
+from rtpose_dataset.annotation.detection.keypoints import MOST_PEOPLE
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.opening import SourceSpec
 

@@ -4,8 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import MIRRORED, Joint, Origin, Person, Status, bone_lengths
-from rtpose_dataset.annotation.editor import STANDING, Editor
-from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.editing.editor import STANDING, Editor
+from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_driver.sources.opening import SourceSpec
 from support.people import labels, person
 

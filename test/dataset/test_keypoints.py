@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.lens import Lens
-from rtpose_dataset.annotation.keypoint_file import COCO_NAMES, read_keypoints
-from rtpose_dataset.annotation.keypoints import MOST_PEOPLE, our_joints
+from rtpose_dataset.annotation.detection.keypoint_file import COCO_NAMES, read_keypoints
+from rtpose_dataset.annotation.detection.keypoints import MOST_PEOPLE, our_joints
 
 LENS = Lens(width_px=640, height_px=480, focal_px=(500, 500), centre_px=(320, 240))
 COCO = np.column_stack([100 + 10 * np.arange(17), 50 + 20 * np.arange(17), np.ones(17)])

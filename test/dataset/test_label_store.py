@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from rtpose_core.errors import InputError
 from rtpose_core.files.label_file import label_line, read_label_file
 from rtpose_core.people.skeleton import Origin, Person, Status
-from rtpose_dataset.annotation.editor import Editor
-from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.editing.editor import Editor
+from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_driver.sources.opening import SourceSpec
 from support.people import labels, person
 

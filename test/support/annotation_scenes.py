@@ -10,7 +10,7 @@ from rtpose_core.messages.topics import SIDES
 from rtpose_core.people.skeleton import Labels
 from rtpose_core.rig.rig import Rig
 from rtpose_dataset.annotation.annotate import annotate
-from rtpose_dataset.annotation.keypoint_file import read_keypoints
+from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.source import Source
 from rtpose_inference.evaluation.metrics import Tally

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.speed.pages import CHROMIUM, NO_BROWSER, announced, chromium, new_page, reviewing
+from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page, reviewing
 from rtpose_core.files.label_file import label_line, read_label_file
 from rtpose_core.frames.grid import REALTIME
 from rtpose_core.people.skeleton import MIRRORED, Joint, Origin, Person, Status
 from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.store.dataset import read_dataset
 from rtpose_inference.training import train
-from rtpose_viz.pages.stage import EYE_M, FIELD_RAD, TARGET_M
+from rtpose_viz.pages.scene import EYE_M, FIELD_RAD, TARGET_M
 from support.captures import noise_frames, write_capture
 from support.graph import PATIENCE_S
 from support.people import labels, person

@@ -16,8 +16,8 @@ from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.transforms import LIDAR
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_viz.pages import server as serving
-from rtpose_viz.pages.frame_cache import FrameCache
-from rtpose_viz.pages.scenery import JOINT_COLOURS, Scenery
+from rtpose_viz.pages.review.frame_cache import FrameCache
+from rtpose_viz.pages.sensor_data import JOINT_COLOURS, Scenery
 
 UPGRADE = {
     "Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13",

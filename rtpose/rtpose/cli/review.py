@@ -22,7 +22,7 @@ def review(
     require("view", "viser")
     from rtpose.workflows.annotate import label_store, open_recording
     from rtpose_core.progress import note
-    from rtpose_viz.pages.review import ReviewPage
+    from rtpose_viz.pages.review.page import ReviewPage
     from rtpose_viz.pages.server import DEFAULT_PORT
 
     spec = radar.spec(bag)

@@ -11,9 +11,9 @@ from rtpose_core.files.outputs import check_file_output, check_file_place, check
 from rtpose_core.people.skeleton import Status
 from rtpose_core.progress import note
 from rtpose_core.rig.radar import check_height_known
-from rtpose_dataset.annotation.interpolation import DOUBTFUL_SCORE
-from rtpose_dataset.annotation.keypoint_file import read_keypoints
-from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.editing.interpolation import DOUBTFUL_SCORE
+from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
+from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.download import is_sequence
 from rtpose_driver.sources.opening import SIMULATOR, SourceSpec, opened
@@ -59,11 +59,11 @@ def run_annotation(
         side: read_keypoints(file, len(recording.frames), recording.camera(side)[0]) for side, file in files.items()
     }
     from rtpose_dataset.annotation.annotate import annotate  # torch takes a second to import
-    from rtpose_dataset.annotation.checks import check_sensors
+    from rtpose_dataset.annotation.tracking.checks import check_sensors
 
     check_sensors(recording, list(files) or recording.sides)
     if not keypoints:
-        from rtpose_dataset.annotation.detector import Detector
+        from rtpose_dataset.annotation.detection.detector import Detector
 
         keypoints = Detector(**models).keypoints(recording)
     labels = annotate(recording, keypoints)

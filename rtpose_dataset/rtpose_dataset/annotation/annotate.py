@@ -11,15 +11,15 @@ from rtpose_core.messages.topics import SIDES
 from rtpose_core.people.skeleton import Labels, Origin, Person, Status, is_plausible
 from rtpose_core.progress import note, tracked
 from rtpose_core.rig.transforms import LIDAR
-from rtpose_dataset.annotation.association import Figure, Instance, associated
-from rtpose_dataset.annotation.checks import check_feet, check_fit
-from rtpose_dataset.annotation.evidence import MOST_POINTS, Observed
-from rtpose_dataset.annotation.frame_shift import shift_against_lidar, shift_between_cameras
-from rtpose_dataset.annotation.keypoints import LEAST_JOINTS, Keypoints, our_joints
-from rtpose_dataset.annotation.lifting import Lifter
-from rtpose_dataset.annotation.prior import Prior
+from rtpose_dataset.annotation.tracking.association import Figure, Instance, associated
+from rtpose_dataset.annotation.tracking.checks import check_feet, check_fit
+from rtpose_dataset.annotation.lifting.evidence import MOST_POINTS, Observed
+from rtpose_dataset.annotation.tracking.frame_shift import shift_against_lidar, shift_between_cameras
+from rtpose_dataset.annotation.detection.keypoints import LEAST_JOINTS, Keypoints, our_joints
+from rtpose_dataset.annotation.lifting.lifter import Lifter
+from rtpose_dataset.annotation.lifting.prior import Prior
 from rtpose_dataset.annotation.recording import Recording
-from rtpose_dataset.annotation.tracks import Step, Track, observed, ray_error_rad, runs, tracks
+from rtpose_dataset.annotation.tracking.tracks import Step, Track, observed, ray_error_rad, runs, tracks
 from rtpose_dataset.lidar.background import BACKGROUND_SAMPLES
 from rtpose_dataset.lidar.people import LIMBS_M, TRUNK_M, Found, PeopleFinder
 

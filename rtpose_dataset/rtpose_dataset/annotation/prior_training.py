@@ -14,7 +14,7 @@ from rtpose_core.errors import InputError, exit_on_input_error
 from rtpose_core.files.outputs import check_file_output, whole
 from rtpose_core.people.skeleton import MIRRORED, Joint
 from rtpose_core.progress import tracked
-from rtpose_dataset.annotation.prior import POSE_SPREAD_M, Denoiser
+from rtpose_dataset.annotation.lifting.prior import POSE_SPREAD_M, Denoiser
 from rtpose_driver.simulator.actions import acted, improvised
 from rtpose_driver.simulator.motion import read_motions
 from rtpose_driver.simulator.options import Action

@@ -13,9 +13,9 @@ from rtpose_core.people.skeleton import Person
 from rtpose_core.rig.transforms import Transform
 from rtpose_driver.sensors.surroundings import Surroundings
 from rtpose_driver.sources.source import Feed, Source
-from rtpose_viz.pages.scenery import Scenery
+from rtpose_viz.pages.sensor_data import Scenery
 from rtpose_viz.pages.server import address, close_server, open_server
-from rtpose_viz.pages.stage import Stage, paragraphs
+from rtpose_viz.pages.scene import Stage, paragraphs
 
 SCENERY_EVERY_S, SCENERY_SHARE = 0.25, 0.15
 """Clouds and pictures come at most this often, and take at most this share of the time."""

@@ -14,7 +14,7 @@ from rtpose_core.messages.topics import SIDES
 from rtpose_core.people.skeleton import BONES, Joint, Person
 from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_processing.top_view import top_view
-from rtpose_viz.pages.scenery import CameraView, Picture
+from rtpose_viz.pages.sensor_data import CameraView, Picture
 from rtpose_viz.pictures.overlay import person_bgr
 
 PANEL_WIDTH_PX, JPEG_QUALITY = 330, 80

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from rtpose_core.compute.devices import AUTO, device_name
 from rtpose_core.errors import InputError
 from rtpose_core.progress import tracked
-from rtpose_dataset.annotation.keypoints import COCO_JOINTS, MOST_PEOPLE, Coco, Keypoints
+from rtpose_dataset.annotation.detection.keypoints import COCO_JOINTS, MOST_PEOPLE, Coco, Keypoints
 from rtpose_dataset.annotation.recording import Recording
 
 PERSON_MODEL, POSE_MODEL = "PekingU/rtdetr_r50vd_coco_o365", "usyd-community/vitpose-base-simple"

@@ -12,7 +12,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.progress import note
 from rtpose_core.rig.lens import Lens, Number
 from rtpose_core.schema import Foreign, read_json, validated
-from rtpose_dataset.annotation.keypoints import COCO_JOINTS, LEAST_CONFIDENCE, MOST_PEOPLE, Keypoints
+from rtpose_dataset.annotation.detection.keypoints import COCO_JOINTS, LEAST_CONFIDENCE, MOST_PEOPLE, Keypoints
 
 MAX_BYTES = 2**28
 COCO_NAMES = (

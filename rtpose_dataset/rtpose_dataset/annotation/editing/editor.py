@@ -14,9 +14,9 @@ from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import MIRRORED, Joint, Labels, Origin, Person, is_plausible
-from rtpose_dataset.annotation.interpolation import DOUBTFUL_SCORE, Joints, interpolated
-from rtpose_dataset.annotation.label_store import LabelStore
-from rtpose_dataset.annotation.pairing import paired
+from rtpose_dataset.annotation.editing.interpolation import DOUBTFUL_SCORE, Joints, interpolated
+from rtpose_dataset.annotation.editing.label_store import LabelStore
+from rtpose_dataset.annotation.editing.pairing import paired
 
 UNDO_DEPTH = 1000
 NEARBY_FRAMES = 10

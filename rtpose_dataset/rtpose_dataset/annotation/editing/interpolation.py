@@ -9,7 +9,7 @@ from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import BONES, Labels, Person, is_plausible
-from rtpose_dataset.annotation.pairing import paired
+from rtpose_dataset.annotation.editing.pairing import paired
 
 DOUBTFUL_SCORE = 0.5
 

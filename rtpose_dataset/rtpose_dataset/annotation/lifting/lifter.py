@@ -14,8 +14,8 @@ from scipy.spatial.transform import Rotation
 
 from rtpose_core.compute.parallel import parallel_map, slices
 from rtpose_core.people.skeleton import MIRRORED, Joint, bone_lengths
-from rtpose_dataset.annotation.evidence import LINKS, POSES_PER_TASK, SIZE, Normal, Observed, normal_terms
-from rtpose_dataset.annotation.prior import Prior
+from rtpose_dataset.annotation.lifting.evidence import LINKS, POSES_PER_TASK, SIZE, Normal, Observed, normal_terms
+from rtpose_dataset.annotation.lifting.prior import Prior
 
 J = Joint
 HEADINGS, STARTS = 12, 4

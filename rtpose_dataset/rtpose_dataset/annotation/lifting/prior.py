@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from rtpose_core.people.skeleton import Joint
 
-PRIOR_FILE = Path(__file__).parent / "weights" / "prior.safetensors"
+PRIOR_FILE = Path(__file__).parents[1] / "weights" / "prior.safetensors"
 WIDTH, BLOCKS = 192, 3
 POSE_SPREAD_M = 0.3
 

@@ -10,9 +10,9 @@ from rtpose_core.frames.sampling import spread
 from rtpose_core.messages.topics import SIDES
 from rtpose_core.people.skeleton import Joint, Person
 from rtpose_core.rig.transforms import LIDAR
-from rtpose_dataset.annotation.association import Guess, by_size
+from rtpose_dataset.annotation.tracking.association import Guess, by_size
 from rtpose_dataset.annotation.recording import Recording
-from rtpose_dataset.annotation.tracks import Step
+from rtpose_dataset.annotation.tracking.tracks import Step
 from rtpose_dataset.lidar.people import APART_M, LEAST_VOXELS
 
 LEAST_FITTING_SHARE, LEAST_PAIRED_SHARE, LEAST_SAMPLES = 0.5, 0.25, 10

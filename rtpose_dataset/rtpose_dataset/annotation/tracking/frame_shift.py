@@ -12,9 +12,9 @@ from jaxtyping import Complex, Float64
 
 from rtpose_core.frames.sampling import spread
 from rtpose_core.people.skeleton import Joint
-from rtpose_dataset.annotation.association import MOST_COST, Figure, by_size
-from rtpose_dataset.annotation.evidence import ENDS, RADII_M
-from rtpose_dataset.annotation.tracks import Step
+from rtpose_dataset.annotation.tracking.association import MOST_COST, Figure, by_size
+from rtpose_dataset.annotation.lifting.evidence import ENDS, RADII_M
+from rtpose_dataset.annotation.tracking.tracks import Step
 
 SHIFTS = (-1, 0, 1)
 MOST_SAMPLES = 150

@@ -10,8 +10,8 @@ from jaxtyping import Float, Float64
 from rtpose_core.messages.topics import SIDES
 from rtpose_core.people.skeleton import Joint, Person
 from rtpose_core.people.tracker import Tracker
-from rtpose_dataset.annotation.association import Instance
-from rtpose_dataset.annotation.evidence import MOST_POINTS, Observed
+from rtpose_dataset.annotation.tracking.association import Instance
+from rtpose_dataset.annotation.lifting.evidence import MOST_POINTS, Observed
 
 LONGEST_GAP, LONGEST_RUN = 3, 400
 ANCHORED_SHARE, DEPTH_SHARE, ARC_M = 0.3, 0.5, 4.0

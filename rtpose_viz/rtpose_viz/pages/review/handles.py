@@ -10,8 +10,8 @@ from scipy.spatial import ConvexHull
 
 from rtpose_core.people.skeleton import Joint, Person
 from rtpose_core.rig.transforms import transformed
-from rtpose_dataset.annotation.interpolation import Joints
-from rtpose_viz.pages.scenery import JOINT_COLOURS
+from rtpose_dataset.annotation.editing.interpolation import Joints
+from rtpose_viz.pages.sensor_data import JOINT_COLOURS
 
 RADIUS_M, CORNERS, CHOSEN_SCALE = 0.035, 40, 1.4
 LEGEND = (

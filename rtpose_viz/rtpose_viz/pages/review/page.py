@@ -15,16 +15,16 @@ from rtpose_core.frames.frames import RadarTensor
 from rtpose_core.frames.grid import REALTIME
 from rtpose_core.people.skeleton import Joint, Labels, Person
 from rtpose_core.rig.transforms import transformed
-from rtpose_dataset.annotation.editor import STANDING, Editor
-from rtpose_dataset.annotation.interpolation import Joints
-from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.editing.editor import STANDING, Editor
+from rtpose_dataset.annotation.editing.interpolation import Joints
+from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_processing.processor import Processor
-from rtpose_viz.pages import handles, timeline
-from rtpose_viz.pages.frame_cache import FrameCache
-from rtpose_viz.pages.scenery import Scenery
+from rtpose_viz.pages.review import handles, timeline
+from rtpose_viz.pages.review.frame_cache import FrameCache
+from rtpose_viz.pages.sensor_data import Scenery
 from rtpose_viz.pages.server import address, close_server, open_server
-from rtpose_viz.pages.stage import EYE_M, TARGET_M, Stage, paragraphs
+from rtpose_viz.pages.scene import EYE_M, TARGET_M, Stage, paragraphs
 
 CONTROLS_WIDTH_PX = 380
 NEW_PERSON_M = (4.0, 0.0, 0.0)

@@ -5,7 +5,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from rtpose_core.people.skeleton import Status
-from rtpose_dataset.annotation.editor import Editor
+from rtpose_dataset.annotation.editing.editor import Editor
 
 WIDTH, HEIGHT, MARK = 600, 48, 8
 BACKGROUND, CURSOR, RANGE = (37, 38, 43), (255, 255, 255), (255, 200, 60)

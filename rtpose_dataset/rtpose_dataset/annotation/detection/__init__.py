@@ -1,0 +1,1 @@
+"""2D keypoints of the people in camera images, from a detector or from files."""

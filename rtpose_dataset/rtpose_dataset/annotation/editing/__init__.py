@@ -1,0 +1,1 @@
+"""Corrections to labels, and the file that keeps them."""

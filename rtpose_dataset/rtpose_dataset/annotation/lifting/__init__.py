@@ -1,0 +1,1 @@
+"""A person's 3D poses, from their 2D keypoints and LiDAR points."""
