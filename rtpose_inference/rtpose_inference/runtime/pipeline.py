@@ -6,11 +6,24 @@ from pathlib import Path
 from rtpose_core.compute.devices import AUTO
 from rtpose_core.errors import WithheldError
 from rtpose_core.frames.data_health import HealthLog, described
-from rtpose_core.frames.frames import Estimate, RadarFrame
+from rtpose_core.frames.frames import Estimate, RadarFrame, RadarTensor
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_driver.sources.source import Source
 from rtpose_inference.runtime.estimator import Estimator
 from rtpose_processing.processor import Processor
+
+
+class PosePipeline:
+    """From tensors to tracked people."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self.estimator = estimator
+
+    def reset(self) -> None:
+        self.estimator.reset()
+
+    def __call__(self, tensor: RadarTensor) -> Estimate:
+        return self.estimator(tensor)
 
 
 class Pipeline:
@@ -18,6 +31,7 @@ class Pipeline:
 
     def __init__(self, info: AnyInfo, model: str | Path, device: str = AUTO, threshold: float | None = None) -> None:
         self.estimator = Estimator(model, device, threshold)
+        self.pose = PosePipeline(self.estimator)
         card = self.estimator.card
         card.check_radar(info.radar, "this source")
         self.processor = Processor(info, card.grid_for(info.radar), device, stay_on_device=True)
