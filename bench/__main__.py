@@ -1,45 +1,66 @@
-"""`make bench` runs the speed parts. `make bench PARTS="accuracy live"` runs those named."""
+"""`make bench` runs the speed parts. `make bench PARTS="accuracy live"` runs the parts that are named."""
 
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
-from bench.accuracy import annotation, calibration
-from bench.accuracy import simulated as accuracy
-from bench.speed import drivers, gpu, live, pages, points, scaling
-from bench.speed import offline as speed
+from bench.accuracy import annotation, calibration, demo_model, health
+from bench.skipping import SkippedError
+from bench.speed import commands, drivers, gpu, live, nodes, pages, paper, points, skeletons, tensors
 from bench.workspace import Workspace
 from rtpose_core.compute.devices import has_bfloat16
 
-SPEED_PARTS = {
-    "tensor": speed.tensors,
-    "network": speed.paper_network,
-    "infer": speed.skeletons,
-    "points": points.skeletons,
-    "live": live.graph,
-    "processes": live.processes,
-    "commands": scaling.commands,
-    "nodes": scaling.nodes,
-    "drivers": drivers.live_sources,
-    "pages": pages.pages,
-    "gpu": gpu.cuda,
-}
-PARTS = SPEED_PARTS | {
-    "accuracy": accuracy.demo_model,
-    "calibration": calibration.hidden_errors,
-    "labels": annotation.accuracy,
-}
+Part = Callable[[Workspace], None]
 
-if unknown := set(sys.argv[1:]) - set(PARTS):
-    sys.exit(f"error: {', '.join(unknown)} is not among the parts: {', '.join(PARTS)}")
-features = torch.backends.cpu.get_cpu_capability() + ", bfloat16" * has_bfloat16(torch.device("cpu"))
-print(f"{len(os.sched_getaffinity(0))} cores ({features}), torch {torch.__version__}")
-with tempfile.TemporaryDirectory(prefix="rtpose-bench-") as folder:
-    workspace = Workspace(Path(folder))
-    print(f"Seed {workspace.seed}")
-    for name in sys.argv[1:] or SPEED_PARTS:
-        print(f"\n== {name}", flush=True)
-        PARTS[name](workspace)
+SPEED_PARTS: dict[str, Part] = {
+    "tensor": tensors.measure,
+    "network": paper.measure,
+    "infer": skeletons.measure,
+    "points": points.measure,
+    "live": live.measure_one_process,
+    "processes": live.measure_separate_processes,
+    "commands": commands.measure,
+    "nodes": nodes.measure,
+    "drivers": drivers.measure,
+    "pages": pages.measure,
+    "gpu": gpu.measure,
+}
+ACCURACY_PARTS: dict[str, Part] = {
+    "accuracy": demo_model.measure,
+    "health": health.measure,
+    "calibration": calibration.measure,
+    "labels": annotation.measure,
+}
+PARTS = SPEED_PARTS | ACCURACY_PARTS
+
+
+def describe_machine() -> str:
+    features = torch.backends.cpu.get_cpu_capability()
+    if has_bfloat16(torch.device("cpu")):
+        features += ", bfloat16"
+    return f"{len(os.sched_getaffinity(0))} cores ({features}), torch {torch.__version__}"
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(SPEED_PARTS)
+    unknown = [name for name in names if name not in PARTS]
+    if unknown:
+        sys.exit(f"error: {', '.join(unknown)} is not among the parts: {', '.join(PARTS)}")
+    print(describe_machine())
+    with tempfile.TemporaryDirectory(prefix="rtpose-bench-") as folder:
+        workspace = Workspace(Path(folder))
+        print(f"Seed {workspace.seed}")
+        for name in names:
+            print(f"\n== {name}", flush=True)
+            try:
+                PARTS[name](workspace)
+            except SkippedError as reason:
+                print(f"Skipped: {reason}.")
+
+
+if __name__ == "__main__":
+    main()

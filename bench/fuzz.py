@@ -1,6 +1,7 @@
-"""`python -m bench.fuzz [SECONDS_EACH [TARGET...]]` feeds damaged files to every parser, under caps. For Linux.
+"""`python -m bench.fuzz [SECONDS_EACH [TARGET...]]` feeds damaged files to every parser. It needs Linux.
 
-A file must be read or refused. Any other exception, a crash, a numerical warning or a cap is a failure.
+A file must be read or refused. Any other exception, a crash or a numerical warning is a failure, and so is taking more
+time or memory than the limits below.
 """
 
 import faulthandler
@@ -19,57 +20,80 @@ import warnings
 from contextlib import redirect_stderr
 from pathlib import Path
 
+from bench.measuring import print_row
 from fuzz.targets import TARGETS, Fuzzer
-from support.measuring import row
 
-SECONDS_EACH = 20.0
-MEMORY_BYTES = 2**29
-"""Beyond what reading the undamaged files takes. Memory counts once it is asked for, even if it is never touched."""
-CPU_S, WALL_S = 5, 60
-"""For one file."""
+DEFAULT_SECONDS_EACH = 20.0
+EXTRA_MEMORY_BYTES = 2**29
+"""The limit beyond what the undamaged files take. Memory counts once it is asked for, even if it is never touched."""
+CPU_S_FOR_A_FILE = 5
+WALL_S_FOR_A_FILE = 60
+STDERR_DESCRIPTOR = 2
 
 
-def cap_memory() -> None:
+def limit_memory() -> None:
     used_kb = int(re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    resource.setrlimit(resource.RLIMIT_DATA, (used_kb * 1024 + MEMORY_BYTES, resource.RLIM_INFINITY))
+    resource.setrlimit(resource.RLIMIT_DATA, (used_kb * 1024 + EXTRA_MEMORY_BYTES, resource.RLIM_INFINITY))
+
+
+def silence_native_libraries() -> None:
+    """Image decoders write their complaints straight to the descriptor. Python's own stderr stays visible."""
+    sys.stderr = os.fdopen(os.dup(STDERR_DESCRIPTOR), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), STDERR_DESCRIPTOR)
 
 
 def fuzz(name: str, seconds: float, folder: Path) -> None:
-    # Image decoders complain straight to the descriptor. Only failures are to be seen.
-    sys.stderr = os.fdopen(os.dup(2), "w")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    """Fuzzes one target. A failure ends the process with a traceback, and leaves the damaged file in the folder."""
+    silence_native_libraries()
     faulthandler.enable()
-    for number in (signal.SIGPROF, signal.SIGALRM):
-        faulthandler.register(number, chain=True)
+    for timeout_signal in (signal.SIGPROF, signal.SIGALRM):
+        faulthandler.register(timeout_signal, chain=True)
     warnings.simplefilter("error", RuntimeWarning)
-    fuzzer, refusals = Fuzzer(TARGETS[name], folder), []
+
+    target = TARGETS[name]
+    fuzzer = Fuzzer(target, folder)
     with redirect_stderr(io.StringIO()):
         for example in fuzzer.examples:
-            TARGETS[name].read(example)
-    cap_memory()
+            target.read(example)
+    limit_memory()
+
+    tried = 0
+    refused = 0
     end_s = time.monotonic() + seconds
     while time.monotonic() < end_s:
-        signal.setitimer(signal.ITIMER_PROF, CPU_S)
-        signal.alarm(WALL_S)
+        signal.setitimer(signal.ITIMER_PROF, CPU_S_FOR_A_FILE)
+        signal.alarm(WALL_S_FOR_A_FILE)
         with redirect_stderr(io.StringIO()):
-            refusals.append(fuzzer.refusal(secrets.randbits(64)) is not None)
-    row(name, f"{len(refusals):>8,} files, {sum(refusals):>8,} refused")
+            refusal = fuzzer.refusal(secrets.randbits(64))
+        tried += 1
+        if refusal is not None:
+            refused += 1
+    print_row(name, f"{tried:>8,} files, {refused:>8,} refused")
 
 
 def passes(name: str, seconds: float) -> bool:
+    """Fuzzes one target in a process of its own, so that a crash does not stop the other targets."""
     folder = Path(tempfile.mkdtemp(prefix=f"rtpose-fuzz-{name}-"))
     process = multiprocessing.get_context("fork").Process(target=fuzz, args=(name, seconds, folder))
     process.start()
     process.join()
-    if process.exitcode:
-        row(name, f"FAILED with exit code {process.exitcode}; the damaged file is in {folder}")
-    else:
-        shutil.rmtree(folder)
-    return not process.exitcode
+    if process.exitcode != 0:
+        print_row(name, f"FAILED with exit code {process.exitcode}; the damaged file is in {folder}")
+        return False
+    shutil.rmtree(folder)
+    return True
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    seconds_each = float(arguments[0]) if arguments else DEFAULT_SECONDS_EACH
+    names = arguments[1:] or list(TARGETS)
+    unknown = [name for name in names if name not in TARGETS]
+    if unknown:
+        sys.exit(f"error: {', '.join(unknown)} is not among the targets: {', '.join(TARGETS)}")
+    failed = [name for name in names if not passes(name, seconds_each)]
+    sys.exit(1 if failed else 0)
 
 
 if __name__ == "__main__":
-    seconds_each, names = float(sys.argv[1]) if sys.argv[1:] else SECONDS_EACH, sys.argv[2:] or list(TARGETS)
-    if unknown := set(names) - set(TARGETS):
-        sys.exit(f"error: {', '.join(unknown)} is not among the targets: {', '.join(TARGETS)}")
-    sys.exit(bool([name for name in names if not passes(name, seconds_each)]))
+    main()

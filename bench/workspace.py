@@ -1,62 +1,52 @@
-"""The inputs and the peers' times that several parts share. Each is made once, when it is first needed."""
+"""The inputs that several parts share. Each is made once, when it is first needed."""
 
 import os
 import secrets
 from functools import cached_property
 from pathlib import Path
 
-import torch
-
-from bench.speed.peers import XwrCascade, eager
+from bench.measuring import Run, run_rtpose
 from rtpose_core.frames.frames import AdcFrame
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Source
-from rtpose_inference.models.presets import SIZES
-from rtpose_inference.pose_network import TORCH_THREADS
-from support.measuring import Run, command, median_ms, row
 
-SHORT_S, LONG_S = 3, 30
+SHORT_S = 3
+LONG_S = 30
+"""The lengths of the two simulated bags."""
+RATE_HZ = 10
+"""The frame rate of the paper's rig."""
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 class Workspace:
+    """A scratch folder, and the simulated bags in it."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # Every run gets a new scene, so that nothing can be tuned to it.
         self.seed = secrets.randbelow(10_000)
-        """A new scene in every run, so that nothing can be tuned to it."""
-        self._simulated: dict[int, Run] = {}
+        self._simulations: dict[int, Run] = {}
 
     def bag(self, seconds: int) -> Path:
-        """Two people, and all four sensors."""
-        self.simulated(seconds)
-        return self.folder / f"{seconds}s"
+        """A bag of this length, with two people and all four sensors."""
+        path = self.folder / f"{seconds}s"
+        if seconds not in self._simulations:
+            scene = ["--seconds", seconds, "--people", 2, "--seed", self.seed]
+            self._simulations[seconds] = run_rtpose("simulate", path, *scene)
+            os.sync()  # Otherwise the kernel would write the bag out while the next thing is timed.
+        return path
 
-    def simulated(self, seconds: int) -> Run:
-        if seconds not in self._simulated:
-            scene = "--seconds", seconds, "--people", 2, "--seed", self.seed
-            self._simulated[seconds] = command("simulate", self.folder / f"{seconds}s", *scene)
-            os.sync()  # or writing it back would slow what is timed next
-        return self._simulated[seconds]
+    def simulation_cost(self, seconds: int) -> Run:
+        """What it took to simulate the bag of this length."""
+        self.bag(seconds)
+        return self._simulations[seconds]
 
     @cached_property
     def source(self) -> Source:
+        """The short bag, opened."""
         return SourceSpec(location=str(self.bag(SHORT_S))).open()
 
     @cached_property
     def frames(self) -> list[AdcFrame]:
-        return list(map(self.source.adc, self.source.complete_numbers))
-
-    @cached_property
-    def xwr_ms(self) -> float:
-        time_ms = median_ms(XwrCascade(self.source.adc_info.radar).cube, (frame.samples for frame in self.frames[:4]))
-        row("peer: xwr's polar cube", f"{time_ms:.0f} ms")
-        return time_ms
-
-    @cached_property
-    def eager_ms(self) -> float:
-        config = SIZES["paper"]
-        torch.set_num_threads(TORCH_THREADS)
-        network = config.build(32).eval()
-        time_ms = median_ms(lambda tensor: eager(network, tensor), torch.rand(4, 1, 32, *config.grid.shape))
-        row("peer: the paper network, eager float32", f"{time_ms:.0f} ms")
-        return time_ms
+        """The radar frames of the short bag, in memory."""
+        return [self.source.adc(number) for number in self.source.complete_numbers]

@@ -2,145 +2,152 @@
 
 import json
 import os
-from collections.abc import Mapping
-from pathlib import Path
-from xml.etree import ElementTree
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jaxtyping import Float64
+from jaxtyping import Float, Float64
 
+from bench.accuracy.filmed_scene import FilmedScene
+from bench.measuring import print_row
 from bench.workspace import DATA
 from rtpose_core.errors import InputError
-from rtpose_core.frames.frames import Reading
-from rtpose_core.messages.sensors import image_reading, lens_reading
-from rtpose_core.messages.topics import SIDES
-from rtpose_core.people.skeleton import Joint, bone_lengths
-from rtpose_core.rig.rig import PAPER_RIG, Camera, Cameras, load_rig
-from rtpose_core.rig.transforms import OPTICAL_AXES, Mount, transformed
+from rtpose_core.people.skeleton import Joint, Labels, bone_lengths
+from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.annotation.annotate import annotate
-from rtpose_dataset.annotation.detector import Detector
+from rtpose_dataset.annotation.detector import PERSON_MODEL, POSE_MODEL, Detector
 from rtpose_dataset.annotation.keypoints import Keypoints, our_joints
 from rtpose_dataset.annotation.recording import Recording
-from rtpose_driver.simulator.options import SceneOptions
-from rtpose_driver.sources.simulation import Simulation
-from support.measuring import row
 
-PEOPLE = DATA / "people"
-VIDEO_HZ, EVERY = 60, 3
-SUBPIXELS = 64
-FOUND_SHARE = 0.2
-LIMBS = [1, 2, 4, 5, 9, 10, 12, 13]
-"""Of the bones: thighs, shins, upper arms and forearms."""
+PICTURES = DATA / "people"
+SAME_PERSON_SHARE = 0.2
+"""A detection that is off by more than this share of a person's size shows someone else."""
+UNSEEN_JOINT_COST_PX = 1e3
+LIMB_BONES = [1, 2, 4, 5, 9, 10, 12, 13]
+"""The thighs, shins, upper arms and forearms, as indices of the bones."""
+
+Joints = Float64[np.ndarray, "15 3"]
+Pixels = Float64[np.ndarray, "15 2"]
 
 
-def real_pictures() -> None:
-    if not PEOPLE.is_dir():
-        print(f"Real pictures are skipped: they are not in {PEOPLE}.")
+class Rays(NamedTuple):
+    """The lines from a camera through each joint that it sees."""
+
+    origin_m: Float64[np.ndarray, "3"]
+    directions: Float64[np.ndarray, "15 3"]
+
+
+def measure() -> None:
+    if not PICTURES.is_dir():
+        print(f"Real pictures are skipped: they are not in {PICTURES}.")
         return
     try:
-        detector = Detector(**{key.lower(): os.environ[key] for key in {"PERSON_MODEL", "POSE_MODEL"} & {*os.environ}})
+        detector = Detector(os.environ.get("PERSON_MODEL", PERSON_MODEL), os.environ.get("POSE_MODEL", POSE_MODEL))
     except InputError as error:
         print(f"Real pictures are skipped: {error}")
         return
-    against_coco(detector)
-    recording = Recording(Filmed())
+    _measure_against_coco(detector)
+    _measure_two_views(detector)
+
+
+def _measure_against_coco(detector: Detector) -> None:
+    annotations = json.loads((PICTURES / "test_coco.json").read_text())["annotations"]
+    for photo in sorted(PICTURES.glob("*.jpg")):
+        image_id = int(photo.stem)
+        picture_bgr = np.asarray(cv2.imread(str(photo)))
+        detections = detector(cv2.cvtColor(picture_bgr, cv2.COLOR_BGR2RGB))
+        for person in annotations:
+            if person["image_id"] != image_id or person["num_keypoints"] == 0:
+                continue
+            truth = np.reshape(person["keypoints"], (-1, 3))
+            size_px = max(person["bbox"][2:])
+            error_px = min((_mean_error_px(detection, truth) for detection in detections), default=np.inf)
+            share = error_px / size_px
+            figure = f"{error_px:.1f} px, {share:.1%} of that" if share < SAME_PERSON_SHARE else "missed"
+            print_row(f"COCO {image_id}, a person of {size_px:.0f} px", figure)
+
+
+def _mean_error_px(detection: Float[np.ndarray, "17 3"], truth: Float[np.ndarray, "17 3"]) -> float:
+    is_labelled = truth[:, 2] > 0
+    return np.linalg.norm(detection[is_labelled, :2] - truth[is_labelled, :2], axis=1).mean()
+
+
+def _measure_two_views(detector: Detector) -> None:
+    recording = Recording(FilmedScene(PICTURES))
     keypoints = detector.keypoints(recording)
-    labels, mount = annotate(recording, keypoints), recording.source.info.radar.mount.matrix
-    for id_ in sorted({person.id for one in labels.values() for person in one.people}):
-        poses = {n: transformed(mount, p.joints) for n, one in labels.items() for p in one.people if p.id == id_}
+    labels = annotate(recording, keypoints)
+    tracks = _tracks(labels, radar_to_base=recording.source.info.radar.mount.matrix)
+    for _, poses in sorted(tracks.items()):
         range_m = np.mean([np.linalg.norm(pose[Joint.PELVIS, :2]) for pose in poses.values()])
-        row(f"two real views, someone {range_m:.0f} m away", f"labelled in {len(poses)} of {len(labels)} frames")
-        two_views(recording, keypoints, poses)
+        print_row(f"two real views, someone {range_m:.0f} m away", f"labelled in {len(poses)} of {len(labels)} frames")
+        _compare_with_triangulation(recording, keypoints, poses)
 
 
-def against_coco(detector: Detector) -> None:
-    labelled = [
-        one for one in json.loads((PEOPLE / "test_coco.json").read_text())["annotations"] if one["num_keypoints"]
-    ]
-    for photo in sorted(PEOPLE.glob("*.jpg")):
-        found = detector(np.ascontiguousarray(np.asarray(cv2.imread(str(photo)))[..., ::-1]))
-        for person in (one for one in labelled if one["image_id"] == int(photo.stem)):
-            truth, size_px = np.reshape(person["keypoints"], (-1, 3)), max(person["bbox"][2:])
-            errors_px = (np.linalg.norm(one[:, :2] - truth[:, :2], axis=1)[truth[:, 2] > 0].mean() for one in found)
-            share = min(errors_px, default=np.inf) / size_px
-            figure = f"{share * size_px:.1f} px, {share:.1%} of that" if share < FOUND_SHARE else "missed"
-            row(f"COCO {int(photo.stem)}, a person of {size_px:.0f} px", figure)
+def _tracks(labels: Mapping[int, Labels], radar_to_base: Float64[np.ndarray, "4 4"]) -> dict[int, dict[int, Joints]]:
+    """For each person's id, their joints in the base frame by frame number."""
+    tracks: dict[int, dict[int, Joints]] = {}
+    for number, frame_labels in labels.items():
+        for person in frame_labels.people:
+            tracks.setdefault(person.id, {})[number] = transformed(radar_to_base, person.joints)
+    return tracks
 
 
-class Filmed(Simulation):
-    """Two real videos as the cameras of a rig with no LiDAR. Only its radar is simulated."""
-
-    def __init__(self) -> None:
-        self._pictures = {side: _pictures(PEOPLE / f"cam0{n}.mp4") for n, side in enumerate(SIDES, start=1)}
-        height, width, _ = self._pictures[SIDES[0]][0].shape
-        self._lenses, paper = _qualisys_cameras(width, height), load_rig(PAPER_RIG)
-        chirp = paper.radar.chirp.model_copy(update={"frame_period_s": EVERY / VIDEO_HZ})
-        radar = paper.radar.model_copy(update={"chirp": chirp})
-        rig = paper.model_copy(update={"radar": radar, "lidar": None, "cameras": Cameras(**self._lenses)})
-        super().__init__(rig, SceneOptions(seconds=len(self._pictures[SIDES[0]]) * chirp.frame_period_s, people=0))
-
-    def readings(self, number: int) -> tuple[Reading, ...]:
-        stamp_ns = int(self.stamps_ns[number])
-        images = [image_reading(side, stamp_ns, self._pictures[side][number].copy) for side in SIDES]
-        return (*images, *(lens_reading(side, stamp_ns, lens) for side, lens in self._lenses.items()))
-
-
-def _pictures(path: Path) -> list[np.ndarray]:
-    video, pictures = cv2.VideoCapture(str(path)), []
-    while video.grab():
-        if (video.get(cv2.CAP_PROP_POS_FRAMES) - 1) % EVERY == 0:
-            pictures.append(cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB))
-    return pictures
-
-
-def _qualisys_cameras(width: int, height: int) -> dict[str, Camera]:
-    """The base frame is put under the first camera, facing the origin of the motion capture."""
-    cameras, to_base = {}, None
-    for side, camera in zip(SIDES, ElementTree.parse(PEOPLE / "Calib.qca.txt").iter("camera"), strict=False):
-        t, k = ({n: float(v) for n, v in next(camera.iter(tag)).items()} for tag in ("transform", "intrinsic"))
-        pose = np.eye(4)
-        pose[:3, :3] = np.array([[t[f"r{i}{j}"] for i in "123"] for j in "123"]) * [1, -1, -1]
-        pose[:3, 3] = [t[axis] / 1e3 for axis in "xyz"]
-        if to_base is None:
-            under = Mount(xyz_m=(*pose[:2, 3], 0), rpy_rad=(0, 0, np.arctan2(-pose[1, 3], -pose[0, 3])))
-            to_base = np.linalg.inv(under.matrix)
-        cameras[side] = Camera(
-            mount=Mount.of(to_base @ pose @ OPTICAL_AXES.T),
-            width_px=width,
-            height_px=height,
-            focal_px=(k["focalLengthU"] / SUBPIXELS, k["focalLengthV"] / SUBPIXELS),
-            centre_px=(k["centerPointU"] / SUBPIXELS, k["centerPointV"] / SUBPIXELS),
-            distortion=(*(k[f"{kind}Distortion{n}"] for kind in ("radial", "tangental") for n in "12"), 0.0),
-        )
-    return cameras
-
-
-def two_views(recording: Recording, keypoints: Mapping[str, Keypoints], poses: Mapping[int, np.ndarray]) -> None:
-    """Plain triangulation of the same keypoints is the baseline."""
-    errors_px, triangulated, undetected = [], [], 0
+def _compare_with_triangulation(
+    recording: Recording, keypoints: Mapping[str, Keypoints], poses: Mapping[int, Joints]
+) -> None:
+    """There is no truth, so one person's labels are judged by reprojection and by how steady their limbs are."""
+    errors_px = []
+    triangulated = []
+    missed_images = 0
     for number, pose in poses.items():
-        rays = []
-        for side in SIDES:
-            lens, place = recording.camera(side)
-            pixels = lens.project(transformed(np.linalg.inv(place), pose))
-            seen = (np.where(j[:, 2:] > 0, j[:, :2], np.nan) for j in map(our_joints, keypoints[side][number]))
-            nearest = min(seen, key=lambda joints: np.nan_to_num(np.abs(joints - pixels), nan=1e3).sum())
-            if not np.nanmedian(np.abs(nearest - pixels).max(axis=1)) < FOUND_SHARE * np.ptp(pixels[:, 1]):
-                nearest, undetected = nearest * np.nan, undetected + 1  # that is someone else
-            errors_px.append(np.linalg.norm(nearest - pixels, axis=1))
-            rays.append((place[:3, 3], lens.rays(nearest) @ place[:3, :3].T))
-        triangulated.append(_where_they_meet(rays))
-    row("  images in which the detector missed them", str(undetected))
-    row("  reprojection error", f"median {np.nanmedian(errors_px):.1f} px, mean {np.nanmean(errors_px):.1f} px")
-    for name, joints in (("labels", list(poses.values())), ("plain triangulation", triangulated)):
-        spreads_cm = 100 * np.nanstd(bone_lengths(np.array(joints))[:, LIMBS], axis=0)
-        row(
-            f"  limb lengths' standard deviation, {name}", f"{spreads_cm.mean():.1f} cm, at most {spreads_cm.max():.1f}"
-        )
+        views = []
+        for side, detections in keypoints.items():
+            lens, camera_to_base = recording.camera(side)
+            projected = lens.project(transformed(np.linalg.inv(camera_to_base), pose))
+            detected = _matching_detection(detections[number], projected)
+            if detected is None:
+                missed_images += 1
+                detected = np.full_like(projected, np.nan)
+            errors_px.append(np.linalg.norm(detected - projected, axis=1))
+            views.append(Rays(camera_to_base[:3, 3], lens.rays(detected) @ camera_to_base[:3, :3].T))
+        triangulated.append(_triangulate(views))
+    print_row("  images in which the detector missed them", str(missed_images))
+    print_row("  reprojection error", f"median {np.nanmedian(errors_px):.1f} px, mean {np.nanmean(errors_px):.1f} px")
+    _print_limb_spread("labels", list(poses.values()))
+    _print_limb_spread("plain triangulation", triangulated)
 
 
-def _where_they_meet(rays: list[tuple[np.ndarray, np.ndarray]]) -> Float64[np.ndarray, "15 3"]:
-    across = [np.eye(3) - d[:, :, None] * d[:, None] / (d**2).sum(axis=1)[:, None, None] for _, d in rays]
-    pulls = np.sum([matrix @ origin for matrix, (origin, _) in zip(across, rays, strict=True)], axis=0)
-    return np.linalg.solve(np.sum(across, axis=0), pulls[..., None])[..., 0]
+def _matching_detection(detections: Iterable[Float[np.ndarray, "17 3"]], projected: Pixels) -> Pixels | None:
+    """The pixels of the detection that shows this projected person, if any does. An unseen joint is NaN."""
+    candidates = []
+    for detection in detections:
+        joints = our_joints(detection)
+        is_seen = joints[:, 2:] > 0
+        candidates.append(np.where(is_seen, joints[:, :2], np.nan))
+    if not candidates:
+        return None
+    nearest = min(
+        candidates, key=lambda pixels: np.nan_to_num(np.abs(pixels - projected), nan=UNSEEN_JOINT_COST_PX).sum()
+    )
+    typical_error_px = np.nanmedian(np.abs(nearest - projected).max(axis=1))
+    height_px = np.ptp(projected[:, 1])
+    return nearest if typical_error_px < SAME_PERSON_SHARE * height_px else None
+
+
+def _triangulate(views: Sequence[Rays]) -> Joints:
+    """For each joint, the point that is nearest to all of its rays by least squares."""
+    matrices = np.zeros((len(Joint), 3, 3))
+    right_sides = np.zeros((len(Joint), 3))
+    for origin_m, directions in views:
+        unit = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        across_the_ray = np.eye(3) - unit[:, :, None] * unit[:, None, :]
+        matrices += across_the_ray
+        right_sides += across_the_ray @ origin_m
+    return np.linalg.solve(matrices, right_sides[..., None])[..., 0]
+
+
+def _print_limb_spread(name: str, poses: Sequence[Joints]) -> None:
+    spreads_cm = 100 * np.nanstd(bone_lengths(np.array(poses))[:, LIMB_BONES], axis=0)
+    figure = f"{spreads_cm.mean():.1f} cm, at most {spreads_cm.max():.1f}"
+    print_row(f"  limb lengths' standard deviation, {name}", figure)

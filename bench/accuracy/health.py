@@ -1,13 +1,14 @@
-"""`python -m bench.accuracy.health`: what each fault does to the skeletons, without the checks and with them."""
+"""What each fault of the ADC does to the skeletons, without the health checks and with them."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from bench.workspace import Workspace
 from rtpose_core.frames.frames import AdcFrame
 from rtpose_core.frames.grid import SparseRecipe
 from rtpose_driver.simulator.options import Action, SceneOptions
@@ -16,6 +17,7 @@ from rtpose_driver.sources.source import Source
 from rtpose_inference.evaluation.metrics import Scores, Tally, shown
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import PosePipeline
 from rtpose_processing.processor import Processor
 from support.radar_faults import Samples, clipped, miscalibrated, with_bursts, with_dead
 
@@ -24,10 +26,12 @@ SCENES = (
     SceneOptions(seconds=1.2, seed=12, people=2),
     SceneOptions(seconds=1.2, seed=15, actions=(Action.WAVE,)),
 )
-FIRST_SCORED = 4
+FIRST_SCORED_FRAME = 4
 
 
 class Fault(NamedTuple):
+    """Damage to the samples, or an error in the calibration. The defaults change nothing."""
+
     damage: Callable[[Samples], Samples] = np.asarray
     phase_error_deg: float = 0
 
@@ -48,45 +52,55 @@ FAULTS = {
 }
 
 
-def _row(fault: Fault, scenes: list[tuple[Source, list[AdcFrame]]], unchecked: Estimator, checked: Estimator) -> str:
-    before, after = Tally(), Tally()
-    withheld = 0
-    costs_s = []
-    for source, frames in scenes:
-        grid = checked.card.grid_for(source.info.radar)
-        assert isinstance(grid.recipe, SparseRecipe)
-        process = Processor(miscalibrated(source.adc_info, fault.phase_error_deg), grid)
-        unchecked.reset()
-        checked.reset()
-        for sound in frames:
-            frame = replace(sound, samples=fault.damage(sound.samples))
-            labels = source.labels(frame.number) if frame.number >= FIRST_SCORED else None
-            started_s = time.process_time()
-            products = process(frame)
-            costs_s.append(time.process_time() - started_s)
-            raw = process.sparse_tensor(frame, process.point_finder(frame.samples), grid.recipe)
-            before.add(unchecked(raw).people, labels)
-            if products.health.trusted:
-                after.add(checked(products.tensor).people, labels)
-            else:
-                withheld += 1
-    return f"{_errors(before)} | {_errors(after)} | {withheld} | {1e3 * np.median(costs_s):.1f}"
+@dataclass
+class _Outcome:
+    """What one fault did, over all the scenes."""
+
+    unchecked: Tally = field(default_factory=Tally)
+    checked: Tally = field(default_factory=Tally)
+    withheld_frames: int = 0
+    check_times_ms: list[float] = field(default_factory=list)
 
 
-def _errors(tally: Tally) -> str:
-    scores = Scores.of([tally])
-    return f"{shown(scores.abs_mpjpe_cm)}, {scores.false_detections}, {scores.missed}" if tally.frames else "-"
-
-
-def main() -> None:
+def measure(_workspace: Workspace) -> None:
+    """Prints the table of docs/health.md."""
     sources = [SourceSpec(scene=scene).open() for scene in SCENES]
-    scenes = [(source, [source.adc(number) for number in range(len(source))]) for source in sources]
-    estimators = Estimator(DEMO, "cpu"), Estimator(DEMO, "cpu")
+    frames = [[source.adc(number) for number in range(len(source))] for source in sources]
     print("| fault | unchecked: error in cm, ghosts, missed | checked | frames withheld | CPU ms |")
     print("|---|---|---|---|---|")
     for name, fault in FAULTS.items():
-        print(f"| {name} | {_row(fault, scenes, *estimators)} |", flush=True)
+        outcome = _Outcome()
+        for source, sound_frames in zip(sources, frames, strict=True):
+            _add_scene(outcome, fault, source, sound_frames)
+        errors = f"{_errors(outcome.unchecked)} | {_errors(outcome.checked)}"
+        check_ms = np.median(outcome.check_times_ms)
+        print(f"| {name} | {errors} | {outcome.withheld_frames} | {check_ms:.1f} |", flush=True)
 
 
-if __name__ == "__main__":
-    main()
+def _add_scene(outcome: _Outcome, fault: Fault, source: Source, sound_frames: Sequence[AdcFrame]) -> None:
+    unchecked_pose = PosePipeline(Estimator(DEMO, "cpu"))
+    checked_pose = PosePipeline(Estimator(DEMO, "cpu"))
+    grid = checked_pose.estimator.card.grid_for(source.info.radar)
+    assert isinstance(grid.recipe, SparseRecipe)
+    processor = Processor(miscalibrated(source.adc_info, fault.phase_error_deg), grid)
+    for sound_frame in sound_frames:
+        frame = replace(sound_frame, samples=fault.damage(sound_frame.samples))
+        labels = source.labels(frame.number) if frame.number >= FIRST_SCORED_FRAME else None
+
+        started_s = time.process_time()
+        products = processor(frame)  # This checks and repairs the samples. The tensor is made when it is asked for.
+        outcome.check_times_ms.append(1e3 * (time.process_time() - started_s))
+        if products.health.trusted:
+            outcome.checked.add(checked_pose(products.tensor).people, labels)
+        else:
+            outcome.withheld_frames += 1
+
+        unchecked_tensor = processor.sparse_tensor(frame, processor.point_finder(frame.samples), grid.recipe)
+        outcome.unchecked.add(unchecked_pose(unchecked_tensor).people, labels)
+
+
+def _errors(tally: Tally) -> str:
+    if tally.frames == 0:
+        return "-"
+    scores = Scores.of([tally])
+    return f"{shown(scores.abs_mpjpe_cm)}, {scores.false_detections}, {scores.missed}"

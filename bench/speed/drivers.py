@@ -3,81 +3,117 @@
 import json
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import cycle, islice
 from pathlib import Path
 
-from bench.workspace import Workspace
-from rtpose.graph.ros_requirements import why_no_ros
-from rtpose_core.rig.rig import Dca1000, load_rig
+from bench.measuring import print_row, run_rtpose
+from bench.skipping import skip_without_ros
+from bench.workspace import RATE_HZ, Workspace
+from rtpose_core.frames.frames import AdcFrame
+from rtpose_core.rig.rig import Dca1000, Rig, load_rig
 from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.sources.cascade import CHIPS
 from rtpose_driver.sources.opening import SourceSpec
 from support.dca1000_card import Card, on_the_wire, packets
-from support.graph import Programs
-from support.measuring import command, row
+from support.graph import Process, Programs
 
 SECONDS = 20
-BOARD, LOOPS, PERIOD_S = "awr1843boost", 128, 0.0415
+BOARD = "awr1843boost"
+BOARD_LOOPS = 128
+BOARD_PERIOD_S = 0.0415
+CARD = Dca1000(lanes=2, sample_order="qi")
+RECEIVERS_ON_A_CHIP = 4
 
 
-def live_sources(space: Workspace) -> None:
-    if reason := why_no_ros():
-        print(f"Skipped: {reason}.")
-        return
-    _dca1000(space)
-    _follow(space)
+def measure(workspace: Workspace) -> None:
+    skip_without_ros()
+    _measure_dca1000(workspace)
+    _measure_growing_capture(workspace)
 
 
-def _report(what: str, sent: int, file: Path) -> None:
-    report = json.loads(file.read_text())
-    row(
+def _print_report(what: str, frames_sent: int, report_file: Path) -> None:
+    report = json.loads(report_file.read_text())
+    print_row(
         what,
-        f"{report['frames_out']} of {sent} frames; {report['incomplete']} damaged, {report['lost']} lost, "
+        f"{report['frames_out']} of {frames_sent} frames; {report['incomplete']} damaged, {report['lost']} lost, "
         f"{report['dropped']} dropped; p95 {report['latency_ms']['p95']:.0f} ms",
     )
 
 
-def _dca1000(space: Workspace) -> None:
-    rig, bag, run, report = (space.folder / name for name in ("board.yaml", "board", "board run", "board.json"))
+def _fast_board() -> Rig:
+    """A single-chip board that sends about 300 Mbit/s through a DCA1000."""
     board = load_rig(BOARD)
-    chirp = board.radar.chirp.model_copy(update={"loops": LOOPS, "frame_period_s": PERIOD_S})
+    chirp = board.radar.chirp.model_copy(update={"loops": BOARD_LOOPS, "frame_period_s": BOARD_PERIOD_S})
     radar = board.radar.model_copy(update={"chirp": chirp})
-    rig.write_text(
-        rig_text(BOARD, board.model_copy(update={"radar": radar, "dca1000": Dca1000(lanes=2, sample_order="qi")}))
-    )
-    command("simulate", bag, "--rig", rig, "--seconds", 1, "--seed", space.seed)
-    command("train", bag, "--out", run, "--steps", 30)
+    return board.model_copy(update={"radar": radar, "dca1000": CARD})
+
+
+def _measure_dca1000(workspace: Workspace) -> None:
+    rig = _fast_board()
+    rig_file = workspace.folder / "board.yaml"
+    rig_file.write_text(rig_text(BOARD, rig))
+    bag = workspace.folder / "board"
+    run_rtpose("simulate", bag, "--rig", rig_file, "--seconds", 1, "--seed", workspace.seed)
+    model = workspace.folder / "board run"
+    run_rtpose("train", bag, "--out", model, "--steps", 30)
+
     source = SourceSpec(location=str(bag)).open()
-    wire = [on_the_wire(source.adc(number).samples, 2, "qi") for number in source.complete_numbers]
-    bursts = list(packets(islice(cycle(wire), sent := round(SECONDS / PERIOD_S))))
-    started = threading.Lock()
-    with (
-        closing(Card(lambda card: card.send(bursts, PERIOD_S) if started.acquire(False) else None)) as card,
-        closing(Programs()) as ros,
-    ):
-        options = "--rig", rig, "--model", run, "--duration", SECONDS + 1, "--report", report
-        ros.ended(ros.bringup("--source", card.location, *options))
-    _report(f"DCA1000 at {8e-6 * radar.frame_bytes / PERIOD_S:.0f} Mbit/s, {1 / PERIOD_S:.0f} Hz", sent, report)
+    samples = [source.adc(number).samples for number in source.complete_numbers]
+    frames = [on_the_wire(frame, CARD.lanes, CARD.sample_order) for frame in samples]
+    frames_sent = round(SECONDS / BOARD_PERIOD_S)
+    bursts = list(packets(islice(cycle(frames), frames_sent)))
+    first_start = threading.Lock()
+
+    def send_once(card: Card) -> None:
+        """The driver restarts a card that has gone silent, and the frames must not be sent again then."""
+        if first_start.acquire(blocking=False):
+            card.send(bursts, BOARD_PERIOD_S)
+
+    report = workspace.folder / "board.json"
+    with closing(Card(send_once)) as card, closing(Programs()) as programs:
+        options = ["--rig", rig_file, "--model", model, "--duration", SECONDS + 1, "--report", report]
+        programs.ended(programs.bringup("--source", card.location, *options))
+    rate_mbit_s = 8e-6 * rig.radar.frame_bytes / BOARD_PERIOD_S
+    _print_report(f"DCA1000 at {rate_mbit_s:.0f} Mbit/s, {1 / BOARD_PERIOD_S:.0f} Hz", frames_sent, report)
 
 
-def _follow(space: Workspace) -> None:
-    (folder := space.folder / "growing").mkdir()
-    blocks = [
-        [frame.samples[:, :, 4 * c : 4 * c + 4].swapaxes(2, 3).tobytes() for c in range(4)] for frame in space.frames
-    ]
-    files, report = [(folder / f"{chip}_0000_data.bin").open("wb", 0) for chip in CHIPS], space.folder / "follow.json"
-    with closing(Programs()) as ros:
-        source = "--source", folder, "--follow", "--rig", "rtpose", "--calibration", "none"
-        process = ros.bringup(*source, "--model", "demo", "--duration", SECONDS + 1, "--report", report)
-        next(line for line in process.stderr or () if "Waiting" in line)
+def _bytes_of_each_chip(frame: AdcFrame) -> list[bytes]:
+    """What one frame adds to each of the four data files of a cascade capture."""
+    blocks = []
+    for chip in range(len(CHIPS)):
+        first = chip * RECEIVERS_ON_A_CHIP
+        samples = frame.samples[:, :, first : first + RECEIVERS_ON_A_CHIP]
+        blocks.append(samples.swapaxes(2, 3).tobytes())
+    return blocks
+
+
+def _wait_until_following(process: Process) -> None:
+    assert process.stderr is not None
+    if not any("Waiting" in line for line in process.stderr):
+        raise RuntimeError("bringup ended before it followed the capture")
+
+
+def _measure_growing_capture(workspace: Workspace) -> None:
+    folder = workspace.folder / "growing"
+    folder.mkdir()
+    paths = [folder / f"{chip}_0000_data.bin" for chip in CHIPS]
+    frames = [_bytes_of_each_chip(frame) for frame in workspace.frames]
+    frames_sent = RATE_HZ * SECONDS
+    report = workspace.folder / "follow.json"
+    with ExitStack() as stack:
+        files = [stack.enter_context(path.open("wb", buffering=0)) for path in paths]
+        programs = stack.enter_context(closing(Programs()))
+        source = ["--source", folder, "--follow", "--rig", "rtpose", "--calibration", "none"]
+        process = programs.bringup(*source, "--model", "demo", "--duration", SECONDS + 1, "--report", report)
+        _wait_until_following(process)
         started_s = time.monotonic()
-        for number, frame in enumerate(islice(cycle(blocks), 10 * SECONDS)):
-            time.sleep(max(started_s + number / 10 - time.monotonic(), 0))
-            for file, block in zip(files, frame, strict=True):
+        for number, blocks in enumerate(islice(cycle(frames), frames_sent)):
+            due_s = started_s + number / RATE_HZ
+            time.sleep(max(due_s - time.monotonic(), 0))
+            for file, block in zip(files, blocks, strict=True):
                 file.write(block)
-        ros.ended(process)
-    for file in files:
-        file.close()
-        Path(file.name).unlink()
-    _report("following the paper's rig at 10 Hz", 10 * SECONDS, report)
+        programs.ended(process)
+    for path in paths:
+        path.unlink()
+    _print_report(f"following the paper's rig at {RATE_HZ} Hz", frames_sent, report)

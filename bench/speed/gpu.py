@@ -1,42 +1,77 @@
-"""The CUDA paths, beside the plain way of doing the same on the same GPU."""
+"""The CUDA paths, in turns with the CPU and with eager float32 on the same GPU."""
 
 from functools import partial
+from pathlib import Path
 
 import torch
 
-from bench.speed.offline import difference_from_eager, tensor_of, trained_paper_model
-from bench.speed.peers import eager
+from bench.measuring import best_in_turns, mean_ms, print_row
+from bench.skipping import SkippedError
+from bench.speed.paper import difference_from_eager, trained_paper_model
+from bench.speed.peers import eager_outputs
+from bench.speed.skeletons import pipeline_ms
+from bench.speed.tensors import tensor_ms
 from bench.workspace import Workspace
 from rtpose_core.frames.grid import BUILT_IN_GRIDS, SparseRecipe
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.models.model_file import load_model
 from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_processing.processor import Processor
-from support.measuring import median_ms, row
 
 CUDA = "cuda"
-STEPS = 150
+DEVICES = (CUDA, "cpu")
+TRAINING_STEPS = 150
+"""Enough for the network to give real skeletons, on which the rounding of bfloat16 is judged."""
+FRAMES_A_TURN = 12
 
 
-def cuda(space: Workspace) -> None:
+def measure(workspace: Workspace) -> None:
     if not torch.cuda.is_available():
-        print("Skipped: there is no GPU.")
-        return
-    row("GPU", torch.cuda.get_device_name())
-    info, frames, run = space.source.info, space.frames, trained_paper_model(space, STEPS)
-    for name, grid in BUILT_IN_GRIDS.items():
-        if not isinstance(grid.recipe, SparseRecipe):
-            times = (median_ms(partial(tensor_of, Processor(info, grid, on)), frames[:12]) for on in (CUDA, "cpu"))
-            row(f"{name} tensor, back in main memory", "{:.1f} ms, and {:.1f} ms on the CPU".format(*times))
+        raise SkippedError("there is no GPU")
+    print_row("GPU", torch.cuda.get_device_name())
+    _measure_dense_tensors(workspace)
+    _measure_paper_model(workspace, trained_paper_model(workspace, TRAINING_STEPS))
+    _measure_demo_model(workspace)
 
-    card, plain = load_model(run)
-    inputs = torch.rand(12, 1, card.channels, *card.config.grid.shape, device=CUDA)
-    eager_ms = median_ms(lambda tensor: eager(plain.to(CUDA), tensor)[0].max().item(), inputs)
-    row("peer: the paper network, eager float32", f"{eager_ms:.1f} ms")
-    pipeline = Pipeline(info, run, CUDA)
-    time_ms = median_ms(pipeline.estimator, [tensor_of(pipeline.processor, frames[0])] * 30)
-    row("paper network, decoding and tracking", f"{time_ms:.2f} ms, {eager_ms / time_ms:.1f}x eager")
-    row("  its worst difference from eager", difference_from_eager(space, run, CUDA))
-    row("ADC to skeletons, paper", f"{median_ms(pipeline, frames):.2f} ms")
-    times = (median_ms(Pipeline(info, DEMO, on), frames) for on in (CUDA, "cpu"))
-    row("ADC to skeletons, realtime", "{:.1f} ms, and {:.1f} ms on the CPU".format(*times))
+
+def _measure_dense_tensors(workspace: Workspace) -> None:
+    frames = workspace.frames[:FRAMES_A_TURN]
+    for name, grid in BUILT_IN_GRIDS.items():
+        if isinstance(grid.recipe, SparseRecipe):
+            continue
+        processors = [Processor(workspace.source.info, grid, device) for device in DEVICES]
+        gpu_ms, cpu_ms = best_in_turns([partial(tensor_ms, processor, frames) for processor in processors])
+        print_row(f"{name} tensor, back in main memory", f"{gpu_ms:.1f} ms, and {cpu_ms:.1f} ms on the CPU")
+
+
+def _measure_paper_model(workspace: Workspace, model: Path) -> None:
+    pipeline = Pipeline(workspace.source.info, model, CUDA)
+    tensor = pipeline.processor(workspace.frames[0]).tensor
+    _, plain_network = load_model(model)
+    plain_network.to(CUDA).eval()
+    plain_input = torch.as_tensor(pipeline.estimator.network_input(tensor)).float().contiguous()
+
+    def run_eagerly(network_input: torch.Tensor) -> None:
+        eager_outputs(plain_network, network_input)
+        torch.cuda.synchronize()
+
+    eager_ms, network_ms, whole_ms = best_in_turns(
+        [
+            lambda: mean_ms(run_eagerly, [plain_input] * FRAMES_A_TURN),
+            lambda: mean_ms(pipeline.pose, [tensor] * FRAMES_A_TURN),
+            lambda: pipeline_ms(pipeline, workspace.frames),
+        ]
+    )
+    print_row("eager float32: the paper's network, without decoding", f"{eager_ms:.1f} ms")
+    print_row(
+        "ours: the same weights in bfloat16, with decoding and tracking",
+        f"{network_ms:.2f} ms, {eager_ms / network_ms:.1f}x",
+    )
+    print_row("  its worst difference from eager", difference_from_eager(workspace, model, CUDA))
+    print_row("ADC to skeletons, paper", f"{whole_ms:.2f} ms")
+
+
+def _measure_demo_model(workspace: Workspace) -> None:
+    pipelines = [Pipeline(workspace.source.info, DEMO, device) for device in DEVICES]
+    gpu_ms, cpu_ms = best_in_turns([partial(pipeline_ms, pipeline, workspace.frames) for pipeline in pipelines])
+    print_row("ADC to skeletons, realtime", f"{gpu_ms:.1f} ms, and {cpu_ms:.1f} ms on the CPU")

@@ -1,30 +1,28 @@
 """A real radar's points to skeletons, with the memory network."""
 
+from bench.measuring import median_ms, print_row, run_rtpose
+from bench.skipping import SkippedError
 from bench.workspace import DATA, Workspace
 from rtpose import api
-from support.measuring import command, median_ms, row
 
 RECORDINGS = DATA / "MARS" / "synced_data" / "woutlier" / "subject2"
 TRAINING_STEPS = 300
-"""Enough for the network to find the one person, which is what decides its work."""
+"""Enough for the network to find the one person. Its time depends on how many people it finds."""
 
 
-def skeletons(space: Workspace) -> None:
+def measure(workspace: Workspace) -> None:
     if not RECORDINGS.is_dir():
-        print(f"Skipped: it needs MARS, in {RECORDINGS}.")
-        return
-    run = space.folder / "memory"
-    trained = command("train", RECORDINGS / "radar_data4.mat", "--out", run, "--steps", TRAINING_STEPS)
-    row(f"rtpose train, {TRAINING_STEPS} steps, start-up included", f"{trained.seconds:.1f} s")
+        raise SkippedError(f"it needs MARS, in {RECORDINGS}")
+    model = workspace.folder / "memory"
+    run = run_rtpose("train", RECORDINGS / "radar_data4.mat", "--out", model, "--steps", TRAINING_STEPS)
+    print_row(f"rtpose train, {TRAINING_STEPS} steps, start-up included", f"{run.seconds:.1f} s")
 
     source = api.open_source(RECORDINGS / "radar_data5.mat")
-    time_ms = median_ms(api.tracker(source, run, device="cpu"), source.complete_frames())
+    time_ms = median_ms(api.tracker(source, model, device="cpu"), source.complete_frames())
     period_ms = 1e3 * source.info.radar.frame_period_s
-    row("Python call", f"{time_ms:.1f} ms a frame, {period_ms / time_ms:.0f} times real time")
-    inferred = command("infer", source.name, "--model", run, "--out", space.folder / "points.jsonl")
-    row(
-        f"rtpose infer, {len(source):,} frames, start-up included",
-        f"{inferred.seconds:.1f} s, {inferred.peak_mb:.0f} MB",
-    )
-    scored = command("evaluate", RECORDINGS, "--model", run, "--split", "all")
-    row("rtpose evaluate, all ten of that subject's recordings", f"{scored.seconds:.1f} s, {scored.peak_mb:.0f} MB")
+    print_row("Python call", f"{time_ms:.1f} ms a frame, {period_ms / time_ms:.0f} times real time")
+
+    run = run_rtpose("infer", source.name, "--model", model, "--out", workspace.folder / "points.jsonl")
+    print_row(f"rtpose infer, {len(source):,} frames, start-up included", f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB")
+    run = run_rtpose("evaluate", RECORDINGS, "--model", model, "--split", "all")
+    print_row("rtpose evaluate, all ten of that subject's recordings", f"{run.seconds:.1f} s, {run.peak_mb:.0f} MB")

@@ -1,0 +1,93 @@
+"""ADC to tracked skeletons with the demo model, through Python and through `rtpose infer`.
+
+No peer does this work. xwr's cube is timed in turns with it, as a yardstick that cancels the speed of the machine.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from bench.measuring import Run, best_in_turns, mean_ms, median_ms, print_row, run_rtpose
+from bench.speed.peers import XWR_CUBE, XwrCascade
+from bench.workspace import LONG_S, RATE_HZ, SHORT_S, Workspace
+from rtpose_core.frames.frames import AdcFrame
+from rtpose_core.frames.grid import SparseRecipe
+from rtpose_inference.models.card import DEMO
+from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import Pipeline, PosePipeline
+from rtpose_processing.points.sparse_tensor import sharpened
+from rtpose_processing.processor import Processor
+from rtpose_processing.spectra.range_doppler import RangeDoppler
+
+ROUNDS = 3
+
+
+def measure(workspace: Workspace) -> None:
+    _measure_beside_xwr(workspace)
+    _measure_stages(workspace)
+    _measure_start_up(workspace)
+
+
+def pipeline_ms(pipeline: Pipeline, frames: Sequence[AdcFrame]) -> float:
+    """The mean time from a frame's ADC to its tracked skeletons, with the frames taken as a new recording."""
+    pipeline.pose.reset()
+    return mean_ms(pipeline, frames)
+
+
+def _infer(workspace: Workspace, bag: Path, environment: Mapping[str, str] | None = None) -> Run:
+    output = workspace.folder / "out.jsonl"
+    return run_rtpose("infer", bag, "--model", DEMO, "--out", output, "--force", environment=environment)
+
+
+def _infer_ms(workspace: Workspace, seconds: int) -> float:
+    run = _infer(workspace, workspace.bag(seconds))
+    return 1e3 * run.seconds / (RATE_HZ * seconds)
+
+
+def _measure_beside_xwr(workspace: Workspace) -> None:
+    xwr = XwrCascade(workspace.source.adc_info.radar, workspace.frames)
+    pipeline = Pipeline(workspace.source.info, DEMO, "cpu")
+    ours = {
+        "Python call": partial(pipeline_ms, pipeline, workspace.frames),
+        f"rtpose infer, {SHORT_S} s bag, start-up included": partial(_infer_ms, workspace, SHORT_S),
+        f"rtpose infer, {LONG_S} s bag, start-up included": partial(_infer_ms, workspace, LONG_S),
+    }
+    xwr_ms, *ours_ms = best_in_turns([xwr.fastest_ms, *ours.values()], ROUNDS)
+    print_row(XWR_CUBE, f"{xwr_ms:.0f} ms a frame")
+    print("Ours is other work: ADC to CFAR points, a sparse tensor, the demo network and tracked skeletons.")
+    for what, time_ms in zip(ours, ours_ms, strict=True):
+        print_row(what, f"{time_ms:.1f} ms a frame, {xwr_ms / time_ms:.1f} frames in the time of xwr's cube")
+
+
+def _measure_stages(workspace: Workspace) -> None:
+    source = workspace.source
+    estimator = Estimator(DEMO, "cpu")
+    grid = estimator.card.config.grid
+    recipe = grid.recipe
+    assert isinstance(recipe, SparseRecipe)
+    processor = Processor(source.info, grid)
+
+    samples = [frame.samples for frame in workspace.frames]
+    products = [processor(frame) for frame in workspace.frames]
+    points = [product.points for product in products]
+    tensors = [product.tensor for product in products]
+    stages_ms = {
+        "read from the bag": median_ms(source.adc, range(len(source))),
+        "calibrate, range, Doppler": median_ms(RangeDoppler(source.adc_info), samples),
+        "the same with CFAR and angles": median_ms(processor.point_finder, samples),
+        "points to tensor": median_ms(lambda cloud: sharpened(cloud, grid, recipe), points),
+        "tensors to network input": median_ms(estimator.network_input, tensors),
+        "the same with network, decoding and tracking": median_ms(PosePipeline(estimator), tensors),
+    }
+    for stage, time_ms in stages_ms.items():
+        print_row(f"stage: {stage}", f"{time_ms:.1f} ms")
+
+
+def _measure_start_up(workspace: Workspace) -> None:
+    bag = workspace.folder / "one frame"
+    run_rtpose("simulate", bag, "--seconds", 1 / RATE_HZ)
+    warm = _infer(workspace, bag)
+    print_row("start-up: infer on one frame, kernels compiled before", f"{warm.seconds:.1f} s")
+    cold = _infer(workspace, bag, os.environ | {"NUMBA_CACHE_DIR": str(workspace.folder / "empty cache")})
+    print_row("start-up: the same, compiling them", f"{cold.seconds:.1f} s")
