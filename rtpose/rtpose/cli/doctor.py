@@ -15,7 +15,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check this machine's set-up, and say how to fix it. It exits with 1 on an error, and 0 on warnings."""
-    from rtpose.install.doctor import findings
+    from rtpose.workflows.doctor import findings
 
     found = list(findings(folder.absolute(), rig))
     if as_json:
