@@ -2,18 +2,20 @@ import json
 import os
 import sys
 
-from rtpose.install import doctor
-from rtpose_driver.sources import dca1000_live
+from rtpose.workflows import doctor
+from rtpose_core.graph import socket_buffers
 
 
-def findings(rtpose, *options):
+def run_doctor(rtpose, *options):
+    """The exit code, and the findings by the name of their check."""
     result = rtpose.run("doctor", "--json", *options)
     return result.code, {finding["check"]: finding for finding in json.loads(result.out)}
 
 
 def test_every_check_is_made_and_whatever_is_not_ok_has_a_fix(rtpose, tmp_path):
-    code, found = findings(rtpose)
-    checks = [
+    code, findings = run_doctor(rtpose)
+    assert code == 0
+    assert list(findings) == [
         "interpreter",
         "ROS",
         "middleware",
@@ -23,25 +25,32 @@ def test_every_check_is_made_and_whatever_is_not_ok_has_a_fix(rtpose, tmp_path):
         "disk speed",
         "disk space",
     ]
-    assert (code, list(found)) == (0, checks)
-    assert all((finding["level"] == "ok") == (finding["fix"] is None) for finding in found.values())
-    assert sys.executable in found["interpreter"]["found"]
+    for finding in findings.values():
+        has_fix = finding["fix"] is not None
+        assert has_fix == (finding["level"] != "ok"), finding
+    assert sys.executable in findings["interpreter"]["found"]
     assert not list(tmp_path.iterdir())
 
 
-def test_nodes_built_for_a_python_without_torch_are_an_error(rtpose, tmp_path, monkeypatch):
-    (tmp_path / "lib" / "rtpose").mkdir(parents=True)
-    (tmp_path / "lib" / "rtpose" / "graph").write_text("#!/bin/false\n")
-    monkeypatch.setenv("AMENT_PREFIX_PATH", f"{tmp_path}{os.pathsep}{os.environ.get('AMENT_PREFIX_PATH', '')}")
-    finding = doctor.interpreter()
-    assert (finding.level, "/bin/false" in finding.found, "-m colcon build" in finding.fix) == ("error", True, True)
-    (tmp_path / "lib" / "rtpose" / "graph").write_text('#!"/my robot/python"\n')
-    assert "a space in its path" in doctor.interpreter().found
+def test_nodes_built_for_a_python_without_torch_are_an_error(tmp_path, monkeypatch):
+    script = tmp_path / "lib" / "rtpose" / "graph"
+    script.parent.mkdir(parents=True)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=os.pathsep)
+
+    script.write_text("#!/bin/false\n")
+    finding = doctor.check_interpreter()
+    assert finding.level == "error"
+    assert "/bin/false" in finding.found
+    assert "-m colcon build" in finding.fix
+
+    script.write_text('#!"/my robot/python"\n')
+    assert "a space in its path" in doctor.check_interpreter().found
 
 
 def test_small_buffers_no_shared_memory_and_a_missing_folder_each_get_their_fix(rtpose, tmp_path, monkeypatch):
-    monkeypatch.setattr(dca1000_live, "BUFFER_BYTES", 2**16)
-    code, found = findings(rtpose, "--folder", "absent")
-    assert (code, found["disk speed"]["level"]) == (1, "error")
-    assert "net.core.rmem_max" in found["socket buffers"]["fix"]
-    assert "--shm-size" in doctor.shared_memory(tmp_path / "absent").fix
+    monkeypatch.setattr(socket_buffers, "WANTED_BUFFER_BYTES", 2**16)
+    code, findings = run_doctor(rtpose, "--folder", "absent")
+    assert code == 1
+    assert findings["disk speed"]["level"] == "error"
+    assert "net.core.rmem_max" in findings["socket buffers"]["fix"]
+    assert "--shm-size" in doctor.check_shared_memory(tmp_path / "absent").fix

@@ -8,33 +8,37 @@ from pathlib import Path
 
 import pytest
 
-from rtpose.graph import ros_requirements as live_needs
+from rtpose.graph import ros_requirements
 from rtpose.install import extras
 
 REQUIRES = "Requires-Dist: scipy>=1\nRequires-Dist: viser<2,>=1; extra == 'view'\nRequires-Dist: a; extra == 'ros'\n"
+PIP = [sys.executable, "-m", "pip", "install"]
+GIT = {"vcs": "git", "commit_id": "c0ffee"}
 
 
 @pytest.fixture
-def install(tmp_path, monkeypatch):
-    """Leaves an installer's records in the only folder that metadata is looked for."""
+def install(tmp_path):
+    """Writes the records that an installer leaves of a package, and returns their folder."""
 
-    def record(name="rtpose", version="0.1", requires=REQUIRES, **files):
-        (folder := tmp_path / f"{name}-{version}.dist-info").mkdir()
+    def write_records(name="rtpose", version="0.1", requires=REQUIRES):
+        folder = tmp_path / f"{name}-{version}.dist-info"
+        folder.mkdir()
         (folder / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n{requires}")
-        for file, text in files.items():
-            (folder / file).write_text(text)
+        return folder
 
-    def command(extra):
+    return write_records
+
+
+@pytest.fixture
+def command_for(tmp_path, monkeypatch):
+    """The words of the command for an extra, in a Python that has only the packages of `install`."""
+
+    def words(extra):
         with monkeypatch.context() as patch:
             patch.setattr(sys, "path", [str(tmp_path)])
             return shlex.split(extras.install_command(extra))
 
-    record.command = command
-    return record
-
-
-PIP = [sys.executable, "-m", "pip", "install"]
-GIT = {"vcs": "git", "commit_id": "c0ffee"}
+    return words
 
 
 @pytest.mark.parametrize(
@@ -50,22 +54,26 @@ GIT = {"vcs": "git", "commit_id": "c0ffee"}
         ({}, ["viser<2,>=1"]),
     ],
 )
-def test_an_extra_comes_from_where_rtpose_came_from_or_else_by_its_requirements(install, tmp_path, origin, expected):
-    (path := tmp_path / "my robot").touch()
-    install(**{"direct_url.json": json.dumps(origin).replace("{url}", path.as_uri()).replace("{path}", str(path))})
+def test_an_extra_comes_from_where_rtpose_came_from_or_else_by_its_requirements(
+    install, command_for, tmp_path, origin, expected
+):
+    path = tmp_path / "my robot"
+    path.touch()
+    origin_text = json.dumps(origin).replace("{url}", path.as_uri()).replace("{path}", str(path))
+    (install() / "direct_url.json").write_text(origin_text)
     names = {"url": path.as_uri(), "local": path.as_uri().replace("///", "//localhost/"), "path": path}
-    assert install.command("view") == PIP + [word.format(**names) for word in expected]
+    assert command_for("view") == PIP + [word.format(**names) for word in expected]
 
 
-def test_a_workspace_names_its_sources_and_keeps_numpy_1(install):
+def test_a_workspace_names_its_sources_and_keeps_numpy_1(install, command_for):
     install(requires="Requires-Dist: pytest; extra == 'test'\n")
     install("numpy", "1.26.4", "")
-    assert install.command("train") == [*PIP, "./src/rtpose[train]", "numpy<2"]
+    assert command_for("train") == [*PIP, "./src/rtpose[train]", "numpy<2"]
 
 
-def test_a_venv_of_uv_has_no_pip_so_uv_is_named(install):
-    install(INSTALLER="uv\n")
-    assert install.command("") == ["uv", "pip", "install", "--python", sys.executable, "scipy>=1"]
+def test_a_venv_of_uv_has_no_pip_so_uv_is_named(install, command_for):
+    (install() / "INSTALLER").write_text("uv\n")
+    assert command_for("") == ["uv", "pip", "install", "--python", sys.executable, "scipy>=1"]
 
 
 @pytest.mark.parametrize(
@@ -75,14 +83,14 @@ def test_no_extra_is_offered_where_the_ros_wheels_do_not_exist(monkeypatch, mach
     monkeypatch.setattr(platform, "system", lambda: "Linux")
     monkeypatch.setattr(platform, "machine", lambda: machine)
     monkeypatch.setattr(platform, "libc_ver", lambda: libc)
-    monkeypatch.setattr(live_needs, "module_file", lambda name: None)
-    assert named in live_needs.why_no_ros()
-    assert "pip" not in live_needs.why_no_ros()
+    monkeypatch.setattr(ros_requirements, "module_file", lambda name: None)
+    assert named in ros_requirements.why_no_ros()
+    assert "pip" not in ros_requirements.why_no_ros()
 
 
 def test_make_asks_for_the_ros_wheels_with_a_python_that_has_nothing_installed():
-    line = "make", "-s", "-f", "Makefile", "-f", "-", "probe", f"PYTHON={shlex.quote(sys.executable)} -S"
+    make = ["make", "-s", "-f", "Makefile", "-f", "-", "probe", f"PYTHON={shlex.quote(sys.executable)} -S"]
     rule = 'probe: ; @ros="$(ROS_LOCK)" && echo $$ros'
     environment = {"PATH": os.environ["PATH"]}  # an outer make would pass on its own ROS_LOCK
-    printed = subprocess.check_output(line, input=rule, cwd=Path(__file__).parents[2], env=environment, text=True)
+    printed = subprocess.check_output(make, input=rule, cwd=Path(__file__).parents[2], env=environment, text=True)
     assert printed.strip() == ("" if extras.why_no_ros_wheels() else "-r requirements-ros.lock")

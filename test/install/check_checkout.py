@@ -15,7 +15,8 @@ from rtpose.install.extras import why_no_ros_wheels
 def test_make_demo_runs_offline_and_says_why_where_there_are_no_ros_wheels(shell, repository):
     shell("git", "clone", repository, "a clone")
     make = ["make", "-C", "a clone", f"PYTHON='{shell.venv()}'"]
-    if not why_no_ros_wheels():  # under setarch Python sees another processor; pip must not, or it finds no wheels
+    if not why_no_ros_wheels():
+        # setarch makes Python report a processor that has no ROS wheels. Pip runs before it, to find the other wheels.
         shell(*make, "setup", "ROS_LOCK=")
         make = ["setarch", "i686", *make]
     printed = shell(*make, "demo")
@@ -36,7 +37,7 @@ def test_colcon_builds_and_tests_a_workspace_whose_python_has_only_the_dependenc
     shell(python, "-m", "pip", "install", *project["dependencies"], *project["optional-dependencies"]["ros"])
     shell.environment |= {"VIRTUAL_ENV": str(venv), "PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"}
 
-    colcon = python, "-m", "colcon"
+    colcon = [python, "-m", "colcon"]
     shell(*colcon, "build")
     for file in package_files(repository):
         packages = tmp_path / "install" / file.parts[0] / "lib" / f"python3.{sys.version_info.minor}" / "site-packages"

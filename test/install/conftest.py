@@ -10,7 +10,8 @@ from install.installs import CHECKOUT, Shell
 
 @pytest.fixture
 def shell(tmp_path):
-    (folder := tmp_path / "my robot").mkdir()
+    folder = tmp_path / "my robot"
+    folder.mkdir()
     yield Shell(folder)
     shutil.rmtree(tmp_path)  # pytest would keep gigabytes
 
@@ -25,9 +26,10 @@ def repository(tmp_path_factory):
         if (CHECKOUT / name).exists():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(CHECKOUT / name, copy / name, follow_symlinks=False)
-    git = "git", "-C", copy, "-c", "user.name=check", "-c", "user.email=check@localhost", "-c", "commit.gpgsign=false"
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "The working tree"]):
-        shell(*git, *arguments)
+    git = ["git", "-C", copy, "-c", "user.name=check", "-c", "user.email=check@localhost", "-c", "commit.gpgsign=false"]
+    shell(*git, "init")
+    shell(*git, "add", ".")
+    shell(*git, "commit", "-m", "The working tree")
     return copy
 
 
@@ -38,5 +40,6 @@ def origins(repository, tmp_path_factory):
     python = shell.venv()
     shell(python, "-m", "pip", "install", "build")
     shell(python, "-m", "build", "--sdist", "--wheel", "--outdir", "the dist", repository)
-    (wheel,), (sdist,) = shell.folder.glob("the dist/*.whl"), shell.folder.glob("the dist/*.tar.gz")
+    (wheel,) = shell.folder.glob("the dist/*.whl")
+    (sdist,) = shell.folder.glob("the dist/*.tar.gz")
     return {"wheel": wheel, "sdist": sdist, "git": f"git+{repository.as_uri()}"}

@@ -8,21 +8,24 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[2]
 PATIENCE_S = 1800
-OF_THIS_VENV = (
+VARIABLES_OF_THIS_VENV = (
     "PYTHONPATH", "LD_LIBRARY_PATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE",
     "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE", "MAKEFLAGS",
 )  # fmt: skip
 
 
 class Shell:
-    """It works in `folder`. Pip takes the newest of everything but torch, which is the lock's."""
+    """Runs commands in a folder. Its pip takes the locked version of torch, and the newest of everything else."""
 
     def __init__(self, folder):
         self.folder = folder
         constraints = folder / "constraints.txt"
-        constraints.write_text(re.search(r"^torch==.*", (CHECKOUT / "requirements.lock").read_text(), re.M)[0])
-        (scratch := folder / "scratch files").mkdir()
-        self.environment = {name: value for name, value in os.environ.items() if name not in OF_THIS_VENV} | {
+        lock = (CHECKOUT / "requirements.lock").read_text()
+        constraints.write_text(re.search(r"^torch==.*", lock, re.MULTILINE)[0])
+        scratch = folder / "scratch files"
+        scratch.mkdir()
+        inherited = {name: value for name, value in os.environ.items() if name not in VARIABLES_OF_THIS_VENV}
+        self.environment = inherited | {
             "PIP_CONSTRAINT": constraints.as_uri(),
             "PIP_COMPILE": "0",
             "TMPDIR": str(scratch),
@@ -30,9 +33,9 @@ class Shell:
             "ROS_HOME": str(scratch),
         }
 
-    def start(self, *line, **environment):
+    def start(self, *command, **environment):
         return subprocess.Popen(
-            list(map(str, line)),
+            list(map(str, command)),
             cwd=self.folder,
             env=self.environment | environment,
             stdout=subprocess.PIPE,
@@ -40,11 +43,11 @@ class Shell:
             text=True,
         )
 
-    def __call__(self, *line, code=0, **environment):
-        return ended(self.start(*line, **environment), code)
+    def __call__(self, *command, code=0, **environment):
+        return ended(self.start(*command, **environment), code)
 
     def venv(self, name="venv"):
-        """Its Python."""
+        """Makes a venv, and returns its Python."""
         self(Path(sys.base_prefix) / "bin" / f"python3.{sys.version_info.minor}", "-m", "venv", name)
         return self.folder / name / "bin" / "python"
 
@@ -56,7 +59,7 @@ class Shell:
 
 
 def ended(process, code=0):
-    """What it printed."""
+    """Waits for the process, checks its exit code, and returns what it printed."""
     try:
         printed = process.communicate(timeout=PATIENCE_S)[0]
     finally:
@@ -68,10 +71,11 @@ def ended(process, code=0):
 
 def package_files(checkout):
     """What an install must hold, relative to site-packages: every file of the Python packages, through links too."""
-    return {
-        (Path(folder) / name).relative_to(package.parent)
-        for package in (file.parent for file in checkout.glob("rtpose*/rtpose*/__init__.py"))
-        for folder, _, names in os.walk(package, followlinks=True)
-        for name in names
-        if Path(folder).name != "__pycache__"
-    }
+    files = set()
+    for init_file in checkout.glob("rtpose*/rtpose*/__init__.py"):
+        package = init_file.parent
+        for folder, _, names in os.walk(package, followlinks=True):
+            relative_folder = Path(folder).relative_to(package.parent)
+            if relative_folder.name != "__pycache__":
+                files.update(relative_folder / name for name in names)
+    return files

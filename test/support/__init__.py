@@ -1,1 +1,1 @@
-"""Fixtures, emulated devices and measuring tools, for the tests and for `bench`."""
+"""Fixtures and emulated devices, for the tests and for `bench`."""

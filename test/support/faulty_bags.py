@@ -6,7 +6,7 @@ from rtpose_driver.recording.to_bag import write_bag
 
 
 def write_faulty_bag(source, path, fault):
-    """Radar and labels only. `fault` takes a frame's number and samples, and returns samples."""
+    """Writes the source's radar and labels. `fault` takes a frame's number and samples, and returns samples."""
     read = source.read
 
     def read_with_fault(number):

@@ -1,12 +1,13 @@
 """Radar scenes that share nothing with the product's simulator but the motion and the FMCW equation.
 
-Bodies, clutter and signal levels are modelled in other ways, to show whether a model leans on our habits.
+Bodies, clutter and signal levels are modelled in other ways, to show whether a model depends on our simulator.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Complex64, Complex128, Float64
 
 from rtpose_core.compute.parallel import parallel_map
 from rtpose_core.frames.frames import AdcFrame, Header
@@ -16,17 +17,30 @@ from rtpose_driver.simulator.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.motion import Motion
 
 THICKNESS = np.where(BONES[:, 1] == Joint.THORAX, 2.5, 1.0)
+"""Of each bone, relative to a limb."""
+NOISE_COUNTS = 10
+REFERENCE_RANGE_M = 4
+CLUTTER_BOX_M = ([1.5, -5, -1.09], [10, 5, 1.5])
+
+Places = Float64[np.ndarray, "time=3 scatterer 3"]
+"""In the radar's frame, at the start, middle and end of a frame's chirps."""
+Strengths = Complex128[np.ndarray, " scatterer"]
 
 
 class Style(NamedTuple):
+    """How bodies and the room echo."""
+
     points: int
+    """The number of scatterers on a body."""
     limb_radius_m: float
     body_counts: float
     """The ADC amplitude of a whole body at 4 m, beside noise of 10 counts."""
     clutter: int
+    """The number of scatterers in the room."""
     glint: bool = False
     """Bones echo most when seen from the side, and every echo's phase is drawn anew in each frame."""
     still: bool = False
+    """People keep their first pose."""
 
 
 STYLES = {
@@ -37,34 +51,69 @@ STYLES = {
 }
 
 
+class _Bodies:
+    """Scatterers at random places along the bones. Every body has the same places."""
+
+    def __init__(self, style: Style, rng: np.random.Generator) -> None:
+        bones = rng.choice(len(BONES), style.points, p=THICKNESS / THICKNESS.sum())
+        self._parents, self._children = BONES[bones].T
+        self._share_along = rng.random((style.points, 1))
+        self._aside_m = rng.normal(0, style.limb_radius_m / np.sqrt(2), (style.points, 3)) * THICKNESS[bones, None]
+
+    def places(self, joints: Float64[np.ndarray, "time=3 person 15 3"]) -> Places:
+        starts = joints[:, :, self._parents]
+        ends = joints[:, :, self._children]
+        return (starts + self._share_along * (ends - starts) + self._aside_m).reshape(3, -1, 3)
+
+    def glint(
+        self, joints: Float64[np.ndarray, "person 15 3"], places: Float64[np.ndarray, "scatterer 3"]
+    ) -> Float64[np.ndarray, " scatterer"]:
+        """The gain of each scatterer, which is highest where the radar sees its bone from the side."""
+        bones = (joints[:, self._children] - joints[:, self._parents]).reshape(-1, 3)
+        cosine = (bones * places).sum(axis=1) / np.linalg.norm(bones, axis=1) / np.linalg.norm(places, axis=1)
+        return 0.1 + (1 - cosine**2) ** 4
+
+
 def frames(
     radar: Radar, motions: Sequence[Motion], style: Style, count: int, rng: np.random.Generator
 ) -> Iterator[tuple[AdcFrame, Labels]]:
-    fmcw, chirp, origin = Fmcw(radar), radar.chirp, np.array(radar.mount.xyz_m)
-    bone = rng.choice(len(BONES), style.points, p=THICKNESS / THICKNESS.sum())
-    along = rng.random((style.points, 1))
-    aside = rng.normal(0, style.limb_radius_m / np.sqrt(2), (style.points, 3)) * THICKNESS[bone, None]
-    things = np.broadcast_to(rng.uniform([1.5, -5, -1.09], [10, 5, 1.5], (style.clutter, 3)), (3, style.clutter, 3))
-    noise = 10 * rng.standard_normal((chirp.loops * 2, *radar.frame_shape[1:], 2), np.float32)
+    """The ADC and the true skeletons of people who move as `motions` say."""
+    fmcw = Fmcw(radar)
+    chirp = radar.chirp
+    bodies = _Bodies(style, rng)
+    clutter_places = np.broadcast_to(rng.uniform(*CLUTTER_BOX_M, (style.clutter, 3)), (3, style.clutter, 3))
+    # Drawing noise is slow, so each frame picks its loops from this stock.
+    noise_stock = NOISE_COUNTS * rng.standard_normal((chirp.loops * 2, *radar.frame_shape[1:], 2), np.float32)
+    clutter_signal = fmcw.loop(_direct_paths(clutter_places, _speckle(style.clutter, rng), style), 0)
+    strengths = _speckle(style.points * len(motions), rng)
 
-    def echoes(places: np.ndarray, strength: np.ndarray) -> Paths:
-        return Paths(places, places, style.body_counts * strength * 16 / (places[1] ** 2).sum(axis=-1))
-
-    def speckle(size: int) -> np.ndarray:
-        return rng.normal(0, np.sqrt(0.5), (size, 2)) @ [1, 1j]
-
-    room, skin = fmcw.loop(echoes(things, speckle(style.clutter)), 0), speckle(style.points * len(motions))
     for number in range(count):
-        time_s = (number * chirp.frame_period_s + np.array([0, 0.5, 1]) * chirp.active_time_s) * (not style.still)
-        joints = np.stack([motion.joints(time_s) - origin for motion in motions], axis=1)
-        start, stop = joints[:, :, BONES[bone, 0]], joints[:, :, BONES[bone, 1]]
-        places, strength = (start + along * (stop - start) + aside).reshape(3, -1, 3), skin
+        start_s = number * chirp.frame_period_s
+        times_s = np.zeros(3) if style.still else start_s + np.array([0, 0.5, 1]) * chirp.active_time_s
+        joints = np.stack([motion.joints(times_s) - radar.mount.xyz_m for motion in motions], axis=1)
+        mid_frame_joints = joints[1]
+        places = bodies.places(joints)
         if style.glint:
-            axes = (stop - start)[1].reshape(-1, 3)
-            cosine = (axes * places[1]).sum(axis=1) / np.linalg.norm(axes, axis=1) / np.linalg.norm(places[1], axis=1)
-            strength = speckle(len(skin)) * (0.1 + (1 - cosine**2) ** 4)
-        paths = echoes(places, strength / np.sqrt(style.points))
-        signal = np.array(parallel_map(lambda loop, paths=paths: fmcw.loop(paths, loop) + room, range(chirp.loops)))  # type: ignore[misc]
-        samples = signal[..., None].view(np.float32) + noise[rng.permutation(len(noise))[: chirp.loops]]
-        frame = AdcFrame(Header(round(number * chirp.frame_period_s * 1e9)), number, np.rint(samples).astype(np.int16))
-        yield frame, Labels(tuple(Person(index, 1.0, pose) for index, pose in enumerate(joints[1])))
+            strengths = _speckle(len(strengths), rng) * bodies.glint(mid_frame_joints, places[1])
+        paths = _direct_paths(places, strengths / np.sqrt(style.points), style)
+
+        signal = _all_loops(fmcw, paths, chirp.loops) + clutter_signal
+        noise = noise_stock[rng.permutation(len(noise_stock))[: chirp.loops]]
+        samples = np.rint(signal[..., None].view(np.float32) + noise).astype(np.int16)
+        people = [Person(index, 1.0, pose) for index, pose in enumerate(mid_frame_joints)]
+        yield AdcFrame(Header(round(start_s * 1e9)), number, samples), Labels(tuple(people))
+
+
+def _speckle(count: int, rng: np.random.Generator) -> Strengths:
+    """Random complex strengths with a mean power of 1."""
+    return rng.normal(0, np.sqrt(0.5), (count, 2)) @ [1, 1j]
+
+
+def _direct_paths(places: Places, strengths: Strengths, style: Style) -> Paths:
+    """Straight to each scatterer and back. The amplitude falls with the square of the range."""
+    squared_ranges = (places[1] ** 2).sum(axis=-1)
+    return Paths(places, places, style.body_counts * strengths * REFERENCE_RANGE_M**2 / squared_ranges)
+
+
+def _all_loops(fmcw: Fmcw, paths: Paths, loops: int) -> Complex64[np.ndarray, "loop slot rx sample"]:
+    return np.array(parallel_map(lambda loop: fmcw.loop(paths, loop), range(loops)))

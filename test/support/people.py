@@ -12,6 +12,7 @@ STANDING = np.array([
 
 
 def person(x=4.0, y=0.0, score=0.9, person_id=0):
+    """The figure at this place on the floor, in the frame of a radar that is about 1 m high."""
     return Person(person_id, score, STANDING + np.array([x, y, -0.15]))
 
 

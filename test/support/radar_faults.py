@@ -1,4 +1,4 @@
-"""What goes wrong with a radar's ADC."""
+"""Adds the faults of real radars to sound ADC samples."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ Samples = Int16[np.ndarray, "loop slot rx sample 2"]
 
 
 def clipping_gain(samples: Samples, share: float, rail: int = 32767) -> float:
+    """The gain at which that share of the values passes the ADC's limit, `rail`."""
     return rail / float(np.quantile(np.abs(samples[::8]), 1 - share))
 
 
@@ -23,21 +24,21 @@ def clipped(samples: Samples, share: float, rail: int = 32767) -> Samples:
 def with_bursts(samples: Samples, share: float, length: int, seed: int = 0) -> Samples:
     """Another radar's sweep crosses that share of the chirps, at a random time in each."""
     rng = np.random.default_rng([seed, int(samples[0].sum()) % 1000])
-    loops, slots, receivers, count, _ = samples.shape
-    hit = samples.copy()
+    loops, slots, receivers, chirp_samples, _ = samples.shape
+    damaged = samples.copy()
     sweep_rad = np.pi * (np.arange(length) - length / 2) ** 2 / length + np.arange(receivers)[:, None]
     for loop, slot in np.argwhere(rng.random((loops, slots)) < share):
-        start = rng.integers(count - length + 1)
+        start = rng.integers(chirp_samples - length + 1)
         phase = sweep_rad + rng.uniform(0, 2 * np.pi)
         burst = 8000 * np.stack([np.cos(phase), np.sin(phase)], axis=-1)
-        hit[loop, slot, :, start : start + length] += burst.astype(np.int16)
-    return hit
+        damaged[loop, slot, :, start : start + length] += burst.astype(np.int16)
+    return damaged
 
 
 def with_dead(
     samples: Samples, slots: Sequence[int] = (), receivers: Sequence[int] = (), noise_counts: float = 15
 ) -> Samples:
-    """These give only noise."""
+    """The transmitters of these slots, and these receivers, give only noise."""
     dead = np.zeros(samples.shape[1:3], bool)
     dead[list(slots)] = True
     dead[:, list(receivers)] = True

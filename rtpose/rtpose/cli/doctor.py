@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""The `doctor` command."""
 
 import json
 from pathlib import Path
@@ -15,12 +15,15 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Check this machine's set-up, and say how to fix it. It exits with 1 on an error, and 0 on warnings."""
-    from rtpose.workflows.doctor import findings
+    from rtpose.workflows.doctor import run_checks
 
-    found = list(findings(folder.absolute(), rig))
+    findings = run_checks(folder.absolute(), rig)
     if as_json:
-        print(json.dumps([finding._asdict() for finding in found], indent=2))
+        print(json.dumps([finding._asdict() for finding in findings], indent=2))
     else:
-        for check, level, text, fix in found:
-            print(f"{level:8}{check}: {text}" + (f"\n{'':8}fix: {fix}" if fix else ""))
-    raise Exit(int(any(finding.level == "error" for finding in found)))
+        for finding in findings:
+            print(f"{finding.level:8}{finding.check}: {finding.found}")
+            if finding.fix:
+                print(f"        fix: {finding.fix}")
+    if any(finding.level == "error" for finding in findings):
+        raise Exit(1)

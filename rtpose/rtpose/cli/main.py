@@ -1,17 +1,39 @@
-"""`rtpose`."""
+"""The `rtpose` program: the table of its commands, and its entry point."""
 
 import atexit
 import gc
+from collections.abc import Callable
 from typing import Annotated
 
-import typer
+from typer import Exit, Option, Typer
 
 from rtpose.cli import bringup, calibrate, doctor, export, labels, learning, processing, recordings, review
 from rtpose_core.errors import exit_on_input_error
 
-app = typer.Typer(
-    help="Human poses from raw radar.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
+COMMANDS: dict[str, Callable[..., None] | Typer] = {
+    "bringup": bringup.bringup,
+    "simulate": recordings.simulate,
+    "import": recordings.import_source,
+    "info": recordings.info,
+    "tensor": processing.tensor,
+    "points": processing.points,
+    "infer": processing.infer,
+    "annotate": labels.annotate,
+    "review": review.review,
+    "convert": learning.convert,
+    "train": learning.train,
+    "evaluate": learning.evaluate,
+    "benchmark": learning.benchmark,
+    "rig": recordings.print_rig,
+    "doctor": doctor.doctor,
+    "calibrate": calibrate.app,
+    "export": export.app,
+}
+"""In the order of `--help`. A command is a function, or a `Typer` of its own if it has subcommands.
+
+The function's parameters are the command's options, and its docstring is the help. It imports heavy libraries in its
+body, so that `rtpose --help` stays instant.
+"""
 
 
 def _print_version(asked: bool) -> None:
@@ -19,40 +41,30 @@ def _print_version(asked: bool) -> None:
         from importlib.metadata import version
 
         print(f"rtpose {version('rtpose')}")
-        raise typer.Exit
+        raise Exit
 
 
-@app.callback()
-def _common(
-    _version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
-    ] = False,
-) -> None:
-    pass
+Version = Annotated[bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)]
 
 
-app.command()(bringup.bringup)
-app.command()(recordings.simulate)
-app.command("import")(recordings.import_source)
-app.command()(recordings.info)
-app.command()(processing.tensor)
-app.command()(processing.points)
-app.command()(processing.infer)
-app.command()(labels.annotate)
-app.command()(review.review)
-app.command()(learning.convert)
-app.command()(learning.train)
-app.command()(learning.evaluate)
-app.command()(learning.benchmark)
-app.command("rig")(recordings.print_rig)
-app.command()(doctor.doctor)
-app.add_typer(calibrate.app, name="calibrate")
-app.add_typer(export.app, name="export")
+def _rtpose(_version: Version = False) -> None:
+    """Human poses from raw radar."""
+
+
+def build_app() -> Typer:
+    app = Typer(callback=_rtpose, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for name, command in COMMANDS.items():
+        if isinstance(command, Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def main() -> None:
-    # Searching torch's objects for cycles, while they are imported and again at exit, takes half a second.
+    # The garbage collector would search torch's objects while they are imported, and again at exit. That takes 0.5 s.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    app = build_app()
     with exit_on_input_error():
         app()

@@ -1,11 +1,14 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that several commands share.
+
+Each is a type that a command gives to one of its parameters, as in `force: options.Force = False`.
+"""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypedDict, TypeVar, Unpack
 
 from typer import Argument, Option
 
@@ -19,6 +22,7 @@ SOURCE_HELP = (
 DEVICE_HELP = "For networks and dense tensors: auto, cpu, cuda or cuda:N."
 RADAR = "The radar"
 SCENE = "The scene, when the source is sim"
+"""The titles of two panels in the help."""
 
 Source = Annotated[str, Argument(metavar="SOURCE", help=SOURCE_HELP)]
 Inputs = Annotated[
@@ -85,33 +89,33 @@ Motions = Annotated[
 ]
 Seed = Annotated[int | None, Option(help="Chooses room, bodies and motion. Default: 0.", rich_help_panel=SCENE)]
 
-Scene = dict[str, Any]
-SCENE_OPTIONS = {"seconds": Seconds, "people": People, "actions": Actions, "motions": Motions, "seed": Seed}
-RADAR_OPTIONS = {
-    "rig": Rig,
-    "calibration": Calibration,
-    "profile": Profile,
-    "height": Height,
-    "tilt": Tilt,
-    "points_topic": PointsTopic,
-}
-
 Command = Callable[..., None]
+Value = TypeVar("Value")
+
+
+class Scene(TypedDict, total=False):
+    """The options that describe a simulated scene. A command gets them through `with_scene`."""
+
+    seconds: Seconds
+    people: People
+    actions: Actions
+    motions: Motions
+    seed: Seed
 
 
 @dataclass(frozen=True)
 class Radar:
-    """What the options say about the radar, for every command that reads a source."""
+    """The options that describe the radar. Every command that reads a source gets them through `with_radar`."""
 
-    rig: str | None = None
-    calibration: str | None = None
-    profile: str | None = None
-    height: float | None = None
-    tilt: float | None = None
-    points_topic: str | None = None
+    rig: Rig = None
+    calibration: Calibration = None
+    profile: Profile = None
+    height: Height = None
+    tilt: Tilt = None
+    points_topic: PointsTopic = None
 
-    def spec(self, location: str | Path | None, **scene: Any) -> "SourceSpec":
-        """With no location it is the simulator, whatever files there are."""
+    def spec(self, location: str | Path | None, **scene: Unpack[Scene]) -> "SourceSpec":
+        """The source at this location, with this radar. None means the simulator, even if a file is named sim."""
         from rtpose_driver.sources.opening import SourceSpec
 
         return SourceSpec.of(
@@ -127,32 +131,42 @@ class Radar:
 
 
 def with_scene(command: Command) -> Command:
-    """Offers a command's `scene` parameter as the scene options."""
-    return _with_group(command, "scene", SCENE_OPTIONS, dict)
+    """Shows a command's `scene` parameter to the user as one option for each field of `Scene`."""
+    return _with_option_group(command, "scene", Scene)
 
 
 def with_radar(command: Command) -> Command:
-    """Offers a command's `radar` parameter as --rig, --calibration, --profile, --height, --tilt and --points-topic."""
-    return _with_group(command, "radar", RADAR_OPTIONS, Radar)
+    """Shows a command's `radar` parameter to the user as one option for each field of `Radar`."""
+    return _with_option_group(command, "radar", Radar)
 
 
-def _with_group(command: Command, parameter: str, group: dict[str, Any], gathered: Callable[..., Any]) -> Command:
-    """Typer has no groups of options. A command that declares one of them itself gets its value too."""
-    own = {name: one for name, one in inspect.signature(command).parameters.items() if name != parameter}
+def _with_option_group(command: Command, group_parameter: str, group: type) -> Command:
+    """Typer has no groups of options, and reads a command's options from its signature.
+
+    So this returns a function whose signature lists the group's fields in place of `group_parameter`. That function
+    packs their values into the group, and calls the command. If the command has a parameter of its own with the name
+    of a field, that declares the option, and both get its value.
+    """
+    fields = inspect.get_annotations(group)
+    own_parameters = dict(inspect.signature(command).parameters)
+    del own_parameters[group_parameter]
 
     @wraps(command)
-    def gathering(**values: Any) -> None:
-        values[parameter] = gathered(**{name: values[name] for name in group})
-        command(**{name: values[name] for name in (parameter, *own)})
+    def call_with_group(**values: object) -> None:
+        arguments = {name: values[name] for name in own_parameters}
+        arguments[group_parameter] = group(**{name: values[name] for name in fields})
+        command(**arguments)
 
-    shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in group.items()
-        if name not in own
+    added_parameters = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in fields.items()
+        if name not in own_parameters
     ]
-    gathering.__signature__ = inspect.Signature([*own.values(), *shared])  # type: ignore[attr-defined]
-    return gathering
+    signature = inspect.Signature([*own_parameters.values(), *added_parameters])
+    call_with_group.__signature__ = signature  # type: ignore[attr-defined]
+    return call_with_group
 
 
-def given(**values: Any) -> dict[str, Any]:
+def given(**values: Value | None) -> dict[str, Value]:
+    """The options that the user gave: those that are not None."""
     return {name: value for name, value in values.items() if value is not None}

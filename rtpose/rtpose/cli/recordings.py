@@ -1,8 +1,8 @@
-"""`simulate`, `import`, `info` and `rig`."""
+"""The commands that write and describe recordings and rigs: `simulate`, `import`, `info` and `rig`."""
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -12,13 +12,13 @@ from rtpose_core.errors import InputError, printable
 if TYPE_CHECKING:
     from rtpose_driver.sources.source import Source
 
-Bag = Annotated[Path, Argument(metavar="BAG", help="The bag to write: a folder, or one file if it ends in .mcap.")]
+NewBag = Annotated[Path, Argument(metavar="BAG", help="The bag to write: a folder, or one file if it ends in .mcap.")]
 
 
 @options.with_scene
 def simulate(
     scene: options.Scene,
-    bag: Bag,
+    bag: NewBag,
     rig: options.Rig = None,
     profile: options.Profile = None,
     height: options.Height = None,
@@ -29,7 +29,8 @@ def simulate(
     from rtpose_core.bags.writer import check_bag_output
     from rtpose_driver.recording.to_bag import write_bag
 
-    spec = options.Radar(rig=rig, profile=profile, height=height, tilt=tilt).spec(None, **scene)
+    radar = options.Radar(rig=rig, profile=profile, height=height, tilt=tilt)
+    spec = radar.spec(None, **scene)
     check_bag_output(bag, force=force, inputs=spec.inputs())
     write_bag(spec.open(), bag, force=force)
 
@@ -38,8 +39,8 @@ def simulate(
 def import_source(
     radar: options.Radar,
     source: options.Source,
-    bag: Bag,
-    other: options.OtherBag = None,
+    bag: NewBag,
+    other_bag: options.OtherBag = None,
     force: options.Force = False,
 ) -> None:
     """Write a source as a standard rosbag2 MCAP bag that describes itself."""
@@ -49,15 +50,15 @@ def import_source(
     from rtpose_driver.sources.opening import opened
 
     spec = radar.spec(source)
-    check_bag_output(bag, force=force, inputs=[*spec.inputs(), other])
-    if other and not radar.rig:
+    check_bag_output(bag, force=force, inputs=[*spec.inputs(), other_bag])
+    if other_bag and not radar.rig:
         raise InputError("--with needs --rig, which says where the other sensors sit")
-    frames = opened(spec, check_all=True)
-    if other and radar.rig:
+    recording = opened(spec, check_all=True)
+    if other_bag and radar.rig:
         from rtpose.workflows.join import joined
 
-        frames = joined(frames, other, load_rig(radar.rig))
-    write_bag(frames, bag, force=force)
+        recording = joined(recording, other_bag, load_rig(radar.rig))
+    write_bag(recording, bag, force=force)
 
 
 @options.with_radar
@@ -70,27 +71,34 @@ def info(radar: options.Radar, source: options.Source, as_json: options.Json = F
         print(json.dumps({"version": 1} | facts, indent=2))
         return
     for name, value in facts.items():
-        if isinstance(value, list) and value:
-            print(f"{name}:", *map(_in_a_line, value), sep="\n  ")
-        elif isinstance(value, dict) and any(isinstance(part, dict) for part in value.values()):
-            print(f"{name}:", *(f"{_in_a_line(key)}: {_in_a_line(part)}" for key, part in value.items()), sep="\n  ")
+        if lines := _nested_lines(value):
+            print(f"{name}:", *lines, sep="\n  ")
         else:
             print(f"{name}: {_in_a_line(value)}")
 
 
-def _health_facts(source: "Source") -> dict[str, Any]:
+def _health_facts(source: "Source") -> dict[str, object]:
     from rtpose_processing.health.summary import health_summary
 
     return health_summary(source.name, source.adc_info, source.adc, source.complete_numbers)
 
 
-def _in_a_line(value: Any) -> str:
-    if isinstance(value, dict) and value:
-        return ", ".join(f"{key} {_in_a_line(part)}" for key, part in value.items())
+def _nested_lines(value: object) -> list[str]:
+    """A line for each item of a list, or of a dictionary that holds dictionaries. Other values need no lines."""
+    if isinstance(value, list):
+        return [_in_a_line(item) for item in value]
+    if isinstance(value, dict) and any(isinstance(item, dict) for item in value.values()):
+        return [f"{_in_a_line(key)}: {_in_a_line(item)}" for key, item in value.items()]
+    return []
+
+
+def _in_a_line(value: object) -> str:
+    if value in (None, [], {}):
+        return "none"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_in_a_line(item)}" for key, item in value.items())
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if value is None or value in ([], {}):
-        return "none"
     return printable(str(value))
 
 
@@ -110,4 +118,5 @@ def print_rig(
     from rtpose_driver.ti.dca1000.board import read_profile
     from rtpose_driver.ti.profiles.profile import with_profile
 
-    print(rig_text(name, with_profile(load_rig(name), read_profile(profile))), end="")
+    rig = with_profile(load_rig(name), read_profile(profile))
+    print(rig_text(name, rig), end="")

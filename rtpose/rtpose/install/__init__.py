@@ -1,1 +1,1 @@
-"""Checking and completing an install."""
+"""Completes an install: optional dependencies, and the build of the messages."""

@@ -1,0 +1,3 @@
+from rtpose.workflows.doctor import check_middleware as dds
+
+__all__ = ["dds"]
