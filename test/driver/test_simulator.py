@@ -9,7 +9,7 @@ from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.motion import read_motions
-from rtpose_driver.simulator.options import Action, SceneOptions
+from rtpose_driver.simulator.options import BASIC_ACTIONS, Action, SceneOptions
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.points.cfar import PointFinder
@@ -41,7 +41,7 @@ def test_a_seed_decides_everything(small_rig):
     assert not np.array_equal(first, other)
 
 
-@pytest.mark.parametrize("action", Action)
+@pytest.mark.parametrize("action", BASIC_ACTIONS)
 def test_four_people_stay_in_range_with_rigid_bones_and_loop_smoothly(action):
     scene = Scene.drawn(SceneOptions(people=4, actions=[action], seed=5), RIG.radar.mount)
     joints = np.array([scene.joints(time_s) for time_s in np.arange(0, 10.05, 0.1)])

@@ -1,11 +1,12 @@
 """Flesh on a skeleton: capsules for light, and scatterers on those capsules for radar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Complex128, Float64, Int64
 
 from rtpose_core.people.skeleton import Joint
+from rtpose_driver.simulator.people.stature import CHILD_HEAD, TYPICAL_STATURE_M, proportion
 
 J = Joint
 SKIN, SHIRT, TROUSERS = range(3)
@@ -31,6 +32,9 @@ PARTS = (
 FIRST, SECOND, FROM, TO, RADIUS_M, COLOUR = (np.array(column) for column in zip(*PARTS, strict=True))
 SCATTERERS = (60, 700)
 RCS_M2 = (0.3, 1.5)
+HEAD_PART = 6
+CHILD_FLESH = 1.1
+"""The smallest child is this much plumper for its height than an adult."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,14 @@ class Body:
             matte=np.exp(rng.uniform(np.log(0.15), np.log(3))),
             gloss=rng.uniform(2, 30),
         )
+
+    def resized(self, stature_m: float) -> "Body":
+        """An adult's body at this stature. The radar cross section follows the area of the skin."""
+        size = stature_m / TYPICAL_STATURE_M
+        girth = size * proportion(CHILD_FLESH, stature_m)
+        radius_m = self.radius_m * girth
+        radius_m[HEAD_PART] = self.radius_m[HEAD_PART] * size * proportion(CHILD_HEAD, stature_m)
+        return replace(self, radius_m=radius_m, reflectivity=self.reflectivity * np.sqrt(size * girth))
 
     def capsules(self, joints: Float64[np.ndarray, "15 3"]) -> Float64[np.ndarray, "part 7"]:
         return np.column_stack([*_ends(joints), self.radius_m])

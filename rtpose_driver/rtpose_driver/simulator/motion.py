@@ -11,7 +11,7 @@ from tokenize import TokenError
 
 import numpy as np
 from jaxtyping import Float64
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import BSpline, make_interp_spline
 from scipy.ndimage import gaussian_filter1d
 
 from rtpose_core.errors import InputError
@@ -19,6 +19,7 @@ from rtpose_core.people.skeleton import Joint, checked_joints
 from rtpose_core.rig.transforms import transformed
 from rtpose_core.schema import read_limited
 from rtpose_driver.simulator.bvh import read_bvh
+from rtpose_driver.simulator.geometry import Block
 
 SAMPLE_RATE_HZ = 60.0
 MAX_ARRAY_BYTES = 2**28
@@ -42,14 +43,21 @@ class Motion:
     seat_m: Float64[np.ndarray, "3"] | None = None
     """The middle of the seat of a chair that this motion needs."""
     subject: str | None = None
+    furniture: tuple[Block, ...] = ()
+    """The seats and beds that this motion needs, where they have a shape of their own."""
+
+    @property
+    def seconds(self) -> float:
+        return (len(self.samples) - 1) / SAMPLE_RATE_HZ
 
     @cached_property
-    def _spline(self) -> CubicSpline:
-        return CubicSpline(np.arange(len(self.samples)) / SAMPLE_RATE_HZ, self.samples)
+    def _spline(self) -> BSpline:
+        return make_interp_spline(np.arange(len(self.samples)) / SAMPLE_RATE_HZ, self.samples, check_finite=False)
 
     def _own_time(self, time_s: np.ndarray) -> np.ndarray:
-        length_s = (len(self.samples) - 1) / SAMPLE_RATE_HZ
-        return time_s % length_s if self.repeats else length_s - np.abs(time_s % (2 * length_s) - length_s)
+        if self.repeats:
+            return time_s % self.seconds
+        return self.seconds - np.abs(time_s % (2 * self.seconds) - self.seconds)
 
     def joints(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 15 3"]:
         return self._spline(self._own_time(time_s))
@@ -60,7 +68,13 @@ class Motion:
 
     def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Motion":
         seat_m = None if self.seat_m is None else transformed(matrix, self.seat_m)
-        return replace(self, samples=transformed(matrix, self.samples), seat_m=seat_m)
+        furniture = tuple(block.moved(matrix) for block in self.furniture)
+        return replace(self, samples=transformed(matrix, self.samples), seat_m=seat_m, furniture=furniture)
+
+    def scaled_furniture(self, factor: float) -> "Motion":
+        """The same samples, with the chair and the other furniture scaled about the origin."""
+        seat_m = None if self.seat_m is None else self.seat_m * factor
+        return replace(self, seat_m=seat_m, furniture=tuple(block.scaled(factor) for block in self.furniture))
 
 
 @lru_cache(maxsize=256)

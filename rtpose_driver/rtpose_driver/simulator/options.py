@@ -20,9 +20,20 @@ class Action(StrEnum):
     RANDOM_POSE = "random-pose"
     EXERCISE = "exercise"
     STILL = "still"
+    SIT = "sit"
+    SIT_STILL = "sit-still"
+    STAND_STILL = "stand-still"
+    BEND = "bend"
+    FALL = "fall"
+    LIE = "lie"
+    WALK_STOP = "walk-stop"
+    WORKOUT = "workout"
+    PACE = "pace"
 
 
-PAPER_ACTIONS = tuple(action for action in Action if action not in (Action.EXERCISE, Action.STILL))
+PAPER_ACTIONS = (Action.WALK, Action.WALK_WAVE, Action.WALK_SIT, Action.WAVE, Action.LIFT_LEG, Action.RANDOM_POSE)
+BASIC_ACTIONS = (*PAPER_ACTIONS, Action.EXERCISE, Action.STILL)
+"""The demo model and the annotator's pose prior were trained on these."""
 
 
 class SceneOptions(Frozen):

@@ -1,0 +1,1 @@
+"""Simulated people: how they are built and how they move."""
