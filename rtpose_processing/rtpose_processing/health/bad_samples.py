@@ -4,7 +4,7 @@ import numpy as np
 
 from rtpose_core.compute.parallel import leaf_kernel
 from rtpose_processing.channel_calibration import CLIPPING_COUNTS
-from rtpose_processing.health.sample_survey import LEAST_SIGMA, Marks, Survey, Values
+from rtpose_processing.health.sample_statistics import LEAST_SIGMA, Marks, Survey, Values
 
 LEAST_AT_RAIL = 16
 RAIL_BAND = 0.01

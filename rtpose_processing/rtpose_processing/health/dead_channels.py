@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float32, Int64
 
 from rtpose_core.compute.parallel import leaf_kernel
 from rtpose_core.rig.radar import Radar
-from rtpose_processing.health.sample_survey import FULL_SCALE, Survey, Values, read_only
+from rtpose_processing.health.sample_statistics import FULL_SCALE, Survey, Values, read_only
 from rtpose_processing.health.still_echoes import StillEchoes
 from rtpose_processing.spectra.aperture import VirtualArray
 from rtpose_processing.spectra.small_products import product

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 from jaxtyping import Bool, Float32, Int64
 
-from rtpose_processing.health.sample_survey import GOLDEN_RATIO, LEAST_SIGMA, Values
+from rtpose_processing.health.sample_statistics import GOLDEN_RATIO, LEAST_SIGMA, Values
 
 CHIRPS = 64
 QUARTILE_IN_MEANS = 0.288

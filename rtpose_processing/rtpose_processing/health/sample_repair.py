@@ -10,7 +10,7 @@ from jaxtyping import Float32
 
 from rtpose_core.compute.parallel import kernel, parallel_map, slices
 from rtpose_core.frames.sampling import spread
-from rtpose_processing.health.sample_survey import Marks, Values
+from rtpose_processing.health.sample_statistics import Marks, Values
 from rtpose_processing.spectra.range_doppler import CHANNELS_PER_TASK, hann
 
 CHANNELS_FOR_SPECTRUM = 8

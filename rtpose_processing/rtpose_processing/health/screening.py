@@ -12,7 +12,7 @@ from rtpose_processing.health.bad_samples import burst_values, clipped_values
 from rtpose_processing.health.dead_channels import dead_channels, named, stand_in_gains, with_gains
 from rtpose_processing.health.noise_floor import NoiseFloor
 from rtpose_processing.health.sample_repair import MOST_UNKNOWNS, repair_samples
-from rtpose_processing.health.sample_survey import FULL_SCALE, Survey, Values, read_only
+from rtpose_processing.health.sample_statistics import FULL_SCALE, Survey, Values, read_only
 from rtpose_processing.health.still_echoes import StillEchoes, StillEchoFinder
 from rtpose_processing.spectra.aperture import VirtualArray
 from rtpose_processing.spectra.range_doppler import hann

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Complex64, Float32
 
 from rtpose_core.compute.parallel import leaf_kernel
 from rtpose_core.rig.radar import RadarInfo
-from rtpose_processing.health.sample_survey import Values
+from rtpose_processing.health.sample_statistics import Values
 from rtpose_processing.points.cfar import BLIND_BINS
 from rtpose_processing.spectra.range_doppler import hann
 
