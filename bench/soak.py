@@ -15,7 +15,7 @@ import numpy as np
 from bench.measuring import print_row
 from bench.workspace import RATE_HZ
 from rtpose.graph.ros_requirements import why_no_ros
-from rtpose_core.messages import topics
+from rtpose_core import topics
 from support.graph import Process, Programs
 from support.listener import Listener
 from support.resource_growth import Samples, growth_faults, trends

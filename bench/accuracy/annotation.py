@@ -9,7 +9,7 @@ from bench.measuring import print_row
 from bench.workspace import Workspace
 from rtpose_core.people.skeleton import Status
 from rtpose_core.rig.rig import PAPER_RIG, load_rig
-from rtpose_driver.simulator.options import Action, SceneOptions
+from rtpose_driver.simulator.options import BASIC_ACTIONS, SceneOptions
 from rtpose_driver.sources.simulation import Simulation
 from rtpose_inference.evaluation.metrics import Scores
 from support.annotation_scenes import Setting, automatic_labels, scored_errors, tallied
@@ -47,7 +47,7 @@ def _scenes(folder: Path, count: int) -> list[SceneOptions]:
 
     They have a walker and one of the paper's actions, any two actions, or a CMU subject that the pose prior never saw.
     """
-    kinds = [SceneOptions(), SceneOptions(actions=tuple(Action))]
+    kinds = [SceneOptions(), SceneOptions(actions=BASIC_ACTIONS)]
     if motions := unseen_motions(folder):
         kinds.append(SceneOptions(motions=(motions,)))
     return [

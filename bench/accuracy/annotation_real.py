@@ -16,8 +16,8 @@ from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import Joint, Labels, bone_lengths
 from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.annotation.annotate import annotate
-from rtpose_dataset.annotation.detector import PERSON_MODEL, POSE_MODEL, Detector
-from rtpose_dataset.annotation.keypoints import Keypoints, our_joints
+from rtpose_dataset.annotation.detection.detector import PERSON_MODEL, POSE_MODEL, Detector
+from rtpose_dataset.annotation.detection.keypoints import Keypoints, our_joints
 from rtpose_dataset.annotation.recording import Recording
 
 PICTURES = DATA / "people"

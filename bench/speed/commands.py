@@ -9,9 +9,9 @@ from pathlib import Path
 from bench.measuring import Run, peak_mb, print_row, run_rtpose
 from bench.speed.scaling import LARGE, SMALL, print_growth
 from bench.workspace import LONG_S, RATE_HZ, SHORT_S, Workspace
-from rtpose_core.messages.topics import SIDES
 from rtpose_core.rig.rig import PAPER_RIG, Rig, load_rig
 from rtpose_core.rig.rig_text import rig_text
+from rtpose_core.topics import SIDES
 from rtpose_driver.sources.opening import SourceSpec
 from support import rigs
 from support.browser import announced, reviewing

@@ -6,15 +6,17 @@ import time
 from contextlib import ExitStack, closing
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Final
 
 from bench.measuring import print_row, run_rtpose
 from bench.skipping import skip_without_ros
 from bench.workspace import RATE_HZ, Workspace
 from rtpose_core.frames.frames import AdcFrame
-from rtpose_core.rig.rig import Dca1000, Rig, load_rig
+from rtpose_core.rig.rig import PAPER_RIG, Dca1000, Rig, load_rig
 from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.sources.cascade import CHIPS
 from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.sources.source import Source
 from support.dca1000_card import Card, on_the_wire, packets
 from support.graph import Process, Programs
 
@@ -22,7 +24,8 @@ SECONDS = 20
 BOARD = "awr1843boost"
 BOARD_LOOPS = 128
 BOARD_PERIOD_S = 0.0415
-CARD = Dca1000(lanes=2, sample_order="qi")
+LANES: Final = 2
+SAMPLE_ORDER: Final = "qi"
 RECEIVERS_ON_A_CHIP = 4
 
 
@@ -37,8 +40,14 @@ def _print_report(what: str, frames_sent: int, report_file: Path) -> None:
     print_row(
         what,
         f"{report['frames_out']} of {frames_sent} frames; {report['incomplete']} damaged, {report['lost']} lost, "
-        f"{report['dropped']} dropped; p95 {report['latency_ms']['p95']:.0f} ms",
+        f"{report['withheld']} withheld, {report['dropped']} dropped; p95 {report['latency_ms']['p95']} ms",
     )
+
+
+def _write_calibrated_rig(path: Path, name: str, rig: Rig, source: Source) -> None:
+    """Raw ADC does not carry the simulated radar's calibration, and without it every frame would be withheld."""
+    calibrated_rig = rig.model_copy(update={"calibration": source.adc_info.calibration})
+    path.write_text(rig_text(name, calibrated_rig))
 
 
 def _fast_board() -> Rig:
@@ -46,7 +55,7 @@ def _fast_board() -> Rig:
     board = load_rig(BOARD)
     chirp = board.radar.chirp.model_copy(update={"loops": BOARD_LOOPS, "frame_period_s": BOARD_PERIOD_S})
     radar = board.radar.model_copy(update={"chirp": chirp})
-    return board.model_copy(update={"radar": radar, "dca1000": CARD})
+    return board.model_copy(update={"radar": radar, "dca1000": Dca1000(lanes=LANES, sample_order=SAMPLE_ORDER)})
 
 
 def _measure_dca1000(workspace: Workspace) -> None:
@@ -59,8 +68,9 @@ def _measure_dca1000(workspace: Workspace) -> None:
     run_rtpose("train", bag, "--out", model, "--steps", 30)
 
     source = SourceSpec(location=str(bag)).open()
+    _write_calibrated_rig(rig_file, BOARD, rig, source)
     samples = [source.adc(number).samples for number in source.complete_numbers]
-    frames = [on_the_wire(frame, CARD.lanes, CARD.sample_order) for frame in samples]
+    frames = [on_the_wire(frame, LANES, SAMPLE_ORDER) for frame in samples]
     frames_sent = round(SECONDS / BOARD_PERIOD_S)
     bursts = list(packets(islice(cycle(frames), frames_sent)))
     first_start = threading.Lock()
@@ -100,11 +110,13 @@ def _measure_growing_capture(workspace: Workspace) -> None:
     paths = [folder / f"{chip}_0000_data.bin" for chip in CHIPS]
     frames = [_bytes_of_each_chip(frame) for frame in workspace.frames]
     frames_sent = RATE_HZ * SECONDS
+    rig_file = workspace.folder / "cascade.yaml"
+    _write_calibrated_rig(rig_file, PAPER_RIG, load_rig(PAPER_RIG), workspace.source)
     report = workspace.folder / "follow.json"
     with ExitStack() as stack:
         files = [stack.enter_context(path.open("wb", buffering=0)) for path in paths]
         programs = stack.enter_context(closing(Programs()))
-        source = ["--source", folder, "--follow", "--rig", "rtpose", "--calibration", "none"]
+        source = ["--source", folder, "--follow", "--rig", rig_file]
         process = programs.bringup(*source, "--model", "demo", "--duration", SECONDS + 1, "--report", report)
         _wait_until_following(process)
         started_s = time.monotonic()

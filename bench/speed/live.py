@@ -12,8 +12,8 @@ import numpy as np
 from bench.measuring import peak_mb, print_row, run_rtpose
 from bench.skipping import SkippedError, skip_without_ros
 from bench.workspace import RATE_HZ, Workspace
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import read_header
+from rtpose_core import topics
+from rtpose_core.messages.headers import read_header
 from support.graph import Graph, Process, Programs
 from support.hosts import Network, why_no_hosts
 

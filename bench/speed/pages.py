@@ -13,7 +13,7 @@ from bench.measuring import peak_mb, print_row
 from bench.skipping import SkippedError, skip_without_ros
 from bench.workspace import LONG_S, Workspace
 from rtpose_core.people.skeleton import Labels
-from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_driver.sources.opening import SourceSpec
 from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page, reviewing
 from support.graph import Programs

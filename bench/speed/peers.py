@@ -14,7 +14,8 @@ from rtpose_core.rig.radar import Radar
 from rtpose_inference.pose_network import PoseNetwork
 
 XWR_CUBE = "xwr: ADC to a polar 64 x 32 x 128 x 256 cube"
-XWR_CALLS_A_TURN = 3
+XWR_CALLS_A_TURN = 6
+"""After a pause, xwr's first two to four calls are slow, while the kernel hands out the pages of its large arrays."""
 
 
 class XwrCascade(RSPNumpy):
@@ -44,7 +45,7 @@ class XwrCascade(RSPNumpy):
         return self(signal[None])
 
     def fastest_ms(self) -> float:
-        """The fastest of a few calls in a row. Page faults in its large arrays can slow a call fourfold."""
+        """The fastest of several calls in a row."""
         return min(times_ms(self.cube, self._samples))
 
 
