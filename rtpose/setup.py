@@ -20,7 +20,7 @@ setup(
             "rtpose = rtpose.cli.main:main",
             "graph = rtpose.nodes.graph:main",
             "tensor = rtpose.nodes.tensor:main",
-            "launch_plan = rtpose.graph.plan:main",
+            "launch_plan = rtpose.graph.launch_processes:main",
         ]
     },
 )

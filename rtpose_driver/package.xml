@@ -14,8 +14,7 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>sensor_msgs_py</exec_depend>
   <exec_depend>std_msgs</exec_depend>
-  <exec_depend>tf2_ros_py</exec_depend>
-  <exec_depend>tf_transformations</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- What Ubuntu 24.04 lacks, or has too old, comes from pip: the root pyproject.toml lists it. -->

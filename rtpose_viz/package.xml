@@ -16,6 +16,8 @@
   <exec_depend>message_filters</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
 
   <!-- What Ubuntu 24.04 lacks, or has too old, comes from pip: the root pyproject.toml lists it. -->
   <exec_depend>python3-matplotlib</exec_depend>

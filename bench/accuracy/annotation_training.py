@@ -11,6 +11,7 @@ from rtpose_dataset.store import dataset as store
 from rtpose_dataset.store.convert import convert
 from rtpose_dataset.store.inputs import checked_sources
 from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
+from rtpose_dataset.store.stored_sequence import write_sequence
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.evaluation.metrics import Scores
@@ -79,5 +80,5 @@ def _copy_with_automatic_labels(true_dataset: Path, specs: Sequence[SourceSpec],
         source = specs[index].open()
         labels = automatic_labels(source, rig, SETTING, copy.parent, index)
         tallies.append(tallied(labels, source))
-        store.write_sequence(store.sequence_folder(copy, index), _Relabelled(sequence, labels), lambda: None)
+        write_sequence(store.sequence_folder(copy, index), _Relabelled(sequence, labels), lambda: None)
     print(f"Labels of {TRAINING_SCENES} scenes of {SECONDS} s:\n  {Scores.of(tallies).summary()}", flush=True)
