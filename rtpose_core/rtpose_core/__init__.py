@@ -1,1 +1,1 @@
-"""What every rtpose package shares: the rig, grids, frames, skeletons, messages and bags."""
+"""What every rtpose package shares: the rig, grids, frames, skeletons, labels, messages and bags."""

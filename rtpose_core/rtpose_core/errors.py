@@ -9,7 +9,7 @@ KEPT_CHARACTERS = 1000
 
 
 def printable(text: str) -> str:
-    """Text that is quoted from a file must not steer the terminal."""
+    """The text with its control characters escaped, so that a quote from a file cannot control the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
@@ -17,7 +17,7 @@ class InputError(Exception):
     """A file, message or option cannot be used. The text names the cause and, if there is one, the remedy."""
 
     def __str__(self) -> str:
-        """It may quote a damaged file, which must not flood the terminal."""
+        """The text may quote a damaged file, so it is shortened and made printable."""
         text = super().__str__()
         if len(text) > 2 * KEPT_CHARACTERS:
             text = f"{text[:KEPT_CHARACTERS]} ... {text[-KEPT_CHARACTERS:]}"
@@ -30,7 +30,10 @@ class WithheldError(InputError):
 
 @contextmanager
 def exit_on_input_error(interrupted: int = 130) -> Iterator[None]:
-    """One message and exit 1, with no traceback. SIGTERM unwinds as Ctrl-C does, so scratch files are removed."""
+    """Turns bad input into one message and exit code 1, with no traceback.
+
+    Ctrl-C exits with the code `interrupted`. SIGTERM is treated as Ctrl-C, so that scratch files are removed.
+    """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield

@@ -15,17 +15,25 @@ LOG_INTERVAL_S = 10.0
 
 
 def progress_bar(description: str, total: int | None, unit: str = "frame", initial: int = 0) -> "tqdm[None]":
-    """Short work shows nothing, and a log file gets a line now and then."""
+    """A bar that stays hidden for short work. If stderr is a log file, it is updated only now and then."""
     interval_s = QUIET_FOR_S if sys.stderr.isatty() else LOG_INTERVAL_S
     return tqdm(desc=description, total=total, unit=unit, initial=initial, delay=interval_s, mininterval=interval_s / 2)
 
 
-def tracked(items: Iterable[T], description: str, total: int | None = None, unit: str = "frame") -> Iterator[T]:
-    with progress_bar(description, len(items) if isinstance(items, Sized) else total, unit) as bar:
+def with_progress(items: Iterable[T], description: str, total: int | None = None, unit: str = "frame") -> Iterator[T]:
+    """Yields the items, and shows a progress bar. `total` is for items that have no length."""
+    if isinstance(items, Sized):
+        total = len(items)
+    with progress_bar(description, total, unit) as bar:
         for item in items:
             yield item
             bar.update()
 
 
+tracked = with_progress
+
+
 def note(text: str) -> None:
-    tqdm.write("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+    """Prints a line for the user, without breaking a progress bar."""
+    lines = [printable(line) for line in text.split("\n")]
+    tqdm.write("\n".join(lines), file=sys.stderr)

@@ -6,7 +6,7 @@ rosbags' own writes no checksums, cannot be flushed, and copies each frame five 
 import struct
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from mcap import records
@@ -14,7 +14,7 @@ from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 from rosbags.interfaces import Connection
 
-from rtpose_core.bags.mcap_file import CHUNK, MAGIC, MESSAGE, OWN_NAME, RECORD
+from rtpose_core.bags.mcap_file import CHUNK, MAGIC, MESSAGE, OWN_NAME, RECORD, crc_of
 from rtpose_core.messages.typestore import Buffer
 
 CHUNK_BYTES = 2**16
@@ -22,12 +22,17 @@ CHUNK_BYTES = 2**16
 
 
 class McapWriter:
+    """A storage plugin for `rosbags.rosbag2.Writer`, which dictates the methods and their arguments.
+
+    Only `add_metadata` and `flush` are our own.
+    """
+
     def __init__(self, folder: Path, _compression: object) -> None:
         self.path = folder / f"{folder.name}_0.mcap"
         """`ros2 bag reindex` finds only files that end in a number."""
         self._file = self.path.open("xb")
         self._crc = 0
-        """Of all that has been written."""
+        """The running checksum of the section that is being written: first the data, then the summary."""
         self._schemas: dict[str, records.Schema] = {}
         self._channels: list[records.Channel] = []
         self._chunk_indexes: list[bytes] = []
@@ -36,33 +41,33 @@ class McapWriter:
         self._first_ns = 2**63 - 1
         self._last_ns = 0
         self._start_chunk()
-        self._put(MAGIC + _encoded(records.Header(profile="ros2", library=OWN_NAME)))
+        self._write_to_file(MAGIC + _encoded(records.Header(profile="ros2", library=OWN_NAME)))
 
     def _start_chunk(self) -> None:
-        self._parts: list[Buffer] = []
+        self._chunk_parts: list[Buffer] = []
         self._chunk_bytes = 0
-        self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._chunk_messages: dict[int, list[tuple[int, int]]] = defaultdict(list)
         """By channel, each message's time and its offset in the chunk."""
 
-    def _put(self, data: bytes) -> None:
+    def _write_to_file(self, data: bytes) -> None:
         self._file.write(data)
         self._crc = zlib.crc32(data, self._crc)
 
-    def _add(self, data: Buffer) -> None:
-        self._parts.append(data)
+    def _add_to_chunk(self, data: Buffer) -> None:
+        self._chunk_parts.append(data)
         self._chunk_bytes += len(data)
 
     def add_metadata(self, name: str, values: Mapping[str, str]) -> None:
         data = _encoded(records.Metadata(name=name, metadata=dict(values)))
         index = records.MetadataIndex(offset=self._file.tell(), length=len(data), name=name)
         self._metadata_indexes.append(_encoded(index))
-        self._put(data)
+        self._write_to_file(data)
 
     def add_msgtype(self, connection: Connection) -> None:
         definition = connection.msgdef.data.encode()
         schema = records.Schema(id=len(self._schemas) + 1, name=connection.msgtype, encoding="ros2msg", data=definition)
         self._schemas[connection.msgtype] = schema
-        self._add(_encoded(schema))
+        self._add_to_chunk(_encoded(schema))
 
     def add_connection(self, connection: Connection, offered_qos_profiles: str) -> None:
         channel = records.Channel(
@@ -73,15 +78,15 @@ class McapWriter:
             schema_id=self._schemas[connection.msgtype].id,
         )
         self._channels.append(channel)
-        self._add(_encoded(channel))
+        self._add_to_chunk(_encoded(channel))
 
     def write(self, connection: Connection, timestamp: int, data: Buffer) -> None:
         if len(data) > CHUNK_BYTES:
             self._write_chunk()
-        self._places[connection.id].append((timestamp, self._chunk_bytes))
-        self._add(RECORD.pack(Opcode.MESSAGE, MESSAGE.size + len(data)))
-        self._add(MESSAGE.pack(connection.id, 0, timestamp, timestamp))
-        self._add(data)
+        self._chunk_messages[connection.id].append((timestamp, self._chunk_bytes))
+        self._add_to_chunk(RECORD.pack(Opcode.MESSAGE, MESSAGE.size + len(data)))
+        self._add_to_chunk(MESSAGE.pack(connection.id, 0, timestamp, timestamp))
+        self._add_to_chunk(data)
         self._counts[connection.id] += 1
         self._first_ns = min(self._first_ns, timestamp)
         self._last_ns = max(self._last_ns, timestamp)
@@ -94,21 +99,24 @@ class McapWriter:
         self._file.flush()
 
     def _write_chunk(self) -> None:
-        if not self._places:
+        if not self._chunk_messages:
             return
-        times_ns = [time_ns for places in self._places.values() for time_ns, _ in places]
+        times_ns = []
+        for messages in self._chunk_messages.values():
+            times_ns += [time_ns for time_ns, _offset in messages]
         size = self._chunk_bytes
-        head = CHUNK.pack(min(times_ns), max(times_ns), size, _crc_of(self._parts), 0) + struct.pack("<Q", size)
+        # The compression's name is empty, so the size of the records follows at once.
+        head = CHUNK.pack(min(times_ns), max(times_ns), size, crc_of(self._chunk_parts), 0) + struct.pack("<Q", size)
         start = self._file.tell()
-        self._put(RECORD.pack(Opcode.CHUNK, len(head) + size) + head)
-        self._file.writelines(self._parts)
-        self._crc = _crc_of(self._parts, self._crc)
+        self._write_to_file(RECORD.pack(Opcode.CHUNK, len(head) + size) + head)
+        self._file.writelines(self._chunk_parts)
+        self._crc = crc_of(self._chunk_parts, self._crc)
         end = self._file.tell()
 
         index_offsets = {}
-        for channel_id, places in self._places.items():
+        for channel_id, messages in self._chunk_messages.items():
             index_offsets[channel_id] = self._file.tell()
-            self._put(_encoded(records.MessageIndex(channel_id=channel_id, records=places)))
+            self._write_to_file(_encoded(records.MessageIndex(channel_id=channel_id, records=messages)))
         index = records.ChunkIndex(
             message_start_time=min(times_ns),
             message_end_time=max(times_ns),
@@ -127,7 +135,7 @@ class McapWriter:
         with self._file:
             self._write_chunk()
             self.add_metadata("rosbag2", {"serialized_metadata": metadata})
-            self._put(_encoded(records.DataEnd(data_section_crc=self._crc)))
+            self._write_to_file(_encoded(records.DataEnd(data_section_crc=self._crc)))
             self._write_summary()
 
     def _write_summary(self) -> None:
@@ -156,13 +164,15 @@ class McapWriter:
             if data:
                 start = self._file.tell()
                 offsets.append(records.SummaryOffset(group_opcode=opcode, group_start=start, group_length=len(data)))
-                self._put(data)
+                self._write_to_file(data)
         footer = records.Footer(summary_start=summary_start, summary_offset_start=self._file.tell(), summary_crc=0)
-        self._put(b"".join(map(_encoded, offsets)))
-        self._put(_encoded(footer)[:-4])  # the summary's checksum covers all of the footer but itself
-        self._put(struct.pack("<I", self._crc) + MAGIC)
+        self._write_to_file(b"".join(map(_encoded, offsets)))
+        # The footer ends with the summary's checksum, in four bytes. That checksum covers the rest of the footer.
+        self._write_to_file(_encoded(footer)[:-4])
+        self._write_to_file(struct.pack("<I", self._crc) + MAGIC)
 
     def abort(self) -> None:
+        """Closes the file as it is, with no index."""
         self._file.close()
 
 
@@ -170,9 +180,3 @@ def _encoded(record: records.McapRecord) -> bytes:
     builder = RecordBuilder()
     record.write(builder)
     return builder.end()
-
-
-def _crc_of(parts: Iterable[Buffer], crc: int = 0) -> int:
-    for part in parts:
-        crc = zlib.crc32(part, crc)
-    return crc

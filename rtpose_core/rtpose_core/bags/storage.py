@@ -29,38 +29,58 @@ UNPACKERS: dict[str, Callable[[IO[bytes]], IO[bytes]]] = {
 }
 
 Loader = Callable[[int, int], Buffer]
-"""From an offset and a size."""
+"""Gives the bytes at an offset, up to a size."""
 
 
 class DamagedError(Exception):
     """Nothing more can be read from this file. What was listed before is whole."""
 
 
-DAMAGE = (
+DAMAGE_ERRORS = (
     DamagedError, struct.error, McapError, KeyError, ValueError, OverflowError, RuntimeError,
     zstandard.ZstdError, sqlite3.Error, rosbag1.ReaderError,
 )  # fmt: skip
 """What the formats' libraries raise on broken bytes."""
 
 
-class Stored(NamedTuple):
+class StoredMessage(NamedTuple):
+    """A message in a bag. Only its first bytes are in memory."""
+
     topic: str
     typename: str
     log_ns: int
+    """When the recorder received it."""
     head: bytes
+    """Its first `HEAD_BYTES` bytes."""
     load: Callable[[], Buffer]
+    """Reads all of it from the file."""
     ros1: bool = False
+    """Whether it is serialized as in ROS 1, and not as CDR."""
     damaged: bool = False
-    """Its checksum is wrong. Only radar frames are listed all the same, so that the others keep their numbers."""
+    """Whether its checksum is wrong. `Bag` lists it only if it is a radar frame, so that later frames keep numbers."""
 
 
-def read(path: Path, offset: int, size: int) -> Buffer:
-    # NumPy asks for huge pages. Faulting in a frame's 3,000 small ones takes longer than reading it.
+Stored = StoredMessage
+
+
+class Records(NamedTuple):
+    """A run of records to walk through: those of a whole file, or those inside one chunk."""
+
+    stream: IO[bytes]
+    """It stands at the next record."""
+    end: int
+    """The position in the stream at which the records end."""
+    load: Loader
+    """Reads from a position in the stream later, when the stream itself is closed."""
+
+
+def read_bytes(path: Path, offset: int, size: int) -> Buffer:
+    # NumPy asks for huge pages. With plain `bytes`, mapping a frame's 3,000 small pages takes longer than reading it.
     return np.fromfile(path, np.uint8, size, offset=offset).data
 
 
 def unpacked(data: Buffer, compression: str) -> bytes:
-    """As much as is there, if it is cut short."""
+    """The data, decompressed. If it is cut short, this gives as much as is there."""
     if compression not in UNPACKERS:
         raise DamagedError(f"its chunks have the unknown compression {compression!r}")
     plain = io.BytesIO()
@@ -72,17 +92,22 @@ def unpacked(data: Buffer, compression: str) -> bytes:
                 plain.write(block)
     except EOFError:
         pass
-    except OSError as error:  # bz2's word for broken data
+    except OSError as error:  # bz2 raises this on broken data
         raise DamagedError(error) from None
     return plain.getvalue()
 
 
-def unpacked_chunk(path: Path, offset: int, size: int, compression: str) -> tuple[IO[bytes], int, Loader]:
-    """Its records, their length, and a loader that unpacks them again when they are needed."""
-    chunk = partial(_chunk, path, path.stat().st_mtime_ns, offset, max(size, 0), compression)
-    return io.BytesIO(chunk()), len(chunk()), lambda start, count: chunk()[start : start + count]
+def unpacked_chunk(path: Path, offset: int, size: int, compression: str) -> Records:
+    """The records in a compressed chunk. They are not kept in memory, but unpacked again when one is loaded."""
+    contents = partial(_cached_chunk, path, path.stat().st_mtime_ns, offset, max(size, 0), compression)
+
+    def load(start: int, count: int) -> bytes:
+        return contents()[start : start + count]
+
+    return Records(io.BytesIO(contents()), len(contents()), load)
 
 
 @lru_cache(maxsize=4)
-def _chunk(path: Path, _modified_ns: int, offset: int, size: int, compression: str) -> bytes:
-    return unpacked(read(path, offset, size), compression)
+def _cached_chunk(path: Path, _modified_ns: int, offset: int, size: int, compression: str) -> bytes:
+    """The time of modification is a part of the cache's key, so that a rewritten file is read again."""
+    return unpacked(read_bytes(path, offset, size), compression)

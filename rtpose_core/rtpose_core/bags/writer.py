@@ -5,37 +5,44 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer
 
+from rtpose_core import topics
 from rtpose_core.bags.mcap_file import MAGIC, OWN_NAME
 from rtpose_core.bags.mcap_writer import McapWriter
 from rtpose_core.bags.parts import storage_files
 from rtpose_core.errors import InputError
-from rtpose_core.files.label_file import check_inherits_no_labels
-from rtpose_core.files.outputs import Inputs, check_output, whole
+from rtpose_core.files.outputs import Inputs, atomic_output, check_output
 from rtpose_core.frames.frames import Header, PointFrame, RigFrame
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import frame_message, info_message, skeletons_message
-from rtpose_core.messages.sensors import tf_message
-from rtpose_core.messages.topics import Topic
-from rtpose_core.messages.typestore import Buffer, serialized, typestore
+from rtpose_core.labels.label_file import check_inherits_no_labels
+from rtpose_core.messages.radar_frames import frame_message
+from rtpose_core.messages.radar_info import info_message
+from rtpose_core.messages.skeletons import skeletons_message
+from rtpose_core.messages.transforms import tf_message
+from rtpose_core.messages.typestore import Buffer, Message, serialized, typestore
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.rig.transforms import Transform
+from rtpose_core.topics import Topic
 
 RESERVE_BYTES = 2**24
 """Left free for the index. Closing a bag on a full disk can corrupt its last frame."""
 
 
 class _Writer(Writer):
+    """The bag writer of rosbags, with our MCAP writer in place of its own."""
+
     STORAGE_PLUGINS = {StoragePlugin.MCAP: McapWriter}  # noqa: RUF012
 
 
 class BagWriter:
+    """Writes a bag folder in place, inside a `with` block. `atomic_bag` makes one that appears only when complete."""
+
     def __init__(self, path: Path, custom_data: Mapping[str, str], namespace: str = topics.NAMESPACE) -> None:
-        self._path, self._namespace = path, namespace.rstrip("/")
+        self._path = path
+        self._namespace = namespace
         self._writer = _Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
         self._connections: dict[Topic, Connection] = {}
         for key, value in custom_data.items():
@@ -50,6 +57,7 @@ class BagWriter:
         return self
 
     def flush(self) -> None:
+        """After this, what has been written survives if the process is killed."""
         self._file.flush()
 
     def __exit__(self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None) -> None:
@@ -63,13 +71,13 @@ class BagWriter:
         if shutil.disk_usage(self._path).free < len(data) + RESERVE_BYTES:
             raise InputError(f"the disk that holds {self._path} is full, so writing stopped")
         if topic not in self._connections:
-            name = topic.name if topic.name.startswith("/") else f"{self._namespace}/{topic.name}"
+            name = topic.full_name(self._namespace)
             self._connections[topic] = self._writer.add_connection(
                 name, topic.typename, typestore=typestore(), offered_qos_profiles=[_qos(topic)]
             )
         self._writer.write(self._connections[topic], log_ns, data)
 
-    def write(self, topic: Topic, log_ns: int, message: Any) -> None:
+    def write(self, topic: Topic, log_ns: int, message: Message) -> None:
         self.write_serialized(topic, log_ns, serialized(message))
 
     def write_transforms(self, stamp_ns: int, transforms: Iterable[Transform]) -> None:
@@ -79,11 +87,12 @@ class BagWriter:
         self.write(topics.INFO, header.stamp_ns, info_message(header, info))
 
     def write_rig(self, header: Header, info: AnyInfo, transforms: Iterable[Transform]) -> None:
+        """Writes what a bag starts with: the radar's info, and where the sensors are."""
         self.write_info(header, info)
         self.write_transforms(header.stamp_ns, transforms)
 
     def write_frame(self, frame: RigFrame) -> None:
-        """The radar goes last, so that a frame that survives a crash is whole."""
+        """The radar's message goes last, so that one which survives a crash has its labels and readings too."""
         header = frame.radar.header
         if frame.labels is not None:
             self.write(topics.LABELS, header.stamp_ns, skeletons_message(header, frame.labels))
@@ -94,42 +103,65 @@ class BagWriter:
 
 
 def check_bag_output(path: Path, *, force: bool, inputs: Inputs) -> None:
+    """`check_output` for a bag. `force` replaces only a bag that rtpose wrote, and only if its folder holds no more."""
     sources = [Path(name) for name in inputs if name]
-    check_output(path, force=force, inputs=[*sources, *(file for bag in sources for file in storage_files(bag))])
-    parts = storage_files(path)
-    others = {file.name for file in path.iterdir() if file not in parts} if path.is_dir() else set()
-    if others - ({"metadata.yaml"} if parts else set()):
-        raise InputError(f"{path} holds more than a bag, so --force does not replace it")
-    if not all(map(_is_own, parts if path.is_dir() or not path.exists() else [path])):
-        raise InputError(
-            f"{path} is not a bag that rtpose wrote, so not even --force replaces it; choose another name, or remove it"
-        )
+    sources_and_parts = list(sources)
+    for source in sources:
+        sources_and_parts += storage_files(source)
+    check_output(path, force=force, inputs=sources_and_parts)
+    if path.exists():
+        _check_is_own_bag(path)
     check_inherits_no_labels(path, sources)
 
 
+def _check_is_own_bag(path: Path) -> None:
+    parts = [path]
+    if path.is_dir():
+        parts = storage_files(path)
+        other_files = set(path.iterdir()) - set(parts)
+        if parts:
+            other_files.discard(path / "metadata.yaml")
+        if other_files:
+            raise InputError(f"{path} holds more than a bag, so --force does not replace it")
+    if not all(_is_own(part) for part in parts):
+        raise InputError(
+            f"{path} is not a bag that rtpose wrote, so not even --force replaces it; choose another name, or remove it"
+        )
+
+
 def _is_own(file: Path) -> bool:
-    """Earlier versions wrote through rosbags, and began with one of our own types. An empty file holds nothing."""
+    """Whether rtpose wrote this storage file. An empty file counts, since it holds nothing."""
     if not file.is_file():
         return False
     with file.open("rb") as stream:
         head = stream.read(2**12)
+    if not head:
+        return True
     if not head.startswith(MAGIC):
-        return not head
-    return OWN_NAME.encode() in head[:40] or (b"rosbags-" in head[:40] and b"rtpose_msgs/msg/" in head)
+        return False
+    header_record = head[:40]  # it names the library that wrote the file
+    # Earlier versions wrote through rosbags, and began with one of our own message types.
+    is_from_earlier_version = b"rosbags-" in header_record and b"rtpose_msgs/msg/" in head
+    return OWN_NAME.encode() in header_record or is_from_earlier_version
 
 
 @contextmanager
-def whole_bag(path: Path, custom_data: Mapping[str, str]) -> Iterator[BagWriter]:
+def atomic_bag(path: Path, custom_data: Mapping[str, str]) -> Iterator[BagWriter]:
     """A bag that appears only when it is complete: a folder, or one file if the name ends in .mcap."""
-    with whole(path) as scratch:
-        folder = scratch.with_suffix("") if scratch.suffix == ".mcap" else scratch
+    with atomic_output(path) as scratch:
+        is_single_file = scratch.suffix == ".mcap"
+        folder = scratch.with_suffix("") if is_single_file else scratch
         with BagWriter(folder, custom_data) as writer:
             yield writer
-        if folder != scratch:
+        if is_single_file:
             storage_files(folder)[0].rename(scratch)
 
 
+whole_bag = atomic_bag
+
+
 def _qos(topic: Topic) -> Qos:
+    """The QoS with which `ros2 bag play` will publish the topic."""
     forever = QosTime(9_223_372_036, 854_775_807)
     return Qos(
         history=QosHistory.KEEP_LAST,

@@ -9,11 +9,11 @@ from rtpose_core.progress import note
 R = TypeVar("R")
 
 CONNECT_S = 10
-SHARED = "Workers need the same rtpose, and must see the inputs and the output at the same paths"
+WORKER_ADVICE = "Workers need the same rtpose, and must see the inputs and the output at the same paths"
 
 
 def on_cluster(address: str, jobs: Iterable[Callable[[], R]]) -> Iterator[tuple[int, R]]:
-    """Each job's number and result, as it ends. A job whose worker dies starts again on another."""
+    """Yields each job's index and result as soon as it ends. A job whose worker dies starts again on another."""
     from distributed import Client, KilledWorker, as_completed
 
     try:
@@ -32,6 +32,6 @@ def on_cluster(address: str, jobs: Iterable[Callable[[], R]]) -> Iterator[tuple[
                     f"one job ended {error.allowed_failures + 1} workers; do they have the memory?"
                 ) from None
             except (InputError, OSError, ImportError) as error:
-                raise InputError(f"on a worker: {error}. {SHARED}") from None
-            future.release()  # or the death of its worker would have it done again
+                raise InputError(f"on a worker: {error}. {WORKER_ADVICE}") from None
+            future.release()  # otherwise Dask would run the job again if the worker that holds its result died
             yield numbers[future], result

@@ -9,14 +9,17 @@ from rtpose_core.errors import InputError
 if TYPE_CHECKING:
     import torch
 
-AUTO, CPU = "auto", "cpu"
+AUTO = "auto"
+CPU = "cpu"
 GPU_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
 """NVIDIA's driver, and WSL's. Without either there is no GPU, and no need to spend seconds on asking torch."""
 
 
 def device_name(asked: str) -> str:
-    """cpu, or a CUDA device that exists."""
-    if asked == CPU or (asked == AUTO and not any(file.exists() for file in GPU_FILES)):
+    """Turns the value of `--device` into `cpu`, or into the name of a CUDA device that exists."""
+    if asked == CPU:
+        return CPU
+    if asked == AUTO and not any(file.exists() for file in GPU_FILES):
         return CPU
     import torch
 
@@ -25,16 +28,17 @@ def device_name(asked: str) -> str:
     kind, colon, index = asked.partition(":")
     if kind != "cuda" or (colon and not (index.isascii() and index.isdecimal())):
         raise InputError(f"device {asked} is not {AUTO}, {CPU}, cuda or cuda:N")
-    if int(index or 0) >= torch.cuda.device_count():
+    number = int(index) if index else 0
+    if number >= torch.cuda.device_count():
         raise InputError(
             f"device {asked} is not available: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs"
         )
-    return f"cuda:{int(index or 0)}"
+    return f"cuda:{number}"
 
 
 @cache
 def has_bfloat16(device: "torch.device") -> bool:
-    """In hardware. Emulated bfloat16 is slower than float32."""
+    """Whether the device computes bfloat16 in hardware. Emulated bfloat16 is slower than float32."""
     import torch
 
     if device.type == "cuda":

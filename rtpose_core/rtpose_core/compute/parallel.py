@@ -9,21 +9,21 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 
 T = TypeVar("T")
 R = TypeVar("R")
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 THREAD_NAME = "rtpose-kernel"
 ITEMS_AHEAD = min(THREADS, 8) + 1
 
 
-def kernel(function: F, **options: Any) -> F:
-    """Compile on first use, keep the result on disk, and release the GIL."""
+def kernel(function: F, **options: bool) -> F:
+    """A decorator that has Numba compile the function on first use and keep it on disk. It runs without the GIL."""
     return cast(F, numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy", **options)(function))
 
 
@@ -41,13 +41,14 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """On one of the pool's own threads it is a plain loop, since the other threads have their own work."""
-    inside = threading.current_thread().name.startswith(THREAD_NAME)
-    return list(map(function, items) if inside else _pool().map(function, items))
+    """`map` on all cores. On one of the pool's own threads it is a plain loop, since the others are busy too."""
+    if threading.current_thread().name.startswith(THREAD_NAME):
+        return [function(item) for item in items]
+    return list(_pool().map(function, items))
 
 
-def ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, with each core on one of the next items while the caller uses this result.
+def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """A lazy `map` in which each core works on one of the next items, while the caller uses the current result.
 
     An item takes longer than when all cores share it, but no core waits for another.
     """
@@ -60,5 +61,9 @@ def ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield pending.popleft().result()
 
 
+ahead = map_ahead
+
+
 def slices(count: int, size: int) -> list[slice]:
+    """Cuts `count` items into runs of `size`. The last run may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,1 +1,1 @@
-"""Safe outputs, and label files."""
+"""Reading users' files within limits, and writing outputs safely."""

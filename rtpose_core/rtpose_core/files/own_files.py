@@ -7,49 +7,60 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 MARK = b"Written by rtpose"
 EDGE_BYTES = 2**16
-OWN_LINE = re.compile(rb'\{("version": \d+, )?"frame": \d+, "stamp": [^,]+, .*"people": \[(\{"id": .*)?\]\}\n')
+"""How much is read of the start or the end of a file."""
+MAX_LINE_BYTES = 2**24
+SKELETONS_LINE = re.compile(rb'\{("version": \d+, )?"frame": \d+, "stamp": [^,]+, .*"people": \[(\{"id": .*)?\]\}\n')
 POINTS_HEADERS = (b"frame,x,y,z,velocity,snr_db\n", b"frame,x,y,z,velocity,snr_db,stamp\n")
+POINTS_ROW = re.compile(rb"\d+(,-?\d+\.\d{4}){4},-?\d+\.\d{2}(,\d+\.\d{6})?\n")
+
+
+class _Mark(NamedTuple):
+    """How a file in a common format is marked as ours."""
+
+    comment: bytes
+    """`MARK`, as a comment in that format."""
+    ending: bytes = b""
+    """The bytes that the format must end with. The comment goes in front of them."""
 
 
 def _png_chunk(kind: bytes, data: bytes) -> bytes:
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
-_PNG_END = _png_chunk(b"IEND", b"")
 _MARKS = {
-    ".png": (_png_chunk(b"tEXt", b"Comment\0" + MARK), _PNG_END),
-    ".gif": (b"\x21\xfe" + bytes([len(MARK)]) + MARK + b"\0", b"\x3b"),
-    ".mp4": (struct.pack(">I", 8 + len(MARK)) + b"free" + MARK, b""),
-    ".svg": (b"<!-- " + MARK + b" -->\n", b""),
-    ".pdf": (b"% " + MARK + b"\n", b""),
-    ".yaml": (b"\n# " + MARK + b".\n", b""),
-    ".yml": (b"\n# " + MARK + b".\n", b""),
+    ".png": _Mark(_png_chunk(b"tEXt", b"Comment\0" + MARK), ending=_png_chunk(b"IEND", b"")),
+    ".gif": _Mark(b"\x21\xfe" + bytes([len(MARK)]) + MARK + b"\0", ending=b"\x3b"),
+    ".mp4": _Mark(struct.pack(">I", 8 + len(MARK)) + b"free" + MARK),
+    ".svg": _Mark(b"<!-- " + MARK + b" -->\n"),
+    ".pdf": _Mark(b"% " + MARK + b"\n"),
+    ".yaml": _Mark(b"\n# " + MARK + b".\n"),
+    ".yml": _Mark(b"\n# " + MARK + b".\n"),
 }
-"""For formats that anyone may write: a comment in that format, and what must still come after it."""
 
 
 def add_mark(path: Path) -> None:
-    """To a finished file. Our own formats need none, since their contents tell."""
-    if path.suffix.lower() not in _MARKS:
+    """Marks a finished file as ours. Our own formats need no mark, since they are known by their contents."""
+    mark = _MARKS.get(path.suffix.lower())
+    if mark is None:
         return
-    comment, ending = _MARKS[path.suffix.lower()]
     tail = _tail(path)
-    if comment in tail or not tail.endswith(ending):
+    if mark.comment in tail or not tail.endswith(mark.ending):
         return
     with path.open("r+b") as file:
-        file.seek(-len(ending), os.SEEK_END)
-        file.write(comment + ending)
+        file.seek(-len(mark.ending), os.SEEK_END)
+        file.write(mark.comment + mark.ending)
 
 
 def is_own(path: Path, kind: str) -> bool:
-    """Whether rtpose wrote it, as the kind of file that has this suffix. An empty file holds nothing to lose."""
+    """Whether rtpose wrote the file, as the `kind` with this suffix. An empty file counts, since it holds nothing."""
     if path.stat().st_size == 0:
         return True
     if kind in _MARKS:
-        return _MARKS[kind][0] in _tail(path)
+        return _MARKS[kind].comment in _tail(path)
     return kind in _BY_CONTENTS and _BY_CONTENTS[kind](path)
 
 
@@ -65,10 +76,11 @@ def _tail(path: Path) -> bytes:
 
 
 def _is_points(path: Path) -> bool:
-    """A recording from another program may have our columns, but hardly our count of decimals."""
+    """A recording from another program may have our columns, but it is unlikely to have our numbers of decimals."""
     header, _, rows = _head(path).partition(b"\n")
-    first_row = re.match(rb"\d+(,-?\d+\.\d{4}){4},-?\d+\.\d{2}(,\d+\.\d{6})?\n", rows)
-    return header + b"\n" in POINTS_HEADERS and bool(first_row or not rows)
+    if header + b"\n" not in POINTS_HEADERS:
+        return False
+    return not rows or POINTS_ROW.match(rows) is not None
 
 
 def _is_tensors(path: Path) -> bool:
@@ -81,7 +93,10 @@ def _is_tensors(path: Path) -> bool:
 
 def _is_skeletons(path: Path) -> bool:
     with path.open("rb") as file:
-        return all(OWN_LINE.fullmatch(line) for line in iter(lambda: file.readline(2**24), b""))
+        while line := file.readline(MAX_LINE_BYTES):
+            if not SKELETONS_LINE.fullmatch(line):
+                return False
+    return True
 
 
 def _is_live_report(path: Path) -> bool:

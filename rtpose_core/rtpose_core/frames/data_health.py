@@ -1,16 +1,16 @@
-"""What is wrong with a frame of ADC, whether it was repaired, and how that is counted and told."""
+"""What is wrong with a frame of ADC, whether it was repaired, and how that is counted and reported."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from rtpose_core.errors import WithheldError
 from rtpose_core.progress import note
 
 
 class Fault(Enum):
-    """Its name in lower case is its key in JSON and on /diagnostics, and its value is the remedy."""
+    """A kind of fault in ADC data. A member's value is the remedy that users are given."""
 
     CLIPPING = "lower the receiver's gain, or move the radar away from strong reflectors"
     INTERFERENCE = "switch off other radars nearby, or give them another band or another time to send"
@@ -22,10 +22,13 @@ class Fault(Enum):
 
     @property
     def key(self) -> str:
+        """Its name in JSON and on /diagnostics."""
         return self.name.lower()
 
 
 class Finding(NamedTuple):
+    """A fault that was found in one frame."""
+
     fault: Fault
     cause: str
     """What was measured, as a clause."""
@@ -36,10 +39,13 @@ class Finding(NamedTuple):
 
 
 def described(findings: Iterable[Finding]) -> str:
+    """The causes and remedies as one text."""
     return ". Also, ".join(map(str, findings))
 
 
 class DataHealth(NamedTuple):
+    """The result of checking one frame of ADC."""
+
     findings: tuple[Finding, ...] = ()
     antenna_agreement: float | None = None
     """How well the calibrated antennas' phases agree: 1 at best. None if the frame cannot tell."""
@@ -62,7 +68,10 @@ Item = TypeVar("Item", bound=_HasHealth)
 
 
 class HealthLog:
-    """Counts the findings of one run of frames."""
+    """Counts the findings in the frames of one source, and reports them.
+
+    The kind of a finding is its fault, together with whether it was repaired.
+    """
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -73,7 +82,7 @@ class HealthLog:
         self._first: dict[tuple[Fault, bool], Finding] = {}
 
     def add(self, health: DataHealth) -> list[Finding]:
-        """Returns the findings of a kind that no earlier frame had."""
+        """Counts a frame. Returns its findings of a kind that no earlier frame had."""
         self.frames += 1
         if not health.trusted:
             self.untrusted += 1
@@ -88,22 +97,26 @@ class HealthLog:
                 new.append(finding)
         return new
 
-    def add_and_tell(self, health: DataHealth) -> None:
-        """For a stream that may never end: each kind of finding is told when it first appears."""
+    def add_and_report(self, health: DataHealth) -> None:
+        """Counts a frame, and prints each kind of finding when it first appears. It suits a stream with no end."""
         for finding in self.add(health):
             outcome = "was repaired" if finding.repaired else "cannot be trusted"
             note(f"A frame of {self._source} {outcome}: {finding}.")
 
-    def told(self, items: Iterable[Item]) -> Iterator[Item]:
-        """All of them. Each cause is told at once, and the counts at the end."""
+    add_and_tell = add_and_report
+
+    def reported(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Yields every item. Each cause is printed when it first appears, and the counts at the end."""
         for item in items:
-            self.add_and_tell(item.health)
+            self.add_and_report(item.health)
             yield item
         if self.repaired or self.untrusted:
             note(f"{self._share(self.repaired)} were repaired, and {self.untrusted:,} cannot be trusted.")
 
+    told = reported
+
     def trusted(self, items: Iterable[Item]) -> Iterator[Item]:
-        """Leaves out the others, and says so at the end. If none is left, that is an error."""
+        """Yields only the items that can be trusted, and prints the counts at the end. None at all is an error."""
         for item in items:
             self.add(item.health)
             if item.health.trusted:
@@ -119,13 +132,15 @@ class HealthLog:
         return f"{count:,} of {self.frames:,} frames of {self._source}"
 
     def _causes(self, *, repaired: bool) -> str:
-        """Each with its remedy, and with the figures of the first frame that had it."""
+        """Each cause with its remedy, and with the figures of the first frame that had it."""
         return described(finding for finding in self._first.values() if finding.repaired == repaired)
 
     def frames_by_fault(self) -> dict[str, int]:
+        """For each fault's key, how many frames had it, repaired or not."""
         return {fault.key: self._counts[fault, True] + self._counts[fault, False] for fault in Fault}
 
-    def faults(self) -> list[dict[str, Any]]:
+    def faults(self) -> list[dict[str, object]]:
+        """Each kind of finding that occurred, as `rtpose info` shows it."""
         return [
             {
                 "fault": finding.fault.key,

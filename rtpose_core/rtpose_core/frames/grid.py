@@ -9,13 +9,16 @@ from jaxtyping import Float64
 from pydantic import Field, model_validator
 
 from rtpose_core.errors import InputError
+from rtpose_core.files.inputs import parse_json, read_yaml
 from rtpose_core.rig.transforms import Mount
-from rtpose_core.schema import Frozen, parse_json, read_yaml, validated
+from rtpose_core.schema import Frozen, validated
 
 MAX_VOXELS = 2**22
 
 
 class Axis(Frozen):
+    """Evenly spaced cells along one direction."""
+
     start_m: float = Field(ge=-1000, le=1000)
     """The centre of the first cell."""
     step_m: float = Field(ge=0.005, le=100)
@@ -26,35 +29,38 @@ class Axis(Frozen):
         return self.start_m + self.step_m * np.arange(self.count)
 
     def cropped(self, first: int, count: int) -> "Axis":
+        """The `count` cells that start with cell number `first`."""
         return Axis(start_m=self.start_m + first * self.step_m, step_m=self.step_m, count=count)
 
 
 class Cfar(Frozen):
-    """What counts as a point."""
+    """The thresholds with which CFAR (constant false alarm rate) detection finds points in ADC."""
 
     cell_threshold_db: float = Field(default=1.5, gt=0, le=60)
     """A range-Doppler cell's power, summed over channels, above the noise at its range."""
     beam_threshold_db: float = Field(default=12.0, gt=0, le=60)
     """A beam's power above the median beam of its cell."""
     max_moving_cells: int = Field(default=1500, ge=1, le=2**16)
+    """Angles are found for only this many moving cells, which bounds the time for a frame."""
 
 
 class Pooled(Frozen):
-    """True geometry: each voxel holds the strongest beam inside it, in every Doppler bin."""
+    """A dense recipe in true geometry: each voxel holds the strongest beam inside it, in every Doppler bin."""
 
     kind: Literal["pooled"] = "pooled"
 
 
 class Upstream(Frozen):
-    """The RT-Pose authors' network input, distortions included."""
+    """A dense recipe that gives the RT-Pose authors' network input, distortions included."""
 
     kind: Literal["upstream"] = "upstream"
 
 
 class SparseRecipe(Frozen):
-    """Each CFAR point, spread over its nearest voxels and its two nearest velocities."""
+    """A recipe that spreads each point over its nearest voxels and its two nearest velocities."""
 
     kind: Literal["sharpened"] = "sharpened"
+    """Grid files, datasets and models store the recipe under this name."""
     velocities_mps: tuple[float, ...] = Field(min_length=2, max_length=64)
     cfar: Cfar = Cfar()
     half_weight_incoherence: float = Field(default=0.03, gt=0)
@@ -70,7 +76,7 @@ class SparseRecipe(Frozen):
 
 
 class Levelled(SparseRecipe):
-    """SparseRecipe after the points are moved by the radar's mount, so that its height and tilt stop mattering."""
+    """A sparse recipe that first undoes the radar's height and tilt, so that one model serves any mount."""
 
     kind: Literal["levelled"] = "levelled"  # type: ignore[assignment]
     viewpoint: Mount = Mount(xyz_m=(0, 0, 0))
@@ -80,6 +86,8 @@ class Levelled(SparseRecipe):
 
 
 class Grid(Frozen):
+    """The voxels of a tensor, and the recipe that fills them. The axes are x forward, y left and z up."""
+
     version: Literal[1] = 1
     z: Axis
     y: Axis
@@ -94,10 +102,12 @@ class Grid(Frozen):
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        """The number of voxels along z, y and x."""
         return self.z.count, self.y.count, self.x.count
 
     @property
     def cfar(self) -> Cfar:
+        """How points are found. A dense recipe has no such settings, so it gets the defaults."""
         return self.recipe.cfar if isinstance(self.recipe, SparseRecipe) else Cfar()
 
     def viewpoint(self, mount: Mount) -> Mount:
@@ -111,16 +121,21 @@ class Grid(Frozen):
         return np.linalg.inv(self.recipe.viewpoint.to_floor) @ mount.to_floor
 
     def seen_from(self, viewpoint: Mount) -> "Grid":
-        """This sharpened grid, filled as if every radar were mounted at the viewpoint."""
-        fields = {"with_still_points": False} | dict(self.recipe) | {"kind": "levelled", "viewpoint": viewpoint}
+        """This sparse grid, filled as if every radar were mounted at the viewpoint."""
+        fields = dict(self.recipe)
+        fields.setdefault("with_still_points", False)
+        fields["kind"] = "levelled"
+        fields["viewpoint"] = viewpoint
         return self.model_copy(update={"recipe": Levelled(**fields)})
 
     @property
     def middle_m(self) -> Float64[np.ndarray, "3"]:
+        """The centre of the whole grid, as x, y, z."""
         return self.origin_m + (self.extent_m - self.step_m) / 2
 
     @property
     def extent_m(self) -> Float64[np.ndarray, "3"]:
+        """The size of the whole grid, as x, y, z."""
         return self.step_m * self.shape[::-1]
 
     @property

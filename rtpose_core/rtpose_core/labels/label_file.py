@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from rtpose_core.errors import InputError
+from rtpose_core.files.inputs import parse_json, read_text
 from rtpose_core.labels.pairing import LabelTarget, Pairing
 from rtpose_core.people.skeleton import Labels, Origin, Person, Status, checked_joints
 from rtpose_core.progress import note
-from rtpose_core.schema import Frozen, parse_json, read_text, validated
+from rtpose_core.schema import Frozen, validated
 
 SUFFIX = ".labels.jsonl"
 MAX_BYTES = 2**30
@@ -22,8 +23,9 @@ RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".bin", ".csv", ".dat", ".mat")
 class _Person(Frozen):
     id: int = Field(default=0, ge=0, lt=2**32)
     score: float = Field(default=1.0, ge=0, le=1)
-    joints: Any
-    alternatives: list[Any] = Field(default=[], max_length=16)
+    joints: object
+    """`checked_joints` checks these and the alternatives. It is quicker than pydantic, and has clearer messages."""
+    alternatives: list[object] = Field(default=[], max_length=16)
 
 
 class _Line(Frozen):
@@ -38,43 +40,66 @@ class _Line(Frozen):
 
 
 def label_line(number: int, stamp_ns: int, labels: Labels) -> str:
-    """Keys at their defaults are left out."""
-    people = [
-        {"id": person.id, "score": round(person.score, 4), "joints": person.joints.round(4).tolist()}
-        | ({"alternatives": [pose.round(3).tolist() for pose in person.alternatives]} if person.alternatives else {})
-        for person in labels.people
-    ]
-    line: dict[str, Any] = {"frame": number, "stamp": stamp_ns / 1e9}
-    if labels.status:
+    """One frame's line, with its newline. Keys at their defaults are left out."""
+    line: dict[str, object] = {}
+    # Only the key `partial` needs version 2, so it is written only where a reader could not infer it.
+    inferred_partial = len(labels.people) == 0
+    needs_partial = labels.rejected and labels.partial != inferred_partial
+    if needs_partial:
+        line["version"] = 2
+    line["frame"] = number
+    line["stamp"] = stamp_ns / 1e9
+    if labels.status != Status.COMPLETE:
         line["status"] = labels.status.name.lower()
-    if labels.rejected and labels.partial != (not labels.people):
-        line = {"version": 2, **line, "partial": labels.partial}
+    if needs_partial:
+        line["partial"] = labels.partial
     if labels.origin:
         line["origin"] = labels.origin
-    return json.dumps(line | {"people": people}) + "\n"
+    line["people"] = [_person_entry(person) for person in labels.people]
+    return json.dumps(line) + "\n"
+
+
+def _person_entry(person: Person) -> dict[str, object]:
+    entry = {"id": person.id, "score": round(person.score, 4), "joints": person.joints.round(4).tolist()}
+    if person.alternatives:
+        entry["alternatives"] = [pose.round(3).tolist() for pose in person.alternatives]
+    return entry
 
 
 def label_file_beside(recording: Path) -> Path | None:
-    return path if (path := label_path(recording)).is_file() else None
+    """The recording's label file, or None if it has none."""
+    path = label_path(recording)
+    return path if path.is_file() else None
 
 
 def label_path(recording: Path) -> Path:
-    """`walk.labels.jsonl` for the folder `walk`, for `walk.mcap`, and for `walk/walk_0.mcap`. It need not exist."""
+    """Where the recording's label file is, or where a new one goes.
+
+    It is `walk.labels.jsonl` for the folder `walk`, for `walk.mcap`, and for `walk/walk_0.mcap`.
+    """
     recording = recording.resolve()
     stems = [recording]
     if recording.suffix.lower() in RECORDING_SUFFIXES:
         stems.append(recording.with_suffix(""))
-        if recording.parent.name in (recording.stem, recording.stem.removesuffix("_0")) and recording.parent.name:
+        if recording.parent.name in (recording.stem, recording.stem.removesuffix("_0")):
             stems.append(recording.parent)
-    paths = [stem.with_name(stem.name + SUFFIX) for stem in stems if stem.name]
-    return next(filter(Path.is_file, paths), paths[-1] if paths else recording / SUFFIX)
+    candidates = [stem.with_name(stem.name + SUFFIX) for stem in stems if stem.name]
+    if not candidates:  # the root folder has no name
+        return recording / SUFFIX
+    for candidate in candidates:
+        if candidate.is_file():
+            return candidate
+    return candidates[-1]
 
 
 def check_inherits_no_labels(recording: Path, inputs: Iterable[str | Path | None]) -> None:
-    """A new recording must not find a label file beside it, unless that is the one of what it is made from."""
-    stale = label_file_beside(recording)
-    if stale and stale not in [label_file_beside(Path(name)) for name in inputs if name and Path(name).exists()]:
-        raise InputError(f"{stale} would become the labels of the new {recording}; move it, or choose another name")
+    """Refuse a new recording that would find a label file beside it, unless that file belongs to one of its inputs."""
+    existing = label_file_beside(recording)
+    if existing is None:
+        return
+    of_inputs = [label_file_beside(Path(name)) for name in inputs if name and Path(name).exists()]
+    if existing not in of_inputs:
+        raise InputError(f"{existing} would become the labels of the new {recording}; move it, or choose another name")
 
 
 def holds_labels(path: Path) -> bool:
@@ -86,10 +111,10 @@ def holds_labels(path: Path) -> bool:
 def read_label_file(
     path: Path, frame_count: int, target: LabelTarget | None = None, *, to_rewrite: bool = False
 ) -> dict[int, Labels]:
-    """By frame number. A frame with no line is unlabelled.
+    """The file's labels by frame number. A frame with no line is unlabelled.
 
-    With a `target`, the lines are held to its stamps, and joints are moved into its radar's frame.
-    A caller that means `to_rewrite` the file must get every line.
+    With a `target`, the lines' stamps are checked against it, and joints are moved into its radar's frame.
+    With `to_rewrite`, a line that fits no frame is an error, since saving the result would lose that line.
     """
     labels: dict[int, Labels] = {}
     origins: dict[int, str] = {}
@@ -103,7 +128,7 @@ def read_label_file(
         origins[line.frame] = origin
         stamps_ns[line.frame] = None if line.stamp is None else round(line.stamp * 1e9)
 
-    pairing = target.paired(stamps_ns, path) if target else Pairing({number: number for number in labels})
+    pairing = target.paired(stamps_ns, path) if target else Pairing.by_number(labels)
     for number, frame in pairing.frames.items():
         if frame >= frame_count:
             raise InputError(f"{origins[number]}: frame {number} is past the recording's last, {frame_count - 1}")
@@ -117,7 +142,9 @@ def read_label_file(
 
 
 def _lines(path: Path) -> Iterator[tuple[str, _Line]]:
-    for index, text in enumerate(re.split(r"\r\n?|\n", read_text(path, MAX_BYTES)), start=1):
+    """Each line that is not blank, after the words that name it in errors."""
+    texts = re.split(r"\r\n?|\n", read_text(path, MAX_BYTES))
+    for index, text in enumerate(texts, start=1):
         if not text.strip():
             continue
         origin = f"{path}, line {index}"
@@ -134,6 +161,8 @@ def _labels(line: _Line, origin: str) -> Labels:
     for person in line.people:
         joints, *alternatives = checked_joints([person.joints, *person.alternatives], origin)
         people.append(Person(person.id, person.score, joints, tuple(alternatives)))
-    # In version 1, a rejected frame with nobody in it was never an empty room.
-    someone_is_missing = not people if line.partial is None else line.partial
-    return Labels(tuple(people), status, line.origin, status == Status.REJECTED and someone_is_missing)
+    if status != Status.REJECTED:
+        return Labels(tuple(people), status, line.origin)
+    # Version 1 has no key `partial`. There, a rejected frame with no people means that someone is missing.
+    someone_is_missing = len(people) == 0 if line.partial is None else line.partial
+    return Labels(tuple(people), status, line.origin, also_partial=someone_is_missing)

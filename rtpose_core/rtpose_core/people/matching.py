@@ -6,11 +6,15 @@ import numpy as np
 from jaxtyping import Float
 from scipy.optimize import linear_sum_assignment
 
+OUTSIDE_GATE_COST = 1e6
+"""It outweighs any sum of real distances, so the assignment makes as many pairs within the gate as it can."""
+
 
 def nearest_pairs(
     these: Sequence[Float[np.ndarray, "3"]], those: Sequence[Float[np.ndarray, "3"]], gate_m: float
 ) -> list[tuple[int, int]]:
-    """As many pairs within the gate as can be made, with the least total distance."""
-    distance = np.linalg.norm(np.reshape(these, (-1, 1, 3)) - np.reshape(those, (1, -1, 3)), axis=-1)
-    rows, columns = linear_sum_assignment(np.where(distance <= gate_m, distance, 1e6))
-    return [(int(i), int(j)) for i, j in zip(rows, columns, strict=True) if distance[i, j] <= gate_m]
+    """Pairs of indices, at most `gate_m` apart: as many as can be made, with the least total distance."""
+    distances_m = np.linalg.norm(np.reshape(these, (-1, 1, 3)) - np.reshape(those, (1, -1, 3)), axis=-1)
+    within_gate = distances_m <= gate_m
+    rows, columns = linear_sum_assignment(np.where(within_gate, distances_m, OUTSIDE_GATE_COST))
+    return [(int(row), int(column)) for row, column in zip(rows, columns, strict=True) if within_gate[row, column]]

@@ -11,6 +11,8 @@ from rtpose_core.rig.transforms import MAX_PLACE_M, transformed
 
 
 class Joint(IntEnum):
+    """A joint's row in an array of joints."""
+
     PELVIS = 0
     RIGHT_HIP = 1
     RIGHT_KNEE = 2
@@ -29,6 +31,7 @@ class Joint(IntEnum):
 
 
 PARENTS = (-1, 0, 1, 2, 0, 4, 5, 0, 7, 7, 9, 10, 7, 12, 13)
+"""For each joint, the next one on the way to the pelvis. The pelvis has -1."""
 BONES = np.array([(parent, child) for child, parent in enumerate(PARENTS) if parent >= 0])
 MIRRORED = [0, 4, 5, 6, 1, 2, 3, 7, 8, 12, 13, 14, 9, 10, 11]
 """For each joint, the one that takes its place in a mirror."""
@@ -39,25 +42,36 @@ TOTAL_BONE_LENGTH_M = (1.0, 10.0)
 
 @dataclass(frozen=True)
 class Person:
+    """An estimated or a labelled person. The score is from 0 to 1, and the joints are in metres."""
+
     id: int
     score: float
     joints: Float64[np.ndarray, "15 3"]
     alternatives: tuple[Float64[np.ndarray, "15 3"], ...] = ()
-    """Of a label: other poses that the sensors allow, likeliest first."""
+    """Only a label has these: other poses that the sensors allow, likeliest first."""
 
     def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Person":
+        """The same person in the coordinate frame that `matrix` leads to."""
         joints, *alternatives = transformed(matrix, np.array([self.joints, *self.alternatives]))
         return Person(self.id, self.score, joints, tuple(alternatives))
 
 
 class Status(IntEnum):
+    """How far the labels of a frame can be relied on."""
+
     COMPLETE = 0
+    """Everyone in view is labelled."""
     PARTIAL = 1
+    """Someone may be missing."""
     REJECTED = 2
+    """The frame must not be used for training or scoring."""
 
 
 class Origin(StrEnum):
+    """How a frame got its labels."""
+
     AUTOMATIC = "automatic"
+    """Made by `rtpose annotate`."""
     CORRECTED = "corrected"
     """Changed, accepted or rejected in review."""
 
@@ -72,10 +86,11 @@ class Labels:
     origin: Origin | None = None
     """None for labels from elsewhere."""
     also_partial: bool = False
-    """Of a rejected frame: someone is missing too, which matters if the rejection is taken back."""
+    """Whether a rejected frame also misses someone. That matters if the rejection is taken back."""
 
     @classmethod
     def of(cls, people: tuple[Person, ...], *, partial: bool, rejected: bool, origin: Origin | None = None) -> "Labels":
+        """Labels whose status follows from the two flags."""
         if rejected:
             return cls(people, Status.REJECTED, origin, also_partial=partial)
         return cls(people, Status.PARTIAL if partial else Status.COMPLETE, origin)
@@ -90,7 +105,9 @@ class Labels:
 
 
 def is_plausible(joints: Float[np.ndarray, "15 3"]) -> bool:
-    return bool(TOTAL_BONE_LENGTH_M[0] <= bone_lengths(joints).sum() <= TOTAL_BONE_LENGTH_M[1])
+    """Whether the bones are about as long as a person's, in metres."""
+    shortest_m, longest_m = TOTAL_BONE_LENGTH_M
+    return bool(shortest_m <= bone_lengths(joints).sum() <= longest_m)
 
 
 def checked_joints(values: object, origin: object) -> Float64[np.ndarray, "pose 15 3"]:
@@ -104,9 +121,11 @@ def checked_joints(values: object, origin: object) -> Float64[np.ndarray, "pose 
         raise InputError(f"{origin}: expected {len(Joint)} joints of [x, y, z], found the shape {joints.shape[1:]}")
     if not (np.abs(joints) <= MAX_PLACE_M).all():
         raise InputError(f"{origin}: a joint is NaN or infinite, or more than {MAX_PLACE_M:,.0f} m away")
-    total = bone_lengths(joints).sum(axis=-1)
-    if (odd := total[(total < TOTAL_BONE_LENGTH_M[0]) | (total > TOTAL_BONE_LENGTH_M[1])]).size:
-        raise InputError(f"{origin}: the bones add up to {odd[0]:.4g}, not about 4; the units must be metres")
+    shortest_m, longest_m = TOTAL_BONE_LENGTH_M
+    totals = bone_lengths(joints).sum(axis=-1)
+    implausible = totals[(totals < shortest_m) | (totals > longest_m)]
+    if len(implausible) > 0:
+        raise InputError(f"{origin}: the bones add up to {implausible[0]:.4g}, not about 4; the units must be metres")
     return joints
 
 

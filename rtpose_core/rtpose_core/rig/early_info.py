@@ -6,16 +6,22 @@ GUESSED_PERIOD_S = 0.1
 
 
 class EarlyInfo(PointInfo):
-    """Its period is a guess. The rig publishes a plain `PointInfo` when it has measured one."""
+    """The info of a radar whose period is still a guess. A plain `PointInfo` follows once it is measured."""
 
 
 def can_be_judged(info: AnyInfo) -> bool:
-    """Whether a model may refuse this radar yet. One that measures no elevation need not wait for its period."""
-    return not (isinstance(info, EarlyInfo) and info.radar.measures_elevation)
+    """Whether enough is known to decide if a model suits this radar."""
+    if not isinstance(info, EarlyInfo):
+        return True
+    # A radar that measures no elevation can be refused at once, whatever its period.
+    return not info.radar.measures_elevation
 
 
 def is_same_radar(first: AnyInfo, second: AnyInfo) -> bool:
-    """Of a radar that gives points, the period and whether it measures elevation may be found out on the way."""
+    """Whether two infos describe one radar.
+
+    For a radar that gives points, the period and `measures_elevation` are ignored. They may be learned while it runs.
+    """
     if isinstance(first, PointInfo) and isinstance(second, PointInfo):
         return first.radar.mount == second.radar.mount and first.simulated == second.simulated
     return first == second

@@ -1,4 +1,4 @@
-"""A camera's intrinsics: from points to pixels and back, distortion included."""
+"""A camera's intrinsics: from points to pixels and back, and reading them as ROS and OpenCV write them."""
 
 import re
 from pathlib import Path
@@ -9,9 +9,11 @@ from jaxtyping import Float, Float64
 from pydantic import AliasChoices, Field, model_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.schema import Foreign, Frozen, parse_yaml, read_text, validated
+from rtpose_core.files.inputs import parse_yaml, read_text
+from rtpose_core.schema import Foreign, Frozen, validated
 
 COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
+"""How many distortion coefficients each model has."""
 MODEL_NAMES = {
     "plumb_bob": ("plumb_bob", "radtan", "radial_tangential", "brown_conrady", "opencv"),
     "rational_polynomial": ("rational_polynomial", "rational", "full_opencv"),
@@ -19,8 +21,9 @@ MODEL_NAMES = {
 }
 """What other programs call each model."""
 OTHER_PROJECTIONS = ("omni", "omnidir", "mei", "ds", "double_sphere", "ucm", "eucm", "fov", "scaramuzza")
+"""Camera models that other programs have, and that are not supported."""
 MOST_SKEW = 0.005
-"""Of the focal length. That much moves a pixel at the image's edge by two or three."""
+"""As a share of the focal length. That much skew moves a point at the image's edge by two or three pixels."""
 MAX_SIDE_PX = 8192
 NEAREST_M = 0.05
 FOLD_TOLERANCE = 0.01
@@ -31,6 +34,8 @@ Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 
 
 class Lens(Frozen):
+    """A camera's intrinsics, with the distortion models of ROS. `plumb_bob` is OpenCV's usual one."""
+
     width_px: int = Field(ge=16, le=MAX_SIDE_PX)
     height_px: int = Field(ge=16, le=MAX_SIDE_PX)
     focal_px: tuple[Focal, Focal]
@@ -40,16 +45,20 @@ class Lens(Frozen):
 
     @model_validator(mode="after")
     def _coefficients_suit_model(self) -> Self:
-        if len(self.distortion) != (count := COEFFICIENTS[self.distortion_model]):
+        count = COEFFICIENTS[self.distortion_model]
+        if len(self.distortion) != count:
             raise ValueError(f"distortion has {len(self.distortion)} numbers, and {self.distortion_model} has {count}")
         return self
 
     @property
     def matrix(self) -> Float64[np.ndarray, "3 3"]:
-        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
+        """The camera matrix, often called K."""
+        fx, fy = self.focal_px
+        cx, cy = self.centre_px
         return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
     def check_size(self, width: int, height: int, camera: object, remedy: str = "calibrate it at that size") -> None:
+        """Refuse images of another size than the one that was calibrated."""
         if (width, height) != (self.width_px, self.height_px):
             raise InputError(
                 f"the images of {camera} are {width} x {height}, and its calibration is for "
@@ -57,47 +66,57 @@ class Lens(Frozen):
             )
 
     def difference(self, other: "Lens") -> str | None:
-        """In words, or None if the two are the same but for rounding."""
+        """The first field that differs, in words. None if the two are the same but for rounding."""
         for field in Lens.model_fields:
-            own, others = getattr(self, field), getattr(other, field)
+            own = getattr(self, field)
+            others = getattr(other, field)
             is_same = own == others if isinstance(own, str) else np.allclose(own, others, rtol=1e-4, atol=1e-4)
             if not is_same:
                 return f"{field} is {own}, against {others}"
         return None
 
     def project(self, points: Float[np.ndarray, "*point 3"]) -> Float64[np.ndarray, "*point 2"]:
-        """From optical axes (x right, y down, z forward). NaN where the lens cannot see."""
-        import cv2  # slow to import, and most commands never need it
-
+        """The pixels of points in optical axes (x right, y down, z forward). NaN where the lens cannot see."""
         flat = np.reshape(points, (-1, 3)).astype(float)
-        seen, pixels = flat[:, 2] > NEAREST_M, np.full((len(flat), 2), np.nan)
-        if seen.any():
-            rays = flat[seen] / flat[seen, 2:]
-            model = cv2.fisheye if self.distortion_model == "equidistant" else cv2
-            found = model.projectPoints(rays[:, None], np.zeros(3), np.zeros(3), *self._for_opencv)[0][:, 0]
-            folded = ~(np.linalg.norm(self.rays(found) - rays, axis=1) < FOLD_TOLERANCE * (rays**2).sum(axis=1))
-            pixels[seen] = np.where(folded[:, None], np.nan, found)
+        pixels = np.full((len(flat), 2), np.nan)
+        in_front = flat[:, 2] > NEAREST_M
+        if in_front.any():
+            rays = flat[in_front] / flat[in_front, 2:]
+            projected = self._distorted(rays)
+            # A point from outside the calibrated field does not come back to its own ray.
+            round_trip_error = np.linalg.norm(self.rays(projected) - rays, axis=1)
+            is_valid = round_trip_error < FOLD_TOLERANCE * (rays**2).sum(axis=1)
+            pixels[in_front] = np.where(is_valid[:, None], projected, np.nan)
         return pixels.reshape(*np.shape(points)[:-1], 2)
 
     def rays(self, pixels: Float[np.ndarray, "*point 2"]) -> Float[np.ndarray, "*point 3"]:
         """The points at z = 1 that these pixels show."""
+        flat = np.ascontiguousarray(pixels).reshape(-1, 1, 2)
+        if len(flat) > 0:
+            flat = self._undistorted(flat)
+        ones = np.ones_like(flat[..., :1])
+        return np.concatenate([flat, ones], axis=-1).reshape(*pixels.shape[:-1], 3)
+
+    def _distorted(self, rays: Float64[np.ndarray, "point 3"]) -> Float[np.ndarray, "point 2"]:
+        import cv2  # slow to import, and most commands never need it
+
+        model = cv2.fisheye if self.distortion_model == "equidistant" else cv2
+        no_motion = np.zeros(3)
+        pixels, _ = model.projectPoints(rays[:, None], no_motion, no_motion, self.matrix, np.array(self.distortion))
+        return pixels[:, 0]
+
+    def _undistorted(self, pixels: Float[np.ndarray, "point 1 2"]) -> Float[np.ndarray, "point 1 2"]:
         import cv2
 
-        flat = np.ascontiguousarray(pixels).reshape(-1, 1, 2)
-        if len(flat) and any(self.distortion) and self.distortion_model != "equidistant":
-            # OpenCV 4 names the overload that takes criteria apart. The default stops short on a strong lens.
-            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-            until = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01
-            flat = undistort(flat, *self._for_opencv, R=None, P=None, criteria=until)
-        elif len(flat):
-            flat = (cv2.fisheye if self.distortion_model == "equidistant" else cv2).undistortPoints(
-                flat, *self._for_opencv
-            )
-        return np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1).reshape(*pixels.shape[:-1], 3)
-
-    @property
-    def _for_opencv(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.matrix, np.array(self.distortion)
+        distortion = np.array(self.distortion)
+        if self.distortion_model == "equidistant":
+            return cv2.fisheye.undistortPoints(pixels, self.matrix, distortion)
+        if not distortion.any():
+            return cv2.undistortPoints(pixels, self.matrix, distortion)
+        # The default number of iterations is too few for a strong lens. OpenCV 4 takes more only under another name.
+        undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+        criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.01)
+        return undistort(pixels, self.matrix, distortion, R=None, P=None, criteria=criteria)
 
 
 class _Matrix(Foreign):
@@ -105,6 +124,8 @@ class _Matrix(Foreign):
 
 
 class _LensFile(Foreign):
+    """The keys that we read of a calibration file."""
+
     image_width: int
     image_height: int
     camera_matrix: _Matrix
@@ -131,36 +152,51 @@ def read_ros_lens(path: Path) -> Lens:
 
 
 def read_camera_info(message: Any, origin: object) -> Lens | None:
-    """None for the zeros that a driver publishes before its camera is calibrated."""
-    if not message.k[0]:
+    """The lens in a `CameraInfo` message. None for the zeros that a driver publishes for an uncalibrated camera."""
+    if message.k[0] == 0:
         return None
     model = _our_name(message.distortion_model or "plumb_bob")  # drivers name none when there is no distortion
     return _lens((message.width, message.height), list(message.k), model, list(message.d), origin)
 
 
 def _our_name(model: str) -> str:
-    plain = re.sub("[ -]", "_", model.strip().lower())
-    return next((ours for ours, names in MODEL_NAMES.items() if plain in names), plain)
+    """Our name for another program's distortion model. An unknown name is only normalised."""
+    name = re.sub("[ -]", "_", model.strip().lower())
+    for ours, other_names in MODEL_NAMES.items():
+        if name in other_names:
+            return ours
+    return name
+
+
+def _models_by_key(file: _LensFile) -> dict[str, str]:
+    """The model that each of three keys names, for the keys that the file has."""
+    models = {}
+    if file.distortion_model:
+        models["distortion_model"] = _our_name(file.distortion_model)
+    if file.fisheye_model is not None:
+        models["fisheye_model"] = "equidistant" if file.fisheye_model else "plumb_bob"
+    if file.camera_model:
+        name = _our_name(str(file.camera_model))
+        is_known = name in COEFFICIENTS or name in OTHER_PROJECTIONS
+        # An unknown name may be that of the product, so it counts only if no other key names a model.
+        if is_known or (name and not models):
+            models["camera_model"] = name
+    return models
 
 
 def _stated_model(file: _LensFile, path: Path) -> str:
-    """Three keys can name it, and they must agree."""
-    stated = {}
-    if file.distortion_model:
-        stated["distortion_model"] = _our_name(file.distortion_model)
-    if file.fisheye_model is not None:
-        stated["fisheye_model"] = "equidistant" if file.fisheye_model else "plumb_bob"
-    camera = _our_name(str(file.camera_model or ""))
-    if camera in COEFFICIENTS or camera in OTHER_PROJECTIONS or (camera and not stated):
-        stated["camera_model"] = camera
+    """The file's distortion model. All the keys that name one must agree."""
+    models = _models_by_key(file)
     # A pinhole's two models differ only in how many coefficients they have.
     pinholes = ("pinhole", "plumb_bob", "rational_polynomial")
-    kinds = {"plumb_bob" if model in pinholes else model for model in stated.values()}
-    if len(kinds) > 1:
-        said = " and ".join(f"{key} says {model}" for key, model in stated.items())
+    families = {"plumb_bob" if model in pinholes else model for model in models.values()}
+    if len(families) > 1:
+        said = " and ".join(f"{key} says {model}" for key, model in models.items())
         raise InputError(f"{path}: {said}; keep the one that is right")
-    if kinds:
-        return "rational_polynomial" if "rational_polynomial" in stated.values() else kinds.pop()
+    if "rational_polynomial" in models.values():
+        return "rational_polynomial"
+    if families:
+        return families.pop()
     coefficients = file.distortion_coefficients.data
     if len(coefficients) == COEFFICIENTS["equidistant"] and any(coefficients):
         raise InputError(
@@ -170,10 +206,14 @@ def _stated_model(file: _LensFile, path: Path) -> str:
     return "plumb_bob"
 
 
-def _lens(size: tuple[int, int], k: list[float], model: str, distortion: list[float], origin: object) -> Lens:
-    if len(k) != 9:
-        raise InputError(f"{origin}: the camera matrix has {len(k)} numbers, not 9")
-    if k[6] or k[7] or abs(k[1]) > MOST_SKEW * abs(k[0]):
+def _lens(size: tuple[int, int], matrix: list[float], model: str, distortion: list[float], origin: object) -> Lens:
+    """A checked lens. `size` is the width and the height, and `matrix` is the camera matrix, row by row."""
+    if len(matrix) != 9:
+        raise InputError(f"{origin}: the camera matrix has {len(matrix)} numbers, not 9")
+    fx, skew, cx = matrix[0:3]
+    _, fy, cy = matrix[3:6]
+    is_transposed = any(matrix[6:8])
+    if is_transposed or abs(skew) > MOST_SKEW * abs(fx):
         raise InputError(f"{origin}: the camera matrix must be fx 0 cx, 0 fy cy, 0 0 1: row by row, and with no skew")
     if model not in COEFFICIENTS:
         raise InputError(
@@ -189,6 +229,12 @@ def _lens(size: tuple[int, int], k: list[float], model: str, distortion: list[fl
             f"{origin}: the distortion has {len(distortion)} numbers, and {model} has {count}. "
             "Thin-prism and tilt terms are not supported; calibrate the camera without them"
         )
-    distortion = (distortion + [0.0] * count)[:count]  # drivers drop or add trailing zeros
-    fields = {"width_px": size[0], "height_px": size[1], "focal_px": (k[0], k[4]), "centre_px": (k[2], k[5])}
-    return validated(Lens, fields | {"distortion_model": model, "distortion": distortion}, origin)
+    fields = {
+        "width_px": size[0],
+        "height_px": size[1],
+        "focal_px": (fx, fy),
+        "centre_px": (cx, cy),
+        "distortion_model": model,
+        "distortion": (distortion + [0.0] * count)[:count],  # drivers drop or add trailing zeros
+    }
+    return validated(Lens, fields, origin)

@@ -13,6 +13,10 @@ from rtpose_core.schema import Frozen
 
 LIGHT_SPEED_MPS = 299_792_458.0
 MAX_FRAME_BYTES = 2**28
+SAMPLE_BYTES = 4
+"""An I and a Q of 16 bits each."""
+SAME_VALUE_TOLERANCE = 2e-3
+"""Devices round their settings, so those of a capture never quite equal the requested ones."""
 
 Position = Annotated[int, Field(ge=0, le=255)]
 Phase = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -21,6 +25,8 @@ Positions = Annotated[tuple[tuple[Position, Position], ...], Field(min_length=1,
 
 
 class Chirp(Frozen):
+    """An FMCW waveform. A frame has `loops` loops, and in each loop the transmitters send one chirp each, in turn."""
+
     start_frequency_hz: float = Field(ge=1e9, le=1e12)
     slope_hz_per_s: float = Field(ge=1e10, le=1e16)
     sample_rate_hz: float = Field(ge=1e5, le=1e9)
@@ -30,6 +36,7 @@ class Chirp(Frozen):
     ramp_end_time_s: PositiveFloat
     loops: int = Field(ge=4, le=1024)
     tx_order: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1, max_length=64)
+    """The transmitters in the order of their turns, by their labels on the board, which start at 1."""
     frame_period_s: float = Field(gt=0, le=10)
 
     @model_validator(mode="after")
@@ -61,11 +68,12 @@ class Chirp(Frozen):
 
     @property
     def active_time_s(self) -> float:
+        """How long the chirps of one frame take."""
         return self.loop_period_s * self.loops
 
     @property
     def wavelength_m(self) -> float:
-        """At the middle sample, which sets the phase of a range bin."""
+        """The wavelength at the middle sample, which sets the phase of a range bin."""
         middle_s = self.adc_start_time_s + self.samples / self.sample_rate_hz / 2
         return LIGHT_SPEED_MPS / (self.start_frequency_hz + self.slope_hz_per_s * middle_s)
 
@@ -79,6 +87,7 @@ class Chirp(Frozen):
 
     @property
     def max_speed_mps(self) -> float:
+        """The alias limit. A faster target wraps around to the other end of the Doppler bins."""
         return self.wavelength_m / (4 * self.loop_period_s)
 
     @property
@@ -87,11 +96,12 @@ class Chirp(Frozen):
 
     @property
     def velocities_mps(self) -> Float64[np.ndarray, " doppler"]:
+        """The velocity of each Doppler bin."""
         return (np.arange(self.loops) - self.loops // 2) * self.velocity_resolution_mps
 
 
 class Antennas(Frozen):
-    """Positions are (azimuth, elevation) in half wavelengths at the design frequency."""
+    """The antenna array. Positions are (azimuth, elevation) in half wavelengths at the design frequency."""
 
     design_frequency_hz: float = Field(ge=1e9, le=1e12)
     tx: Positions
@@ -103,7 +113,8 @@ class Antennas(Frozen):
     @property
     def pitch_m(self) -> float:
         """Metres along +y for a step in azimuth, and along -z for a step in elevation."""
-        return LIGHT_SPEED_MPS / self.design_frequency_hz / 2 * (-1 if self.upside_down else 1)
+        half_wavelength_m = LIGHT_SPEED_MPS / self.design_frequency_hz / 2
+        return -half_wavelength_m if self.upside_down else half_wavelength_m
 
     @property
     def tx_xyz_m(self) -> Float64[np.ndarray, "tx 3"]:
@@ -115,17 +126,23 @@ class Antennas(Frozen):
 
     def sees(self, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> Bool[np.ndarray, "..."]:
         """Whether points of the radar's frame lie in the field of view."""
-        sideways, upward = math.sin(self.max_azimuth_rad) ** 2, math.sin(self.max_elevation_rad) ** 2
-        level = x * x + y * y
-        return (x > 0) & (y * y <= sideways * level) & (z * z <= upward * (level + z * z))
+        # Squared sines are compared, which is quicker than finding each point's angles.
+        ground_range_m2 = x * x + y * y
+        within_azimuth = y * y <= math.sin(self.max_azimuth_rad) ** 2 * ground_range_m2
+        within_elevation = z * z <= math.sin(self.max_elevation_rad) ** 2 * (ground_range_m2 + z * z)
+        return (x > 0) & within_azimuth & within_elevation
 
     def _centred(self, positions: Positions) -> Float64[np.ndarray, "antenna 3"]:
+        """The positions in metres, measured from the middle of these antennas."""
         steps = np.array(positions, dtype=float)
-        azimuth, elevation = (steps - (steps.min(axis=0) + steps.max(axis=0)) / 2).T
+        middle = (steps.min(axis=0) + steps.max(axis=0)) / 2
+        azimuth, elevation = (steps - middle).T
         return np.stack([np.zeros_like(azimuth), azimuth, -elevation], axis=1) * self.pitch_m
 
 
 class Radar(Frozen):
+    """A radar that gives raw ADC samples."""
+
     chirp: Chirp
     antennas: Antennas
     mount: Mount
@@ -152,7 +169,8 @@ class Radar(Frozen):
     def measures_elevation(self) -> bool:
         """Whether the antennas that the chirp uses lie in more than one row."""
         tx_rows = {self.antennas.tx[index][1] for index in self.slot_tx}
-        return len(tx_rows) > 1 or len({row for _, row in self.antennas.rx}) > 1
+        rx_rows = {row for _, row in self.antennas.rx}
+        return len(tx_rows) > 1 or len(rx_rows) > 1
 
     @property
     def frame_shape(self) -> tuple[int, int, int, int]:
@@ -161,7 +179,7 @@ class Radar(Frozen):
 
     @property
     def frame_bytes(self) -> int:
-        return math.prod(self.frame_shape) * 4
+        return math.prod(self.frame_shape) * SAMPLE_BYTES
 
     @property
     def slot_tx(self) -> list[int]:
@@ -169,7 +187,9 @@ class Radar(Frozen):
         return [label - 1 for label in self.chirp.tx_order]
 
     def check_frame(self, samples: np.ndarray, origin: object = "an ADC frame") -> None:
-        if samples.shape != (shape := (*self.frame_shape, 2)) or samples.dtype != np.int16:
+        """Refuse samples whose shape or type is not this radar's."""
+        shape = (*self.frame_shape, 2)
+        if samples.shape != shape or samples.dtype != np.int16:
             raise InputError(
                 f"{origin} is {samples.dtype} {samples.shape}, but the radar gives int16 {shape}; check the rig's chirp"
             )
@@ -182,9 +202,7 @@ class Radar(Frozen):
         for part in ("chirp", "antennas"):
             for name, ours in getattr(self, part):
                 theirs = getattr(getattr(other, part), name)
-                # Devices store values quantised, so a capture's never equal the requested ones exactly.
-                same = math.isclose(ours, theirs, rel_tol=2e-3) if isinstance(ours, float) else ours == theirs
-                if not same and name != "frame_period_s":
+                if name != "frame_period_s" and not _is_same(ours, theirs):
                     return f"{part}.{name} is {_shown(ours)}, not {_shown(theirs)}"
         return self.mount.difference(other.mount)
 
@@ -209,11 +227,18 @@ AnyRadar = Radar | PointRadar
 
 
 def check_height_known(radar: AnyRadar, source: object) -> None:
+    """Refuse a radar of points whose height nobody has given. `source` names it in the error."""
     if isinstance(radar, PointRadar) and not radar.height_known:
         raise InputError(
             f"the radar's height is not known for {source}, and points are levelled by it: "
             "pass --height with its metres above the floor, and --tilt with the degrees that it looks down"
         )
+
+
+def _is_same(ours: object, theirs: object) -> bool:
+    if isinstance(ours, float) and isinstance(theirs, float):
+        return math.isclose(ours, theirs, rel_tol=SAME_VALUE_TOLERANCE)
+    return ours == theirs
 
 
 def _shown(value: object) -> str:
@@ -232,10 +257,12 @@ class Calibration(Frozen):
     """The phases include the wavefront's curvature at this range. None is the far field."""
 
     def check_suits(self, antennas: Antennas) -> None:
-        tx, rx = len(antennas.tx), len(antennas.rx)
+        """Raises `ValueError`, as pydantic's validators must, unless there is an entry for each channel."""
+        transmitters = len(antennas.tx)
+        receivers = len(antennas.rx)
         for table in (self.phase_rad, self.delay_s):
-            if len(table) != tx or any(len(row) != rx for row in table):
-                raise ValueError(f"the calibration does not have the rig's {tx} x {rx} channels")
+            if len(table) != transmitters or any(len(row) != receivers for row in table):
+                raise ValueError(f"the calibration does not have the rig's {transmitters} x {receivers} channels")
 
 
 class RadarInfo(Frozen):

@@ -6,49 +6,58 @@ from typing import Any
 
 import numpy as np
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.representer import BaseRepresenter
 
+from rtpose_core.files.inputs import read_text
 from rtpose_core.rig.rig import Rig, load_rig, rig_path
-from rtpose_core.schema import read_text
 
 DIGITS = 15
 
 
 def rig_text(original: str | Path, changed: Rig) -> str:
-    yaml, text = YAML(), io.StringIO()
+    """The text of the rig file `original`, with each value replaced that is different in `changed`."""
+    yaml = YAML()
     yaml.width = 120
-    yaml.representer.add_representer(float, _shortest)
+    yaml.representer.add_representer(float, _shortest_float)
     rig = load_rig(original)
     document = yaml.load(read_text(rig_path(original)))
     _update(document, rig.model_dump(), changed.model_dump())
+    text = io.StringIO()
     yaml.dump(document, text)
     return text.getvalue()
 
 
-def _shortest(representer: Any, value: float) -> Any:
+def _shortest_float(representer: BaseRepresenter, value: float) -> ScalarNode:
+    """In plain or in scientific notation, whichever is shorter."""
     rounded = float(f"{value:.{DIGITS}g}")
-    text = min(repr(rounded), np.format_float_scientific(rounded, trim="0", exp_digits=1), key=len)
+    scientific = np.format_float_scientific(rounded, trim="0", exp_digits=1)
+    text = min(repr(rounded), scientific, key=len)
     return representer.represent_scalar("tag:yaml.org,2002:float", text)
 
 
-def _update(document: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
+def _update(section: CommentedMap, old: dict[str, Any], new: dict[str, Any]) -> None:
+    """Writes into a section of the document each value that differs between `old` and `new`."""
     for key, value in new.items():
         if value == old[key]:
             continue
-        if isinstance(value, dict) and document.get(key):
-            # A copy, since the file may share this section between two sensors.
-            document[key] = document[key].copy()
-            _update(document[key], old[key], value)
+        if isinstance(value, dict) and section.get(key):
+            # A copy, since the file may share this part between two sensors.
+            section[key] = section[key].copy()
+            _update(section[key], old[key], value)
         else:
-            document[key] = _written(value)
+            section[key] = _styled(value)
 
 
-def _written(value: Any) -> Any:
+def _styled(value: object) -> object:
+    """The value as ruamel should write it: a list of numbers on one line, and a table with a line for each row."""
     if isinstance(value, dict):
-        return {key: _written(part) for key, part in value.items()}
+        return {key: _styled(part) for key, part in value.items()}
     if isinstance(value, tuple):
-        sequence = CommentedSeq(map(_written, value))
-        if not (value and isinstance(value[0], tuple)):
+        sequence = CommentedSeq([_styled(part) for part in value])
+        is_table = len(value) > 0 and isinstance(value[0], tuple)
+        if not is_table:
             sequence.fa.set_flow_style()
         return sequence
     return value

@@ -16,13 +16,13 @@ LIDAR_FRAME = "lidar"
 CAMERA_FRAMES = {"left": "camera_left_optical", "right": "camera_right_optical"}
 LIDAR = "lidar"
 SENSOR_FRAMES = {LIDAR: LIDAR_FRAME, **CAMERA_FRAMES}
-"""By the names that the sensors beside the radar go by."""
+"""The coordinate frame of each sensor other than the radar, by the sensor's name."""
 
 OPTICAL_AXES = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]], dtype=float)
 """Takes points from a camera's optical axes (x right, y down, z forward) to its body axes."""
 
 MAX_PLACE_M = 1e7
-"""Room for map coordinates."""
+"""The limit for any coordinate. It is large enough for a map's."""
 Metres = Annotated[float, Field(ge=-MAX_PLACE_M, le=MAX_PLACE_M)]
 Radians = Annotated[float, Field(ge=-7, le=7)]
 """A little over a turn each way, so that most angles in degrees are refused."""
@@ -47,10 +47,11 @@ class Mount(Frozen):
     @property
     def to_floor(self) -> Float64[np.ndarray, "4 4"]:
         """Takes points from the sensor's frame to level axes on the floor under it, which keep its heading."""
-        return Mount(xyz_m=(0, 0, self.xyz_m[2]), rpy_rad=(*self.rpy_rad[:2], 0)).matrix
+        roll_rad, pitch_rad, _ = self.rpy_rad
+        return Mount(xyz_m=(0, 0, self.xyz_m[2]), rpy_rad=(roll_rad, pitch_rad, 0)).matrix
 
     def difference(self, other: "Mount") -> str | None:
-        """What makes the two see the floor differently, as "name is X, not Y". Where they stand on it does not."""
+        """The first difference in height, roll or pitch, as "name is X, not Y". Place and heading do not count."""
         for name, ours, theirs, tolerance in (
             ("mount.xyz_m height", self.xyz_m[2], other.xyz_m[2], 0.05),
             ("mount.rpy_rad roll", self.rpy_rad[0], other.rpy_rad[0], 0.02),
@@ -62,16 +63,18 @@ class Mount(Frozen):
 
     @classmethod
     def of(cls, matrix: Float64[np.ndarray, "4 4"]) -> "Mount":
-        """Rounded far below what can be measured, for a file that people read."""
+        """The mount with this `matrix`. Its numbers are rounded, since they go into a file that people read."""
         from scipy.spatial.transform import Rotation
 
-        rpy_rad = Rotation.from_matrix(matrix[:3, :3]).as_euler("xyz")
-        return cls(xyz_m=(matrix[:3, 3].round(5) + 0).tolist(), rpy_rad=(rpy_rad.round(6) + 0).tolist())
+        xyz_m = matrix[:3, 3].round(5)
+        rpy_rad = Rotation.from_matrix(matrix[:3, :3]).as_euler("xyz").round(6)
+        # Adding zero turns -0.0 into 0.0.
+        return cls(xyz_m=(xyz_m + 0).tolist(), rpy_rad=(rpy_rad + 0).tolist())
 
 
 @dataclass(frozen=True)
 class Transform:
-    """A fixed joint; `matrix` takes points from the child frame to the parent frame."""
+    """A fixed transform between two coordinate frames. `matrix` takes points from the child to the parent."""
 
     parent: str
     child: str
@@ -79,21 +82,28 @@ class Transform:
 
 
 def pose_between(transforms: Iterable[Transform], source: str, target: str) -> Float64[np.ndarray, "4 4"] | None:
-    """Takes points from one frame to another. None if no chain of joints links them."""
-    joints = {transform.child: transform for transform in transforms}
+    """The matrix that takes points from the frame `source` to `target`. None if the transforms do not link them."""
+    by_child = {transform.child: transform for transform in transforms}
+    source_root, source_to_root = _path_to_root(source, by_child)
+    target_root, target_to_root = _path_to_root(target, by_child)
+    if source_root != target_root:
+        return None
+    return np.linalg.inv(target_to_root) @ source_to_root
 
-    def from_root(frame: str) -> tuple[str, np.ndarray]:
-        matrix = np.eye(4)
-        for _ in joints:  # a chain that is longer runs in a circle
-            if frame in joints:
-                frame, matrix = joints[frame].parent, joints[frame].matrix @ matrix
-        return frame, matrix
 
-    (root, up), (other_root, down) = from_root(source), from_root(target)
-    return np.linalg.inv(down) @ up if root == other_root else None
+def _path_to_root(frame: str, by_child: dict[str, Transform]) -> tuple[str, Float64[np.ndarray, "4 4"]]:
+    """The root of the frame's tree, and the matrix that takes points there."""
+    matrix = np.eye(4)
+    for _ in range(len(by_child)):  # a longer chain would be a cycle
+        if frame not in by_child:
+            break
+        matrix = by_child[frame].matrix @ matrix
+        frame = by_child[frame].parent
+    return frame, matrix
 
 
 def transformed(
     matrix: Float64[np.ndarray, "4 4"], points: Float[np.ndarray, "*point 3"]
 ) -> Float64[np.ndarray, "*point 3"]:
+    """The points, rotated and shifted by the matrix."""
     return np.einsum("ij,...j->...i", matrix[:3, :3], points) + matrix[:3, 3]
