@@ -1,4 +1,9 @@
-"""The one front end that nodes, commands and training all call."""
+"""From a radar frame to its points and its tensor. Nodes, commands and training all use this one `Processor`.
+
+ADC ── check and repair ─┬─ CFAR ── points ── sparse tensor
+                         └─ beamforming ── dense tensor
+a radar's own points ── sparse tensor
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -8,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rtpose_core.compute.devices import CPU, device_name
-from rtpose_core.compute.parallel import ahead
+from rtpose_core.compute.parallel import map_ahead
 from rtpose_core.errors import InputError
 from rtpose_core.frames.data_health import HEALTHY, DataHealth
 from rtpose_core.frames.frames import (
@@ -25,20 +30,22 @@ from rtpose_core.frames.grid import Grid, Levelled, SparseRecipe, Upstream
 from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
 from rtpose_core.rig.transforms import transformed
 from rtpose_processing.dense.beamformer import FLOAT16_MAX
-from rtpose_processing.dense.on_cpu import DenseFormer
+from rtpose_processing.dense.on_cpu import CpuBeamformer
 from rtpose_processing.health.screening import Screened, Screener, compile_repairs
 from rtpose_processing.points.cfar import PointFinder
-from rtpose_processing.points.sparse_tensor import sharpened
+from rtpose_processing.points.sparse_tensor import sparse_entries
 
 if TYPE_CHECKING:
-    from rtpose_processing.dense.on_gpu import TorchTensor
+    from rtpose_processing.dense.on_gpu import GpuBeamformer
 
 SNR_RANGE_DB = (1.0, 100.0)
-"""A radar's own strengths are held to this, since a point of no strength would vanish from the tensor."""
-FARTHEST_M = 1000.0
+"""A radar's own strengths are clipped to this, since a point of no strength would vanish from the tensor."""
+LARGEST_VALUE = 1000.0
+"""A radar's own point is dropped if a coordinate or its velocity is larger. float16 could not hold such points."""
 
 
 def check_grid_suits(grid: Grid, radar: AnyRadar, source: object) -> None:
+    """Refuse a grid that cannot be filled from this radar. `source` names the radar in the error."""
     if isinstance(radar, PointRadar) and not isinstance(grid.recipe, SparseRecipe):
         raise InputError(
             f"{source} has a radar's own points, and a {grid.recipe.kind} grid is beamformed from ADC; "
@@ -49,15 +56,21 @@ def check_grid_suits(grid: Grid, radar: AnyRadar, source: object) -> None:
 
 
 class Processor:
-    """It keeps nothing from one frame to the next. Dense tensors share a buffer, so they are made one at a time."""
+    """Processes the frames of one radar for one grid. Call it with a frame, and ask the result for what you need.
+
+    It keeps nothing from one frame to the next. Threads may share it, except for dense tensors, which use one buffer.
+    """
 
     def __init__(self, info: AnyInfo, grid: Grid, device: str = CPU, *, stay_on_device: bool = False) -> None:
-        """`device` makes dense tensors. CFAR points, and so sharpened tensors, are quick enough on the CPU.
+        """`device` makes dense tensors. CFAR points, and so sparse tensors, are quick enough on the CPU.
 
         With `stay_on_device`, values made on a GPU stay there for a network, until the next frame overwrites them.
         """
         check_grid_suits(grid, info.radar, "this source")
-        self.info, self.grid, self._device, self._stay = info, grid, device_name(device), stay_on_device
+        self.info = info
+        self.grid = grid
+        self._device = device_name(device)
+        self._stay_on_device = stay_on_device
         self._radar_to_grid = grid.from_radar(info.radar.mount)
 
     @property
@@ -67,13 +80,13 @@ class Processor:
         return self.info
 
     @cached_property
-    def dense(self) -> "DenseFormer | TorchTensor":
-        tables = DenseFormer(self._adc_info, self.grid)
+    def beamformer(self) -> "CpuBeamformer | GpuBeamformer":
+        on_cpu = CpuBeamformer(self._adc_info, self.grid)
         if self._device == CPU:
-            return tables
-        from rtpose_processing.dense.on_gpu import TorchTensor
+            return on_cpu
+        from rtpose_processing.dense.on_gpu import GpuBeamformer  # it imports torch, which takes seconds
 
-        return TorchTensor(tables, self._device, stay_on_device=self._stay)
+        return GpuBeamformer(on_cpu, self._device, stay_on_device=self._stay_on_device)
 
     @cached_property
     def point_finder(self) -> PointFinder:
@@ -81,12 +94,13 @@ class Processor:
 
     @cached_property
     def screener(self) -> Screener:
-        return Screener(self._adc_info, averages_twins=not isinstance(self.grid.recipe, Upstream))
+        return Screener(self._adc_info, averages_overlaps=not isinstance(self.grid.recipe, Upstream))
 
-    def __call__(self, frame: RadarFrame) -> "Products":
-        return Products(self, frame)
+    def __call__(self, frame: RadarFrame) -> "ProcessedFrame":
+        return ProcessedFrame(self, frame)
 
     def sparse_tensor(self, frame: RadarFrame, points: RadarPoints, recipe: SparseRecipe) -> SparseTensor:
+        """The tensor of a frame's points. `recipe` is the grid's own, once it is known to be a sparse one."""
         if isinstance(frame, PointFrame):
             points = _within_bounds(points)
         if isinstance(recipe, Levelled):
@@ -96,7 +110,7 @@ class Processor:
             number=frame.number,
             grid=self.grid,
             velocities_mps=np.array(recipe.velocities_mps),
-            entries=sharpened(points, self.grid, recipe),
+            entries=sparse_entries(points, self.grid, recipe),
             points=points.strongest(with_still=isinstance(recipe, Levelled) and recipe.with_still_points),
             radar_to_grid=self._radar_to_grid,
             health=points.health,
@@ -105,21 +119,25 @@ class Processor:
     def tensors(
         self, read: Callable[[int], RadarFrame], numbers: Iterable[int], *, with_points: bool = False
     ) -> Iterator[RadarTensor]:
-        """Stored frames, as fast as they can be made. A dense one is work enough to share among the cores."""
+        """The tensors of stored frames, in order and as fast as they can be made. `read` gives a frame by its number.
+
+        With `with_points`, dense tensors get their strongest points too. Sparse ones always have them.
+        """
         if isinstance(self.info, PointInfo):  # too little work to hand to another thread
             return (self(read(number)).tensor for number in numbers)
         if isinstance(self.grid.recipe, SparseRecipe):
-            return ahead(lambda number: self(read(number)).tensor, numbers)
-        products = map(self, map(read, numbers))
+            return map_ahead(lambda number: self(read(number)).tensor, numbers)
+        # One dense tensor keeps all cores busy by itself.
+        frames = (self(read(number)) for number in numbers)
         if with_points:
-            return (replace(made.tensor, points=made.points.strongest()) for made in products)
-        return (made.tensor for made in products)
+            return (replace(frame.tensor, points=frame.points.strongest()) for frame in frames)
+        return (frame.tensor for frame in frames)
 
     def points(self, read: Callable[[int], RadarFrame], numbers: Iterable[int]) -> Iterator[RadarPoints]:
-        """The same for their points."""
-        return ahead(lambda number: self(read(number)).points, numbers)
+        """Like `tensors`, for the points of stored frames."""
+        return map_ahead(lambda number: self(read(number)).points, numbers)
 
-    def warm_up(self) -> "Products":
+    def warm_up(self) -> "ProcessedFrame":
         """Plan and compile now, on a made-up echo, so that the first live frame is as quick as the rest."""
         frame: RadarFrame
         if isinstance(self.info, PointInfo):
@@ -130,12 +148,13 @@ class Processor:
             tone = np.rint(100 * np.stack([np.cos(phase), np.sin(phase)], axis=-1)).astype(np.int16)
             frame = AdcFrame(Header(0), 0, np.broadcast_to(tone, (*shape, 2)))
             compile_repairs()
-        products = self(frame)
-        _ = products.tensor, products.points
-        return products
+        processed = self(frame)
+        _ = processed.tensor  # reading these two does the work
+        _ = processed.points
+        return processed
 
 
-class Products:
+class ProcessedFrame:
     """What can be made from one frame. ADC is checked and repaired at once, and the rest is made when asked for.
 
     A frame that cannot be trusted still gives its points and its tensor. `health` says so.
@@ -144,10 +163,12 @@ class Products:
     def __init__(self, processor: Processor, frame: RadarFrame) -> None:
         self._processor = processor
         self._frame = frame
-        self._data: Screened | RadarPoints = (
-            frame.points if isinstance(frame, PointFrame) else processor.screener(frame.samples)
-        )
-        # Not a cached_property: before Python 3.12, all instances of a class wait for one lock in that.
+        self._data: Screened | RadarPoints
+        if isinstance(frame, PointFrame):
+            self._data = frame.points
+        else:
+            self._data = processor.screener(frame.samples)
+        # `points` is not a cached_property, because before Python 3.12 all instances would share one lock for it.
         self._points: RadarPoints | None = None
 
     @property
@@ -164,22 +185,26 @@ class Products:
 
     @property
     def tensor(self) -> RadarTensor:
-        grid, frame = self._processor.grid, self._frame
+        """It is made anew each time that it is read."""
+        grid = self._processor.grid
+        frame = self._frame
         if isinstance(grid.recipe, SparseRecipe):
             return self._processor.sparse_tensor(frame, self.points, grid.recipe)
         if isinstance(self._data, RadarPoints):
             raise InputError("this radar gives ADC, and was handed a frame of points")
-        dense = self._processor.dense
-        values = dense(self._data.samples)
-        if (divisor := self._data.divisor) > 1:  # a point's strength is a ratio, and needs no such care
+        beamformer = self._processor.beamformer
+        values = beamformer(self._data.samples)
+        # A repair may have scaled the samples down. Points need no such correction, since their strength is a ratio.
+        divisor = self._data.divisor
+        if divisor > 1:
             values = values.clip(max=FLOAT16_MAX / divisor) * divisor
         return DenseTensor(
-            frame.header, frame.number, grid, dense.velocities_mps, values, dense.scale, health=self.health
+            frame.header, frame.number, grid, beamformer.velocities_mps, values, beamformer.scale, health=self.health
         )
 
 
 def _within_bounds(points: RadarPoints) -> RadarPoints:
-    """A radar's own points, without those that float16 could not hold."""
-    table = points.table
-    table[:, 4] = table[:, 4].clip(*SNR_RANGE_DB)
-    return RadarPoints.of(table[(np.abs(table) <= FARTHEST_M).all(axis=1)])
+    """A radar's own points, with their strengths clipped, and without those that are too large or not finite."""
+    table = replace(points, snr_db=points.snr_db.clip(*SNR_RANGE_DB)).table
+    is_usable = (np.abs(table) <= LARGEST_VALUE).all(axis=1)
+    return RadarPoints.of(table[is_usable])

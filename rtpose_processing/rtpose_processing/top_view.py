@@ -1,5 +1,7 @@
 """A tensor seen from above, as a picture."""
 
+import math
+
 import cv2
 import numpy as np
 from jaxtyping import UInt8
@@ -14,10 +16,17 @@ def top_view(tensor: RadarTensor) -> UInt8[np.ndarray, "height width bgr"]:
     """The strongest value over Doppler and height, in decibels under the peak. Forward is up; left is left."""
     # Positive floats sort as their bits do, and NumPy compares integers a hundred times faster than float16.
     bits = tensor.values.view(np.uint16)
-    strength = bits.reshape(-1, *bits.shape[2:]).max(axis=0).view(np.float16).astype(np.float32)
+    _, _, y_count, x_count = bits.shape
+    strength = bits.reshape(-1, y_count, x_count).max(axis=0).view(np.float16).astype(np.float32)
+    peak = strength.max()
+    if peak > 0:
+        strength /= peak
     with np.errstate(divide="ignore"):
-        level = 1 + 20 * np.log10(strength / (strength.max() or 1)) / SPAN_DB
-    grey = (255 * level.clip(0, 1)).astype(np.uint8).T[::-1, ::-1]
-    extent_m = tensor.grid.extent_m[1::-1]
-    width, height = np.ceil(extent_m / extent_m.max() * LONG_SIDE_PX).astype(int).tolist()
-    return np.asarray(cv2.applyColorMap(cv2.resize(grey, (width, height)), cv2.COLORMAP_INFERNO), np.uint8)
+        level = 1 + 20 * np.log10(strength) / SPAN_DB
+    grey = (255 * level.clip(0, 1)).astype(np.uint8)
+    upright = grey.T[::-1, ::-1]  # x rises towards the top, and y towards the left
+
+    depth_m, width_m, _ = tensor.grid.extent_m
+    long_side_m = max(depth_m, width_m)
+    size_px = (math.ceil(width_m / long_side_m * LONG_SIDE_PX), math.ceil(depth_m / long_side_m * LONG_SIDE_PX))
+    return np.asarray(cv2.applyColorMap(cv2.resize(upright, size_px), cv2.COLORMAP_INFERNO), np.uint8)

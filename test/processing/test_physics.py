@@ -9,8 +9,8 @@ from rtpose_core.frames.grid import CROP, REALTIME, UPSTREAM, Axis, Grid, Pooled
 from rtpose_core.rig.radar import Calibration, RadarInfo
 from rtpose_core.rig.rig import load_rig
 from rtpose_processing.dense.beam_plan import pooled_plan
-from rtpose_processing.dense.on_cpu import DenseFormer
-from rtpose_processing.dense.on_gpu import TorchTensor
+from rtpose_processing.dense.on_cpu import CpuBeamformer
+from rtpose_processing.dense.on_gpu import GpuBeamformer
 from rtpose_processing.processor import Processor
 from rtpose_processing.spectra.aperture import VirtualArray
 from rtpose_processing.top_view import top_view
@@ -126,10 +126,10 @@ def test_the_gpu_path_equals_the_compiled_one(recipe, device):
     grid = Grid(z=CROP.z.cropped(2, 4), y=CROP.y.cropped(34, 8), x=CROP.x.cropped(24, 20), recipe=recipe)
     errors = np.random.default_rng(0).normal(0, 0.05, (2, 12, 16))
     calibration = Calibration(phase_rad=errors[0].tolist(), delay_s=(1e-11 * errors[1]).tolist())
-    compiled = DenseFormer(INFO.model_copy(update={"calibration": calibration}), grid)
+    compiled = CpuBeamformer(INFO.model_copy(update={"calibration": calibration}), grid)
     samples = frame_of([MOVERS[0], ((2.5, 0.8, 0.4), 2.9)])
     wanted = compiled(samples).astype(np.float32)
-    np.testing.assert_allclose(TorchTensor(compiled, device)(samples), wanted, rtol=2e-3, atol=1e-4 * wanted.max())
+    np.testing.assert_allclose(GpuBeamformer(compiled, device)(samples), wanted, rtol=2e-3, atol=1e-4 * wanted.max())
 
 
 def test_a_single_row_of_eight_antennas_works_on_a_custom_grid():

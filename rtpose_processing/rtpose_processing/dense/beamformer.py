@@ -1,14 +1,14 @@
 """Fills a dense Cartesian tensor straight from the virtual array, one y layer at a time.
 
 The polar cube is never built: a ray's beams are formed in cache, used for every height, and forgotten.
+`beam_plan` explains layers, rays and taps.
 """
 
 import math
-from typing import Any
 
 import numba
 import numpy as np
-from jaxtyping import Float16, Float32
+from jaxtyping import Bool, Complex64, Float16, Float32, UInt16
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -20,6 +20,9 @@ from rtpose_processing.spectra.aperture import VirtualArray
 
 LAYERS_PER_TASK = 8
 FLOAT16_MAX = 65504.0
+CACHE_LINE_BYTES = 64
+ELEMENTS_AT_ONCE = 8
+"""So many elements are summed in registers before the sum is added to a beam in memory."""
 
 
 def beamformed(
@@ -35,127 +38,170 @@ def beamformed(
 
     A channel is the strongest of `bins_per_channel` neighbouring Doppler bins.
     """
-    out = np.zeros((elements.shape[-1] // bins_per_channel, *grid.shape), np.uint16)
-    # Numba compiles a tuple's length in. Fixed loop counts let the sums over rows stay in vector registers.
-    row_start, doppler = tuple(array.row_start.tolist()), (0,) * elements.shape[-1]
+    ranges, _, _, bins = elements.shape
+    flat_elements = elements.reshape(ranges, -1)
+    out = np.zeros((bins // bins_per_channel, *grid.shape), np.uint16)
+    # Numba compiles a kernel for each length of a tuple. So passing counts as the lengths of tuples makes them
+    # constants, which lets the sums over rows stay in vector registers.
+    row_start = tuple(array.row_start.tolist())
+    each_bin = (0,) * bins
+    sum_parts = 2 if coherent else 1
 
     def fill(layers: slice) -> None:
-        beams = aligned((len(array.row_elevation) * 2 * len(doppler),))
-        sums = aligned((2 if coherent else 1, grid.z.count * grid.x.count, len(doppler)))
+        beams = empty_aligned((len(array.row_elevation) * 2 * bins,))
+        sums = empty_aligned((sum_parts, grid.z.count * grid.x.count, bins))
         for layer in range(layers.start, layers.stop):
             touched = np.zeros(sums.shape[1], np.bool_)
-            _sum_layer(elements.reshape(len(elements), -1), row_start, doppler, plan, layer, beams, sums, touched)
-            _store(sums, touched, doppler, layer, out)
+            _sum_layer(flat_elements, row_start, each_bin, plan, layer, beams, sums, touched)
+            _store_layer(sums, touched, each_bin, layer, out)
 
     parallel_map(fill, slices(grid.y.count, LAYERS_PER_TASK))
     return out.view(np.float16)
 
 
-def aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """Uninitialised float32 that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(math.prod(shape) + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+def empty_aligned(shape: tuple[int, ...]) -> Float32[np.ndarray, "..."]:
+    """An uninitialised array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    buffer = np.empty(size + CACHE_LINE_BYTES // 4, np.float32)
+    bytes_to_next_line = -buffer.ctypes.data % CACHE_LINE_BYTES
+    start = bytes_to_next_line // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)
 
 
 @leaf_kernel
 def _sum_layer(
-    elements: np.ndarray,
+    elements: Float32[np.ndarray, "range element*2*doppler"],
     row_start: tuple[int, ...],
-    doppler: tuple[int, ...],
+    each_bin: tuple[int, ...],
     plan: BeamPlan,
     layer: int,
-    beams: np.ndarray,
-    sums: np.ndarray,
-    touched: np.ndarray,
+    beams: Float32[np.ndarray, " row*2*doppler"],
+    sums: Float32[np.ndarray, "part voxel doppler"],
+    touched: Bool[np.ndarray, " voxel"],
 ) -> None:
-    """`sums` holds a real and an imaginary part to add taps coherently, or one part for the greatest power."""
-    rows, bins = len(row_start) - 1, len(doppler)
+    """Gathers a layer's taps in `sums`, and marks their voxels in `touched`. `beams` is scratch space.
+
+    If `sums` has two parts, taps are added as complex numbers. If it has one, that gets the greatest power.
+    """
+    rows = len(row_start) - 1
+    bins = len(each_bin)
     for ray in range(plan.layer_start[layer], plan.layer_start[layer + 1]):
         _steer(elements[plan.ray_range[ray]], plan.steering[plan.ray_beam[ray]], row_start, bins, beams)
         for tap in range(plan.ray_start[ray], plan.ray_start[ray + 1]):
-            voxel, weights, gain = plan.tap_voxel[tap], plan.row_weights[plan.tap_weights[tap]], plan.tap_gain[tap]
-            first, last = sums[0, voxel], sums[-1, voxel]
+            voxel = plan.tap_voxel[tap]
+            weights = plan.row_weights[plan.tap_weights[tap]]
+            gain = plan.tap_gain[tap]
+            first_part = sums[0, voxel]
+            last_part = sums[-1, voxel]
             if not touched[voxel]:
                 touched[voxel] = True
-                for d in range(bins):
-                    first[d] = last[d] = 0
+                for doppler in range(bins):
+                    first_part[doppler] = last_part[doppler] = 0
             if len(sums) == 2:
-                for d in range(bins):
-                    real, imag = _dot(weights, beams, rows, bins, d)
-                    first[d] += gain * real
-                    last[d] += gain * imag
+                for doppler in range(bins):
+                    real, imag = _dot(weights, beams, rows, bins, doppler)
+                    first_part[doppler] += gain * real
+                    last_part[doppler] += gain * imag
             else:
-                for d in range(bins):
-                    real, imag = _dot(weights, beams, rows, bins, d)
-                    first[d] = max(first[d], gain * gain * (real * real + imag * imag))
+                for doppler in range(bins):
+                    real, imag = _dot(weights, beams, rows, bins, doppler)
+                    first_part[doppler] = max(first_part[doppler], gain * gain * (real * real + imag * imag))
 
 
 @numba.njit(inline="always")
-def _steer(elements: np.ndarray, weights: np.ndarray, row_start: tuple[int, ...], bins: int, beams: np.ndarray) -> None:
+def _steer(
+    elements: Float32[np.ndarray, " element*2*doppler"],
+    weights: Complex64[np.ndarray, " element"],
+    row_start: tuple[int, ...],
+    bins: int,
+    beams: Float32[np.ndarray, " row*2*doppler"],
+) -> None:
+    """Forms one azimuth beam for each row of the array, in `beams`."""
     for row in range(len(row_start) - 1):
-        beam, start, stop = beams[2 * bins * row :], row_start[row], row_start[row + 1]
-        for d in range(2 * bins):
-            beam[d] = 0
-        rest = stop - (stop - start) % 8
-        for first in range(start, rest, 8):
-            _add_dot(weights[first:], elements[2 * bins * first :], 8, bins, beam)
-        for first in range(rest, stop):
-            _add_dot(weights[first:], elements[2 * bins * first :], 1, bins, beam)
+        beam = beams[2 * bins * row :]
+        start, stop = row_start[row], row_start[row + 1]
+        for index in range(2 * bins):
+            beam[index] = 0
+        end_of_groups = stop - (stop - start) % ELEMENTS_AT_ONCE
+        for element in range(start, end_of_groups, ELEMENTS_AT_ONCE):
+            _add_dot(weights[element:], elements[2 * bins * element :], ELEMENTS_AT_ONCE, bins, beam)
+        for element in range(end_of_groups, stop):
+            _add_dot(weights[element:], elements[2 * bins * element :], 1, bins, beam)
 
 
 @numba.njit(inline="always")
 def _add_dot(weights: np.ndarray, signals: np.ndarray, count: int, bins: int, total: np.ndarray) -> None:
-    for d in range(bins):
-        real, imag = _dot(weights, signals, count, bins, d)
-        total[d] += real
-        total[bins + d] += imag
+    """Adds `_dot` for every Doppler bin to `total`, which holds all real parts and then all imaginary ones."""
+    for doppler in range(bins):
+        real, imag = _dot(weights, signals, count, bins, doppler)
+        total[doppler] += real
+        total[bins + doppler] += imag
 
 
 @numba.njit(inline="always")
-def _dot(weights: np.ndarray, signals: np.ndarray, count: int, bins: int, d: int) -> tuple[Any, Any]:
-    """Bin `d` of a weighted sum. `signals` is flat, in the order (signal, real or imaginary, Doppler)."""
+def _dot(
+    weights: Complex64[np.ndarray, " signal"],
+    signals: Float32[np.ndarray, " signal*2*doppler"],
+    count: int,
+    bins: int,
+    doppler: int,
+) -> tuple[np.float32, np.float32]:
+    """The real and the imaginary part of the weighted sum of the first `count` signals, in one Doppler bin."""
     real = imag = np.float32(0)
-    for i in range(count):
-        a, b = signals[2 * i * bins + d], signals[(2 * i + 1) * bins + d]
-        real += weights[i].real * a - weights[i].imag * b
-        imag += weights[i].real * b + weights[i].imag * a
+    for index in range(count):
+        signal_real = signals[2 * index * bins + doppler]
+        signal_imag = signals[(2 * index + 1) * bins + doppler]
+        real += weights[index].real * signal_real - weights[index].imag * signal_imag
+        imag += weights[index].real * signal_imag + weights[index].imag * signal_real
     return real, imag
 
 
 @kernel
-def _store(sums: np.ndarray, touched: np.ndarray, doppler: tuple[int, ...], layer: int, out: np.ndarray) -> None:
+def _store_layer(
+    sums: Float32[np.ndarray, "part voxel doppler"],
+    touched: Bool[np.ndarray, " voxel"],
+    each_bin: tuple[int, ...],
+    layer: int,
+    out: UInt16[np.ndarray, "channel z y x"],
+) -> None:
     """Take magnitudes, round to float16, and turn Doppler from the inner axis into the outer one."""
-    channels, heights, _, depths = out.shape
-    bins = len(doppler)
-    tile = np.empty((depths, bins), np.uint16)
-    for z in range(heights):
-        (filled,) = np.nonzero(touched[z * depths : (z + 1) * depths])
+    channels, z_count, _, x_count = out.shape
+    bins = len(each_bin)
+    tile = np.empty((x_count, bins), np.uint16)  # the voxels at one z, before they are transposed
+    for z in range(z_count):
+        (filled,) = np.nonzero(touched[z * x_count : (z + 1) * x_count])
         if len(filled) == 0:
             continue
         near, far = filled[0], filled[-1] + 1
         tile[near:far] = 0
-        for depth in filled:
-            voxel = z * depths + depth
+        for filled_x in filled:
+            voxel = z * x_count + filled_x
             if len(sums) == 2:
-                for d in range(bins):
-                    sums[0, voxel, d] = sums[0, voxel, d] ** 2 + sums[1, voxel, d] ** 2
-            for d in range(bins):
-                tile[depth, d] = _float16_bits(min(np.sqrt(sums[0, voxel, d]), np.float32(FLOAT16_MAX)))
+                for doppler in range(bins):
+                    sums[0, voxel, doppler] = sums[0, voxel, doppler] ** 2 + sums[1, voxel, doppler] ** 2
+            for doppler in range(bins):
+                magnitude = min(np.sqrt(sums[0, voxel, doppler]), np.float32(FLOAT16_MAX))
+                tile[filled_x, doppler] = _float16_bits(magnitude)
         for channel in range(channels):
+            # The channel's strongest bin is gathered in its first one. Positive floats sort as their bits do.
             first = channel * bins // channels
-            for d in range(first + 1, (channel + 1) * bins // channels):
+            for doppler in range(first + 1, (channel + 1) * bins // channels):
                 for x in range(near, far):
-                    tile[x, first] = max(tile[x, first], tile[x, d])  # positive floats sort as their bits do
-            line, part = out[channel, z, layer, near:far], tile[near:far]
-            for x in range(len(line)):
-                line[x] = part[x, first]
+                    tile[x, first] = max(tile[x, first], tile[x, doppler])
+            target = out[channel, z, layer, near:far]
+            source = tile[near:far]
+            for x in range(len(target)):
+                target[x] = source[x, first]
 
 
 @intrinsic
-def _float16_bits(_context: Any, _value: Any) -> Any:
-    """Numba has no float16 on CPUs, but LLVM does."""
+def _float16_bits(_typing_context: object, _value: types.Type) -> tuple[object, object]:
+    """In a kernel, this gives the bits of a float32 that is rounded to float16. Numba has no float16, but LLVM does.
 
-    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    Numba calls this definition while it compiles, for the signature and for a function that generates the code.
+    """
+
+    def generate(_context: object, builder: ir.IRBuilder, _signature: object, arguments: list[ir.Value]) -> ir.Value:
         return builder.bitcast(builder.fptrunc(arguments[0], ir.HalfType()), ir.IntType(16))
 
     return types.uint16(types.float32), generate

@@ -1,7 +1,9 @@
 """The point cloud: ordered-statistic CFAR over range and Doppler, then angles for what passes."""
 
+import math
+
 import numpy as np
-from jaxtyping import Complex64, Float32, Int16, Int64
+from jaxtyping import Bool, Complex64, Float32, Int16, Int64
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rtpose_core.compute.parallel import THREADS, kernel, parallel_map, slices
@@ -10,21 +12,23 @@ from rtpose_core.frames.grid import Cfar
 from rtpose_core.rig.radar import RadarInfo
 from rtpose_processing.points.angles import AngleFinder
 from rtpose_processing.spectra.aperture import Aperture, VirtualArray
-from rtpose_processing.spectra.range_doppler import RangeDoppler
+from rtpose_processing.spectra.range_doppler import BLIND_BINS, RangeDoppler
 
-BLIND_BINS = 4
-"""Range bins at each end that hold the board's own leakage and the edge of its filter."""
 DYNAMIC_RANGE = 1e-6
 """Window sidelobes reach this share of an echo's power, all along its range and its Doppler bin."""
-SKIRT_BINS = 4
+MAIN_LOBE_BINS = 4
+"""An echo spreads over up to this many range bins to each side, and so do its Doppler sidelobes."""
 ROUNDING_NOISE = 2 / 12
 """The power that rounding I and Q to integers adds: no data has a lower floor."""
 HANN_NOISE_BANDWIDTH = 1.5
 
 
 class PointFinder:
+    """Finds the points in a frame of ADC. A cell is one range bin at one Doppler bin, and may give several points."""
+
     def __init__(self, info: RadarInfo, cfar: Cfar) -> None:
-        self._radar, self._cfar = info.radar, cfar
+        self._radar = info.radar
+        self._cfar = cfar
         self._range_doppler = RangeDoppler(info)
         array = VirtualArray.of(info.radar)
         aperture = Aperture.focused(info, array, self._range_doppler.ranges_m)
@@ -34,60 +38,82 @@ class PointFinder:
 
     def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> RadarPoints:
         cube = self._range_doppler(samples)
-        parts = slices(cube.shape[1], -(-cube.shape[1] // THREADS))
+        _, ranges, loops = cube.shape
+        parts = slices(ranges, math.ceil(ranges / THREADS))
         power = np.concatenate(parallel_map(lambda part: _separate_still(cube, part.start, part.stop), parts))
-        # The lower quartile, since a walking body can fill half of the Doppler bins at its range.
-        noise = np.maximum(np.sort(power, axis=1)[:, power.shape[1] // 4], self._least_noise)
-        range_bin, doppler_bin = self._cells(power, noise)
+        # The noise is the lower quartile, since a walking body can fill half of the Doppler bins at its range.
+        noise = np.maximum(np.sort(power, axis=1)[:, loops // 4], self._least_noise)
+        range_bin, doppler_bin = self._detected_cells(power, noise)
         peaks = self._angles(cube, range_bin, doppler_bin)
 
         chirp = self._radar.chirp
         forward = np.sqrt(np.maximum(1 - peaks.u**2 - peaks.w**2, 0))
-        xyz = np.stack([forward, peaks.u, peaks.w], axis=1) * peaks.range_bin[:, None] * chirp.range_resolution_m
+        directions = np.stack([forward, peaks.u, peaks.w], axis=1)
+        xyz_m = directions * peaks.range_bin[:, None] * chirp.range_resolution_m
         snr_db = 10 * np.log10(peaks.power / noise[range_bin[peaks.cell]] * self._angles.noise_gain)
-        (seen,) = np.nonzero(self._radar.antennas.sees(*xyz.T) & (snr_db > self._cfar.beam_threshold_db))
-        order = seen[np.argsort(-snr_db[seen], kind="stable")]
+        kept = np.flatnonzero(self._radar.antennas.sees(*xyz_m.T) & (snr_db > self._cfar.beam_threshold_db))
+        order = kept[np.argsort(-snr_db[kept], kind="stable")]
         return RadarPoints(
-            xyz_m=xyz[order].astype(np.float32),
+            xyz_m=xyz_m[order].astype(np.float32),
             velocity_mps=(peaks.doppler_bin[order] * chirp.velocity_resolution_mps).astype(np.float32),
             snr_db=snr_db[order].astype(np.float32),
             coherence=peaks.coherence[order].astype(np.float32),
         )
 
-    def _cells(
+    def _detected_cells(
         self, power: Float32[np.ndarray, "range doppler"], noise: Float32[np.ndarray, " range"]
     ) -> tuple[Int64[np.ndarray, " cell"], Int64[np.ndarray, " cell"]]:
-        """Every still cell above the threshold, and the strongest moving ones."""
-        still = power.shape[1] // 2
-        moving = power.copy()
-        moving[:, still] = 0
-        nearby = sliding_window_view(np.pad(moving.max(axis=1), SKIRT_BINS), 2 * SKIRT_BINS + 1).max(axis=1)
-        sidelobes = DYNAMIC_RANGE * np.maximum(power.max(axis=0), nearby[:, None])
-        passed = power > np.maximum(noise[:, None] * 10 ** (self._cfar.cell_threshold_db / 10), sidelobes)
-        passed[:BLIND_BINS] = passed[-BLIND_BINS:] = False
-        candidates = moving[passed & (moving > 0)]
-        if len(candidates) > self._cfar.max_moving_cells:
-            # Ranked after the loss with distance is undone, so that a near body cannot crowd out a far one.
-            rank = moving * passed * np.arange(len(power), dtype=np.float32)[:, None] ** 4
-            keep = rank >= np.partition(rank.ravel(), -self._cfar.max_moving_cells)[-self._cfar.max_moving_cells]
-            keep[:, still] = True
-            passed &= keep
-        range_bin, doppler_bin = np.nonzero(passed)
-        return range_bin.copy(), doppler_bin.copy()
+        """The range and Doppler bins of every still cell above the threshold, and of the strongest moving ones."""
+        still_bin = power.shape[1] // 2
+        moving_power = power.copy()
+        moving_power[:, still_bin] = 0
+        threshold = noise[:, None] * 10 ** (self._cfar.cell_threshold_db / 10)
+        detected = power > np.maximum(threshold, _sidelobe_power(power, moving_power))
+        detected[:BLIND_BINS] = False
+        detected[-BLIND_BINS:] = False
+
+        most = self._cfar.max_moving_cells
+        if np.count_nonzero(detected & (moving_power > 0)) > most:
+            kept = _strongest_cells(np.where(detected, moving_power, np.float32(0)), most)
+            kept[:, still_bin] = True
+            detected &= kept
+        range_bin, doppler_bin = np.nonzero(detected)
+        return range_bin.copy(), doppler_bin.copy()  # the copies are contiguous, as the kernels expect
+
+
+def _sidelobe_power(
+    power: Float32[np.ndarray, "range doppler"], moving_power: Float32[np.ndarray, "range doppler"]
+) -> Float32[np.ndarray, "range doppler"]:
+    """The most that the sidelobes of other cells can put into each cell."""
+    strongest_at_speed = power.max(axis=0)
+    strongest_at_range = np.pad(moving_power.max(axis=1), MAIN_LOBE_BINS)
+    strongest_near_range = sliding_window_view(strongest_at_range, 2 * MAIN_LOBE_BINS + 1).max(axis=1)
+    return DYNAMIC_RANGE * np.maximum(strongest_at_speed, strongest_near_range[:, None])
+
+
+def _strongest_cells(power: Float32[np.ndarray, "range doppler"], count: int) -> Bool[np.ndarray, "range doppler"]:
+    """Echoes weaken with the fourth power of range. That is undone, so that a near body cannot crowd out a far one."""
+    strength = power * np.arange(len(power), dtype=np.float32)[:, None] ** 4
+    return strength >= np.partition(strength.ravel(), -count)[-count]
 
 
 @kernel
 def _separate_still(
-    cube: Complex64[np.ndarray, "channel range doppler"], first: int, last: int
+    cube: Complex64[np.ndarray, "channel range doppler"], start: int, stop: int
 ) -> Float32[np.ndarray, "range doppler"]:
-    """Take still echoes out of the bins beside zero speed, in place, and return the mean power of channels."""
+    """Take still echoes out of the bins beside zero speed, in place, and return the mean power of the channels.
+
+    It does so for the range bins from `start` up to `stop`.
+    """
     channels, _, loops = cube.shape
-    power = np.zeros((last - first, loops), np.float32)
-    for c in range(channels):
-        for r in range(first, last):
-            leak = np.float32(0.5) * cube[c, r, loops // 2]
-            cube[c, r, loops // 2 - 1] += leak
-            cube[c, r, loops // 2 + 1] += leak
-            for d in range(loops):
-                power[r - first, d] += cube[c, r, d].real ** 2 + cube[c, r, d].imag ** 2
+    power = np.zeros((stop - start, loops), np.float32)
+    for channel in range(channels):
+        for range_bin in range(start, stop):
+            # The Hann window puts minus one half of a still echo into each of the two neighbouring bins.
+            leak = np.float32(0.5) * cube[channel, range_bin, loops // 2]
+            cube[channel, range_bin, loops // 2 - 1] += leak
+            cube[channel, range_bin, loops // 2 + 1] += leak
+            for doppler_bin in range(loops):
+                value = cube[channel, range_bin, doppler_bin]
+                power[range_bin - start, doppler_bin] += value.real**2 + value.imag**2
     return power / np.float32(channels)

@@ -1,10 +1,15 @@
-"""From channels to the virtual array: near-field focus, aliased speeds, and the TDM correction."""
+"""From channels to the virtual array: near-field focus, aliased speeds, and the correction for motion.
+
+A channel is one transmitter with one receiver. It acts as a single antenna, an element, at the sum of their positions.
+Two channels overlap if they have the same element. The transmitters take turns (TDM), so a moving target adds a phase
+from one slot to the next. That phase must be removed before beams are formed.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Complex64, Float32, Float64, Int64
+from jaxtyping import Complex64, Complex128, Float32, Float64, Int64
 
 from rtpose_core.compute.parallel import kernel
 from rtpose_core.rig.radar import Radar, RadarInfo
@@ -15,6 +20,8 @@ WRAP_BIAS = 0.15
 """How far past halfway to the next hypothesis the evidence must lie. It absorbs leftover curvature."""
 WRAP_EVIDENCE = 3.0
 """The log likelihood ratio needed to call a cell aliased."""
+LEAST_CORRELATION = 1 / 8
+"""Of overlapping channels, as a share of their energy. Equal signals give 1/2, and under this limit a cell is noise."""
 NEAREST_FOCUS_M = 0.3
 
 
@@ -26,15 +33,18 @@ class VirtualArray:
     """
 
     azimuth: Int64[np.ndarray, " element"]
+    """In steps of the antennas' pitch, like `row_elevation`."""
     row_elevation: Int64[np.ndarray, " row"]
     row_start: Int64[np.ndarray, " row+1"]
+    """The index of each row's first element, and then the number of elements."""
     element_of_channel: Int64[np.ndarray, " channel"]
     step_rad: float
 
     @classmethod
     def of(cls, radar: Radar) -> "VirtualArray":
         sums = np.array(radar.antennas.tx)[radar.slot_tx, None] + np.array(radar.antennas.rx)
-        elements, element_of_channel = np.unique(sums.reshape(-1, 2)[:, ::-1], axis=0, return_inverse=True)
+        elevation_and_azimuth = sums.reshape(-1, 2)[:, ::-1]
+        elements, element_of_channel = np.unique(elevation_and_azimuth, axis=0, return_inverse=True)
         row_elevation, row_start = np.unique(elements[:, 0], return_index=True)
         return cls(
             azimuth=elements[:, 1].copy(),
@@ -50,38 +60,53 @@ class Aperture(NamedTuple):
 
     element_of_channel: Int64[np.ndarray, " channel"]
     channel_weights: Complex64[np.ndarray, "channel range"]
+    """They focus the array at each range, and average the channels of an element."""
     slot_weights: Complex64[np.ndarray, "slot unwrapped_doppler"]
-    twins: Int64[np.ndarray, "pair 2"]
-    """Channels that share an element, the second sampled one slot after the first."""
+    """They undo the phase that a speed adds to each slot. The second axis reaches `MAX_WRAPS` spans to each side."""
+    overlaps: Int64[np.ndarray, "pair 2"]
+    """Pairs of channels that share an element, of which the second is sampled one slot after the first."""
 
     @classmethod
     def focused(cls, info: RadarInfo, array: VirtualArray, ranges_m: Float64[np.ndarray, " range"]) -> "Aperture":
-        """Focused at each range and corrected for motion, with duplicates averaged."""
-        radar = info.radar
-        loops, slots, receivers, _ = radar.frame_shape
-        tx, rx = radar.antennas.tx_xyz_m[radar.slot_tx], radar.antennas.rx_xyz_m
-        spread_m2 = ((tx**2).sum(axis=1)[:, None] + (rx**2).sum(axis=1)).ravel()
-        curvature = 1 / np.maximum(ranges_m, NEAREST_FOCUS_M)
-        if info.calibration and info.calibration.reflector_range_m:
-            curvature -= 1 / info.calibration.reflector_range_m
-        focus = np.exp(-1j * np.pi / radar.chirp.wavelength_m * np.outer(spread_m2, curvature))
+        """Focused at each range and corrected for motion, with overlapping channels averaged."""
+        loops, slots, receivers, _ = info.radar.frame_shape
         element = array.element_of_channel
-        shares = np.bincount(element)[element]
+        channels_in_element = np.bincount(element)[element]
+        channel_weights = _focus(info, ranges_m) / channels_in_element[:, None]
 
         bins = np.arange((2 * MAX_WRAPS + 1) * loops) - MAX_WRAPS * loops - loops // 2
-        motion = np.exp(-2j * np.pi * np.outer(np.arange(slots), bins) / (slots * loops))
+        slot_weights = np.exp(-2j * np.pi * np.outer(np.arange(slots), bins) / (slots * loops))
+
         slot = np.arange(len(element)) // receivers
-        twins = np.argwhere((element[:, None] == element) & (slot[:, None] + 1 == slot)).copy()
-        return cls(element, (focus / shares[:, None]).astype(np.complex64), motion.astype(np.complex64), twins)
+        same_element = element[:, None] == element
+        next_slot = slot[:, None] + 1 == slot
+        overlaps = np.argwhere(same_element & next_slot).copy()  # the copy is contiguous, as the kernels expect
+        return cls(element, channel_weights.astype(np.complex64), slot_weights.astype(np.complex64), overlaps)
 
     @classmethod
     def upstream(cls, radar: Radar, array: VirtualArray) -> "Aperture":
-        """As the RT-Pose authors do it: no correction, and the first of duplicate channels wins."""
+        """As the RT-Pose authors do it: with no correction, and with only the first channel of each element."""
         loops, slots, _, samples = radar.frame_shape
-        weights = np.zeros((len(array.element_of_channel), samples), np.complex64)
-        weights[np.unique(array.element_of_channel, return_index=True)[1]] = 1
-        motion = np.ones((slots, (2 * MAX_WRAPS + 1) * loops), np.complex64)
-        return cls(array.element_of_channel, weights, motion, np.empty((0, 2), np.int64))
+        _, first_channels = np.unique(array.element_of_channel, return_index=True)
+        channel_weights = np.zeros((len(array.element_of_channel), samples), np.complex64)
+        channel_weights[first_channels] = 1
+        slot_weights = np.ones((slots, (2 * MAX_WRAPS + 1) * loops), np.complex64)
+        return cls(array.element_of_channel, channel_weights, slot_weights, overlaps=np.empty((0, 2), np.int64))
+
+
+def _focus(info: RadarInfo, ranges_m: Float64[np.ndarray, " range"]) -> Complex128[np.ndarray, "channel range"]:
+    """Phases that flatten the curved wavefront of a near echo.
+
+    For an antenna at a distance d from the middle, the path to a target at range r is longer by d^2 / 2r.
+    """
+    radar = info.radar
+    tx_m2 = (radar.antennas.tx_xyz_m[radar.slot_tx] ** 2).sum(axis=1)
+    rx_m2 = (radar.antennas.rx_xyz_m**2).sum(axis=1)
+    channel_m2 = (tx_m2[:, None] + rx_m2).ravel()
+    curvature = 1 / np.maximum(ranges_m, NEAREST_FOCUS_M)
+    if info.calibration and info.calibration.reflector_range_m:  # the calibration has already removed this much
+        curvature -= 1 / info.calibration.reflector_range_m
+    return np.exp(-1j * np.pi / radar.chirp.wavelength_m * np.outer(channel_m2, curvature))
 
 
 @kernel
@@ -93,58 +118,76 @@ def fill_elements(
     out: Float32[np.ndarray, "element 2 cell"],
 ) -> Int64[np.ndarray, " cell"]:
     """Write the cells' element signals, real then imaginary. Returns their signed, unwrapped Doppler bins."""
-    element_of_channel, channel_weights, slot_weights, twins = aperture
+    element_of_channel, channel_weights, slot_weights, overlaps = aperture
     channels, _, loops = cube.shape
-    slots, cells = len(slot_weights), len(range_bin)
-    real, imag = np.empty((channels, cells), np.float32), np.empty((channels, cells), np.float32)
-    for c in range(channels):
-        for i in range(cells):
-            r = np.uint32(range_bin[i])
-            value = cube[c, r, np.uint32(doppler_bin[i])] * channel_weights[c, r]
-            real[c, i], imag[c, i] = value.real, value.imag
+    slots = len(slot_weights)
+    cells = len(range_bin)
 
-    unwrapped = _unwrapped(twins, real, imag, doppler_bin - loops // 2, loops, slots)
+    # Focus each channel. With unsigned indices, Numba does not test for negative ones.
+    real = np.empty((channels, cells), np.float32)
+    imag = np.empty((channels, cells), np.float32)
+    for channel in range(channels):
+        for cell in range(cells):
+            at_range = np.uint32(range_bin[cell])
+            value = cube[channel, at_range, np.uint32(doppler_bin[cell])] * channel_weights[channel, at_range]
+            real[channel, cell], imag[channel, cell] = value.real, value.imag
 
+    unwrapped = _unwrapped(overlaps, real, imag, doppler_bin - loops // 2, loops, slots)
+
+    # Undo each slot's motion, and add its channels to their elements.
     out[:] = 0
-    cos, sin = np.empty(cells, np.float32), np.empty(cells, np.float32)
+    cos = np.empty(cells, np.float32)
+    sin = np.empty(cells, np.float32)
     receivers = channels // slots
     for slot in range(slots):
-        for i in range(cells):
-            weight = slot_weights[slot, unwrapped[i] + MAX_WRAPS * loops + loops // 2]
-            cos[i], sin[i] = weight.real, weight.imag
-        for c in range(slot * receivers, (slot + 1) * receivers):
-            element = element_of_channel[c]
-            for i in range(cells):
-                out[element, 0, i] += real[c, i] * cos[i] - imag[c, i] * sin[i]
-                out[element, 1, i] += real[c, i] * sin[i] + imag[c, i] * cos[i]
+        for cell in range(cells):
+            weight = slot_weights[slot, unwrapped[cell] + MAX_WRAPS * loops + loops // 2]
+            cos[cell], sin[cell] = weight.real, weight.imag
+        for channel in range(slot * receivers, (slot + 1) * receivers):
+            element = element_of_channel[channel]
+            for cell in range(cells):
+                out[element, 0, cell] += real[channel, cell] * cos[cell] - imag[channel, cell] * sin[cell]
+                out[element, 1, cell] += real[channel, cell] * sin[cell] + imag[channel, cell] * cos[cell]
     return unwrapped
 
 
 @kernel
 def _unwrapped(
-    twins: np.ndarray, real: np.ndarray, imag: np.ndarray, bins: np.ndarray, loops: int, slots: int
-) -> np.ndarray:
-    """Twins differ only by one slot's motion, which tells how often a speed has wrapped."""
+    overlaps: Int64[np.ndarray, "pair 2"],
+    real: Float32[np.ndarray, "channel cell"],
+    imag: Float32[np.ndarray, "channel cell"],
+    bins: Int64[np.ndarray, " cell"],
+    loops: int,
+    slots: int,
+) -> Int64[np.ndarray, " cell"]:
+    """The signed Doppler bins, with whole spans added where the speed is beyond the alias limit.
+
+    Overlapping channels differ only by the motion during one slot, and their phase shows how often a speed has wrapped.
+    """
     cells = len(bins)
     cross_real, cross_imag, energy = np.zeros((3, cells), np.float32)
-    for pair in range(len(twins)):
-        first, second = twins[pair, 0], twins[pair, 1]
-        for i in range(cells):
-            a, b, c, d = real[first, i], imag[first, i], real[second, i], imag[second, i]
-            cross_real[i] += c * a + d * b
-            cross_imag[i] += d * a - c * b
-            energy[i] += a * a + b * b + c * c + d * d
+    for pair in range(len(overlaps)):
+        first, second = overlaps[pair, 0], overlaps[pair, 1]
+        for cell in range(cells):
+            # The cross product is (c + jd) times the conjugate of (a + jb).
+            a, b = real[first, cell], imag[first, cell]
+            c, d = real[second, cell], imag[second, cell]
+            cross_real[cell] += c * a + d * b
+            cross_imag[cell] += d * a - c * b
+            energy[cell] += a * a + b * b + c * c + d * d
 
-    unwrapped, wrap_rad = bins.copy(), 2 * np.pi / slots
-    for i in range(cells):
-        cross = np.sqrt(np.float64(cross_real[i]) ** 2 + np.float64(cross_imag[i]) ** 2)
-        # Next to zero speed lies clutter, whose multipath differs between twins for other reasons.
-        if abs(bins[i]) <= 1 or 8 * cross <= energy[i]:
+    unwrapped = bins.copy()
+    wrap_rad = 2 * np.pi / slots  # the phase that each wrap adds to a slot
+    for cell in range(cells):
+        cross = np.sqrt(np.float64(cross_real[cell]) ** 2 + np.float64(cross_imag[cell]) ** 2)
+        # Next to zero speed lies clutter, whose multipath differs between overlapping channels for other reasons.
+        if abs(bins[cell]) <= 1 or cross <= LEAST_CORRELATION * energy[cell]:
             continue
-        excess_rad = np.arctan2(cross_imag[i], cross_real[i]) - wrap_rad * bins[i] / loops
+        excess_rad = np.arctan2(cross_imag[cell], cross_real[cell]) - wrap_rad * bins[cell] / loops
         wraps = int(np.sign(excess_rad) * np.floor(abs(excess_rad) / wrap_rad + 0.5 - WRAP_BIAS))
+        # How much better that many wraps explain the phase than none do.
         gain = cross * (np.cos(excess_rad - wraps * wrap_rad) - np.cos(excess_rad))
-        noise = (energy[i] - 2 * cross) / (2 * len(twins))
+        noise = (energy[cell] - 2 * cross) / (2 * len(overlaps))
         if abs(wraps) <= MAX_WRAPS and gain > WRAP_EVIDENCE * noise:
-            unwrapped[i] += wraps * loops
+            unwrapped[cell] += wraps * loops
     return unwrapped

@@ -3,6 +3,6 @@
 import numpy as np
 
 
-def product(matrix: np.ndarray, other: np.ndarray) -> np.ndarray:
+def small_product(matrix: np.ndarray, other: np.ndarray) -> np.ndarray:
     """`matrix @ other`, without BLAS. Its threads would wake, and then spin on a whole core until the next frame."""
     return np.einsum("ij,j...->i...", matrix, other)
