@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -6,8 +7,9 @@ import numpy as np
 import pytest
 import zarr
 
+from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import REALTIME, UPSTREAM
-from rtpose_dataset.store.dataset import read_dataset
+from rtpose_dataset.store.dataset import Dataset, read_dataset
 from rtpose_dataset.store.inputs import checked_sources
 from rtpose_dataset.store.sequence import SequenceInfo, SourceSequence
 from rtpose_dataset.store.splits import held_out
@@ -15,19 +17,23 @@ from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Metadata
 from support.people import person
 
+SPARSE_DATASET = Path(__file__).parents[1] / "formats" / "v1" / "sparse_dataset"
+
 
 @pytest.fixture
 def bag(rtpose, small_bag):
     return shutil.copytree(small_bag, Path("walk"))
 
 
-def line(frame, joints, **fields):
-    return json.dumps({"frame": frame, "people": [{"joints": np.asarray(j).tolist()} for j in joints], **fields}) + "\n"
+def line(frame, poses, **fields):
+    people = [{"joints": joints.tolist()} for joints in poses]
+    return json.dumps({"frame": frame, "people": people, **fields}) + "\n"
 
 
 @pytest.mark.parametrize(("preset", "grid"), [("realtime", REALTIME), ("paper", UPSTREAM)])
 def test_a_dataset_holds_exactly_what_the_front_end_gives(rtpose, bag, preset, grid):
-    promised_mb = float(rtpose("convert", bag, "dataset", "--preset", preset).err.split("up to ")[1].split()[0])
+    printed = rtpose("convert", bag, "dataset", "--preset", preset).err
+    promised_mb = float(re.search(r"up to (\S+) MB", printed)[1])
     assert sum(file.stat().st_size for file in Path("dataset").rglob("*") if file.is_file()) < promised_mb * 1e6
     assert zarr.open_group("dataset", mode="r")["000000/joints"].shape == (10, 15, 3)
     (stored,) = read_dataset(Path("dataset"), grid)
@@ -99,16 +105,74 @@ def test_a_lost_chunk_is_damage_and_not_an_empty_room(rtpose, bag):
     assert "000000/values is damaged" in result.err
 
 
+def cut_short(array):
+    chunk = array / "c/0"
+    chunk.write_bytes(chunk.read_bytes()[:-10])
+
+
+def promising_a_gigabyte(array):
+    chunk = bytearray((array / "c/0").read_bytes())
+    chunk[4:8] = (2**30).to_bytes(4, "little")
+    (array / "c/0").write_bytes(chunk)
+
+
+def with_metadata(**changes):
+    def change(array):
+        metadata = json.loads((array / "zarr.json").read_text())
+        (array / "zarr.json").write_text(json.dumps(metadata | changes))
+
+    return change
+
+
+def with_chunks_of(rows):
+    return with_metadata(chunk_grid={"name": "regular", "configuration": {"chunk_shape": [rows]}})
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (cut_short, "wrong size"),
+        (promising_a_gigabyte, "wrong size"),
+        (with_chunks_of(10**9), "not as convert writes"),
+        (with_chunks_of(0), ""),
+        (with_metadata(codecs=[{"name": "bytes", "configuration": {"endian": "little"}}]), "not as convert writes"),
+        (with_metadata(shape=[10**12]), "does not fit"),
+        (with_metadata(shape=[]), ""),
+        (with_metadata(data_type="int32"), "does not fit"),
+        (lambda array: (array / "zarr.json").write_text("[]"), ""),
+    ],
+)
+def test_a_damaged_array_without_checksums_is_refused(tmp_path, damage, cause):
+    dataset = shutil.copytree(SPARSE_DATASET, tmp_path / "dataset")
+    damage(dataset / "000000" / "values")
+    with pytest.raises(InputError, match=f"values is damaged.*{cause}"):
+        list(read_dataset(dataset)[0].entries())
+
+
+def test_labels_are_read_once_for_all_parts_of_a_sequence_and_all_models(tmp_path):
+    dataset = Dataset(shutil.copytree(SPARSE_DATASET, tmp_path / "dataset"))
+    (for_points,) = dataset.sequences_for(dataset.grid, points_only=True)
+    second_frame = for_points.only(((1, 2),))
+    labels = dataset.sequences[0].labels()
+    shutil.rmtree(dataset.path)
+    assert second_frame.labels()[0] is None
+    np.testing.assert_array_equal(second_frame.labels()[1].people[0].joints, labels[1].people[0].joints)
+
+
 def test_no_subject_is_on_both_sides_of_a_split():
-    radar, rng = SourceSpec().open().info.radar, np.random.default_rng(0)
+    radar = SourceSpec().open().info.radar
+    rng = np.random.default_rng(0)
     subjects = [tuple(map(str, rng.choice(60, rng.integers(1, 3)))) for _ in range(40)]
-    infos = [
-        SequenceInfo(
-            name=str(i), fingerprint=rng.bytes(8).hex(), radar=radar, simulated=True, metadata=Metadata(subjects=s)
+    infos = []
+    for index, own in enumerate(subjects):
+        metadata = Metadata(subjects=own)
+        fingerprint = rng.bytes(8).hex()
+        infos.append(
+            SequenceInfo(name=str(index), fingerprint=fingerprint, radar=radar, simulated=True, metadata=metadata)
         )
-        for i, s in enumerate(subjects)
-    ]
-    spared = held_out(infos)
-    sides = [{subject for i in range(40) if (i in spared) == side for subject in subjects[i]} for side in (True, False)]
-    assert 0 < len(spared) <= 4
-    assert not sides[0] & sides[1]
+    validating = held_out(infos)
+    training = set(range(40)) - validating
+    assert 0 < len(validating) <= 4
+    validating_subjects = {subject for index in validating for subject in subjects[index]}
+    training_subjects = {subject for index in training for subject in subjects[index]}
+    assert not validating_subjects & training_subjects

@@ -15,6 +15,7 @@ from rtpose_core.rig.radar import PointRadar
 from rtpose_dataset.store import dataset as store
 from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
 from rtpose_dataset.store.splits import split, with_validation
+from rtpose_dataset.store.stored_sequence import write_sequence
 from rtpose_driver.sources.source import Metadata
 from rtpose_inference.training.label_offset import label_offset_m
 from support.people import labels, person
@@ -23,12 +24,16 @@ from support.people import labels, person
 class MadeUp(LabelledSequence):
     """Someone 3 m away who waves one hand, which gives the only points. The labels are `offsets_m` off."""
 
-    grid, info = ROOM, None
+    grid = ROOM
+    info = None
 
-    def __init__(self, name, offsets_m, unlabelled=(), **facts):
+    def __init__(self, name, offsets_m, unlabelled=(), **metadata):
         radar = PointRadar(frame_period_s=0.1, height_known=True)
-        self.info = SequenceInfo(name=name, fingerprint=name, radar=radar, simulated=False, metadata=Metadata(**facts))
-        self._offsets_m, self._unlabelled = offsets_m, unlabelled
+        self.info = SequenceInfo(
+            name=name, fingerprint=name, radar=radar, simulated=False, metadata=Metadata(**metadata)
+        )
+        self._offsets_m = offsets_m
+        self._unlabelled = unlabelled
 
     def __len__(self):
         return len(self._offsets_m)
@@ -47,7 +52,7 @@ def stored(tmp_path, *sequences):
     manifest = store.Manifest(format="rtpose-dataset", version=2, grid=ROOM, sequences=len(sequences), plan="")
     store.create(tmp_path / "set", manifest)
     for index, sequence in enumerate(sequences):
-        store.write_sequence(store.sequence_folder(tmp_path / "set", index), sequence, lambda: None)
+        write_sequence(store.sequence_folder(tmp_path / "set", index), sequence, lambda: None)
     return store.read_dataset(tmp_path / "set")
 
 
@@ -71,7 +76,9 @@ def test_a_publishers_split_by_time_is_kept_and_named(tmp_path):
 
 def test_validation_is_cut_from_the_training_frames_and_never_from_the_test_frames(tmp_path):
     parts = with_validation(split(stored(tmp_path, MadeUp("a", TEN, test_frames=[(2, 4), (7, 10)])), 0.1))
-    assert [numbers(side) for side in parts[:3]] == [{"a": [0, 1, 4, 5]}, {"a": [6]}, {"a": [2, 3, 7, 8, 9]}]
+    assert numbers(parts.training) == {"a": [0, 1, 4, 5]}
+    assert numbers(parts.validation) == {"a": [6]}
+    assert numbers(parts.test) == {"a": [2, 3, 7, 8, 9]}
 
 
 @pytest.mark.parametrize("offset_m", [(0, 0), (0.3, -0.2)])

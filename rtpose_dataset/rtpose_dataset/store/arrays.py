@@ -1,83 +1,99 @@
-"""One Zarr array of a dataset. Zarr allocates what its files promise, so those are checked before it reads them."""
+"""Writes and reads the Zarr arrays of a dataset."""
 
 import math
 import struct
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, TypeAlias
 
 import numpy as np
 import zarr
-from pydantic import BaseModel, Field
-from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec
+from zarr.storage import LocalStore, StorePath
 
 from rtpose_core.errors import InputError
-from rtpose_core.schema import read_json, validated
+from rtpose_core.files.inputs import read_json
 
-CODECS = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()
-READABLE_CODECS = ["bytes", "blosc"], ["bytes", "blosc", "crc32c"]
+# The type argument is the kind of metadata, which Zarr does not export.
+ZarrArray: TypeAlias = "zarr.Array[Any]"
+
+COMPRESSORS = (BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec())
+READABLE_CODECS = ([BytesCodec, BloscCodec, Crc32cCodec], [BytesCodec, BloscCodec])
+"""The first datasets were written without checksums."""
 MAX_CHUNK_BYTES = 2**24
-"""Unless the chunk is a single row."""
-BLOSC_SIZES = struct.Struct("<4xI4xI")
-"""Unpacked and packed."""
-
-
-class _Named(BaseModel):
-    name: str
-
-
-class _Chunks(BaseModel):
-    chunk_shape: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
-
-
-class _ChunkGrid(BaseModel):
-    configuration: _Chunks
-
-
-class _Layout(BaseModel):
-    zarr_format: Literal[3]
-    shape: tuple[Annotated[int, Field(ge=0)], ...] = Field(min_length=1)
-    data_type: str
-    fill_value: float = Field(ge=0, le=0)
-    chunk_grid: _ChunkGrid
-    codecs: list[_Named]
+"""A chunk of a single row, such as one dense tensor, may be larger."""
+BLOSC_HEADER = struct.Struct("<4xI4xI")
+"""It gives a chunk's size in bytes, unpacked and then packed."""
+CHECKSUM_BYTES = 4
+# Zarr has no error of its own for a file that it cannot parse.
+ZARR_ERRORS = (OSError, ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, AttributeError)
 
 
 def damaged(path: Path, reason: object) -> InputError:
+    """The error for a part of a stored sequence that cannot be read."""
     return InputError(f"{path} is damaged ({reason}); delete that sequence and convert again")
 
 
-def create_array(path: Path, data: np.ndarray, rows_per_chunk: int) -> "zarr.Array[Any]":
+def read_attributes(group: Path) -> object:
+    """The attributes of a Zarr group, still to be validated."""
+    metadata = read_json(group / "zarr.json")
+    return metadata.get("attributes") if isinstance(metadata, dict) else None
+
+
+def create_array(path: Path, data: np.ndarray, rows_per_chunk: int) -> ZarrArray:
+    """Write `data` as a new array, to which more rows can be appended."""
     # With every chunk written, a missing file is damage and can be told from a frame of zeros.
     chunks = (rows_per_chunk, *data.shape[1:])
-    return zarr.create_array(path, data=data, chunks=chunks, compressors=CODECS, config={"write_empty_chunks": True})
+    return zarr.create_array(
+        path, data=data, chunks=chunks, compressors=COMPRESSORS, config={"write_empty_chunks": True}
+    )
 
 
 def read_rows(
     path: Path, dtype: type, row_shape: tuple[int, ...], lengths: int | range, rows: slice = slice(None)
 ) -> np.ndarray:
-    """`lengths` is how many rows the whole array must have."""
-    lengths = range(lengths, lengths + 1) if isinstance(lengths, int) else lengths
+    """Read some rows of an array that must have this type, this shape of row, and one of these `lengths`."""
+    if isinstance(lengths, int):
+        lengths = range(lengths, lengths + 1)
     try:
-        layout = validated(_Layout, read_json(path / "zarr.json"), "zarr.json")
-        (length, *found_row), (chunk_rows, *chunk_row) = layout.shape, layout.chunk_grid.configuration.chunk_shape
-        if (layout.data_type, tuple(found_row)) != (np.dtype(dtype).name, row_shape) or length not in lengths:
-            raise ValueError(f"it holds {layout.data_type} of the shape {layout.shape}, which does not fit the rest")
-        chunk_bytes = chunk_rows * math.prod(row_shape) * np.dtype(dtype).itemsize
-        too_large = chunk_rows > 1 and chunk_bytes > MAX_CHUNK_BYTES
-        if too_large or chunk_row != found_row or [codec.name for codec in layout.codecs] not in READABLE_CODECS:
-            raise ValueError("its chunks are not as convert writes them")
-        array, (first, last, _) = zarr.open_array(path, mode="r", zarr_format=3), rows.indices(length)
-        for chunk in range(first // chunk_rows, -(-last // chunk_rows)):
-            _check_chunk(path / array.metadata.encode_chunk_key((chunk, *[0] * len(row_shape))), chunk_bytes)
+        array = _opened(path)
+        if array.dtype != dtype or array.shape[1:] != row_shape or array.shape[0] not in lengths:
+            raise ValueError(f"it holds {array.dtype} of the shape {array.shape}, which does not fit the rest")
+        _check_chunks(array, path, rows)
         return np.asarray(array[rows])
-    # Zarr has no error of its own for metadata that it cannot parse.
-    except (InputError, OSError, ValueError, RuntimeError, LookupError, TypeError, OverflowError) as error:
+    except (InputError, *ZARR_ERRORS) as error:
         raise damaged(path, error) from None
 
 
-def _check_chunk(file: Path, plain_bytes: int) -> None:
-    """Blosc would read past the end of a chunk that is cut short."""
+def _opened(path: Path) -> ZarrArray:
+    """Zarr parses the metadata. We read the file for it, to hold that to our limit of size."""
+    metadata = read_json(path / "zarr.json")
+    with np.errstate(over="ignore"):  # a damaged fill value may not fit the type, and is never used
+        return zarr.Array.from_dict(StorePath(LocalStore(path, read_only=True)), metadata)
+
+
+def _check_chunks(array: ZarrArray, path: Path, rows: slice) -> None:
+    """Check the files that hold these rows, before Zarr unpacks them.
+
+    Zarr 3.1 has no setting for either of two faults. It reads a missing chunk as zeros, which here is an empty room.
+    And it allocates whatever a chunk's header asks for: 1 GiB for a 10 kB chunk without a checksum, in our trial.
+    """
+    rows_per_chunk = array.chunks[0]
+    chunk_bytes = math.prod(array.chunks) * array.dtype.itemsize
+    is_too_large = rows_per_chunk > 1 and chunk_bytes > MAX_CHUNK_BYTES
+    codecs = [type(codec) for codec in (*array.filters, array.serializer, *array.compressors)]
+    if is_too_large or array.shards or array.chunks[1:] != array.shape[1:] or codecs not in READABLE_CODECS:
+        raise ValueError("its chunks are not as convert writes them")
+
+    first_row, end_row, _ = rows.indices(array.shape[0])
+    other_axes = (0,) * (array.ndim - 1)
+    for chunk in range(first_row // rows_per_chunk, math.ceil(end_row / rows_per_chunk)):
+        _check_chunk_size(path / array.metadata.encode_chunk_key((chunk, *other_axes)), chunk_bytes)
+
+
+def _check_chunk_size(file: Path, expected_bytes: int) -> None:
+    """Blosc trusts the header, and would read past the end of a chunk that is cut short."""
     with file.open("rb") as stream:
-        plain, packed = BLOSC_SIZES.unpack(stream.read(BLOSC_SIZES.size).ljust(BLOSC_SIZES.size, b"\0"))
-    if plain != plain_bytes or not packed <= file.stat().st_size <= packed + 4:
+        header = stream.read(BLOSC_HEADER.size).ljust(BLOSC_HEADER.size, b"\0")
+    unpacked_bytes, packed_bytes = BLOSC_HEADER.unpack(header)
+    if unpacked_bytes != expected_bytes or not packed_bytes <= file.stat().st_size <= packed_bytes + CHECKSUM_BYTES:
         raise ValueError(f"the chunk {file} has the wrong size")

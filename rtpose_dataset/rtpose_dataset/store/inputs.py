@@ -1,77 +1,100 @@
-"""The sequences behind the INPUTs of convert, train and evaluate."""
+"""Finds and checks the recordings behind the INPUTs of convert, train and evaluate."""
 
 from collections import defaultdict
 from pathlib import Path
 
 from rtpose_core.errors import InputError
-from rtpose_core.progress import note, tracked
+from rtpose_core.people.skeleton import Status
+from rtpose_core.progress import note, with_progress
 from rtpose_dataset.store.dataset import is_dataset
-from rtpose_dataset.store.sequence import Checked, checked_labels
+from rtpose_dataset.store.sequence import LabelledSource, labels_digest
 from rtpose_driver.sources.download import sequence_folders
 from rtpose_driver.sources.opening import SourceSpec, opened, remarks
 from rtpose_driver.sources.source import Source
 
 
 def datasets_and_others(specs: list[SourceSpec]) -> tuple[list[Path], list[SourceSpec]]:
-    others = [spec for spec in specs if not is_dataset(Path(spec.location))]
-    return [path for spec in specs if is_dataset(path := Path(spec.location))], others
+    """Sort inputs into datasets, and sources that still have to be converted."""
+    datasets = []
+    others = []
+    for spec in specs:
+        if is_dataset(Path(spec.location)):
+            datasets.append(Path(spec.location))
+        else:
+            others.append(spec)
+    return datasets, others
 
 
-def checked_sources(specs: list[SourceSpec]) -> list[Checked]:
-    """A whole download stands for its sequences, and a clone of MARS for its recordings."""
-    checked: list[Checked] = []
-    originals: dict[str, str] = {}
-    for spec in tracked(specs, "Checking inputs", unit="input"):
-        if members := spec.members():
-            checked += _usable(spec, members, originals)
+def checked_sources(specs: list[SourceSpec]) -> list[LabelledSource]:
+    """Open each source, check its labels, and leave out copies of an earlier one.
+
+    A collection, such as the paper's download or a clone of MARS, stands for all the recordings in it.
+    """
+    labelled: list[LabelledSource] = []
+    copies = _CopyFinder()
+    for spec in with_progress(specs, "Checking inputs", unit="input"):
+        members = spec.members()
+        if members:
+            labelled += _usable_members(spec, members, copies)
             continue
         source = opened(spec)
-        one = _checked(spec, source)
-        if _is_original(source, originals):
-            checked.append(one)
-    return checked
+        checked = _labelled_source(spec, source)
+        if not copies.is_copy(source):
+            labelled.append(checked)
+    return labelled
 
 
-def _checked(spec: SourceSpec, source: Source) -> Checked:
-    contents = checked_labels(source) + spec.content_key(source)
-    return Checked(spec, source.name, source.info.radar, len(source.complete_numbers), contents)
+def _labelled_source(spec: SourceSpec, source: Source) -> LabelledSource:
+    """Reads every label, so that a bad one is found before any work is done."""
+    frames = [source.labels(number) for number in source.complete_numbers]
+    if all(labels is None or labels.status == Status.REJECTED for labels in frames):
+        raise InputError(f"{source.name} has no labels, neither inside it nor in a .labels.jsonl file beside it")
+    contents = labels_digest(frames) + spec.content_key(source)
+    return LabelledSource(spec, source.name, source.info.radar, len(frames), contents)
 
 
-def _is_original(source: Source, originals: dict[str, str]) -> bool:
-    """A copy would count twice, or be on both sides of a split. `originals` gathers names by fingerprint."""
-    if source.info.simulated:  # scenes with one seed may begin alike
+class _CopyFinder:
+    """A recording that is given twice would count twice, or be on both sides of a split."""
+
+    def __init__(self) -> None:
+        self._names_by_fingerprint: dict[str, str] = {}
+
+    def is_copy(self, source: Source) -> bool:
+        """Whether an earlier call got the same recording. If so, the user is told."""
+        if source.info.simulated:  # scenes with one seed may begin alike
+            return False
+        original = self._names_by_fingerprint.get(source.fingerprint)
+        if original is None:
+            self._names_by_fingerprint[source.fingerprint] = source.name
+            return False
+        note(f"Skipping {source.name}: its radar data is a copy of that of {original}.")
         return True
-    if source.fingerprint in originals:
-        note(f"Skipping {source.name}: its radar data is a copy of that of {originals[source.fingerprint]}.")
-        return False
-    originals[source.fingerprint] = source.name
-    return True
 
 
-def _usable(collection: SourceSpec, members: list[SourceSpec], originals: dict[str, str]) -> list[Checked]:
-    """Those that cannot be used are named and left out. What holds for several is said once."""
+def _usable_members(collection: SourceSpec, members: list[SourceSpec], copies: _CopyFinder) -> list[LabelledSource]:
+    """Members that cannot be used are named and left out. A message that holds for several is printed once."""
     if sequence_folders(Path(collection.location)) and not collection.names_calibration():
         raise InputError(
             f"{collection.location} holds real cascade captures: pass --calibration with the authors' "
             "calibrateResults_high.mat, from their code repository"
         )
-    usable: list[Checked] = []
-    said: list[str] = []
-    skipped: dict[str, list[str]] = defaultdict(list)
-    for spec in tracked(members, "Checking sequences", unit="sequence"):
+    usable: list[LabelledSource] = []
+    all_remarks: list[str] = []
+    skipped_by_reason: dict[str, list[str]] = defaultdict(list)
+    for spec in with_progress(members, "Checking sequences", unit="sequence"):
         try:
             source = spec.open()
-            said += remarks(source)
-            checked = _checked(spec, source)
-            if _is_original(source, originals):
+            all_remarks += remarks(source)
+            checked = _labelled_source(spec, source)
+            if not copies.is_copy(source):
                 usable.append(checked)
         except InputError as error:
-            skipped[str(error)].append(Path(spec.location).name)
-    faults = [f"sequence {', '.join(names)}: {reason}" for reason, names in skipped.items()]
+            skipped_by_reason[str(error)].append(Path(spec.location).name)
+    faults = [f"sequence {', '.join(names)}: {reason}" for reason, names in skipped_by_reason.items()]
     if faults and not usable:
         raise InputError(f"no sequence of {collection.location} can be used; {faults[0]}")
-    for text in dict.fromkeys(said):
-        note(text)
+    for remark in dict.fromkeys(all_remarks):
+        note(remark)
     for fault in faults:
         note(f"Skipping {fault}.")
     return usable
