@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.messages import topics
 from rtpose_core.people.skeleton import Origin, Status, bone_lengths
 from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.annotation.annotate import annotate
@@ -58,13 +58,22 @@ def test_the_papers_recipe_is_less_exact(scene, tmp_path):
     assert 4 < scores(labels, scene).abs_mpjpe_cm < 30
 
 
+def without_frames(found, numbers):
+    return {number: people for number, people in found.items() if number not in numbers}
+
+
+def shifted(found, frames):
+    return {number + frames: people for number, people in found.items()}
+
+
 def test_frames_that_no_camera_saw_are_bridged_with_a_low_score_or_partly_labelled(scene, keypoints):
-    bridged, lost = range(3, 6), range(11, 17)
-    kept = {side: {n: p for n, p in found.items() if n not in {*bridged, *lost}} for side, found in keypoints.items()}
+    bridged = range(3, 6)
+    lost = range(11, 17)
+    kept = {side: without_frames(found, {*bridged, *lost}) for side, found in keypoints.items()}
     labels = annotate(Recording(scene), kept)
-    assert [n for n, one in labels.items() if one.status == Status.PARTIAL] == list(lost)
-    assert [n for n, one in labels.items() if len(one.people) != 2] == list(lost)
-    first_run = scored_errors({n: labels[n] for n in range(lost.start)}, scene)
+    assert [number for number, frame in labels.items() if frame.status == Status.PARTIAL] == list(lost)
+    assert [number for number, frame in labels.items() if len(frame.people) != 2] == list(lost)
+    first_run = scored_errors({number: labels[number] for number in range(lost.start)}, scene)
     assert np.argmin([score for score, _ in first_run]) in bridged
 
 
@@ -102,22 +111,23 @@ def scaled(found, scale):
 @pytest.mark.parametrize(
     ("changed", "cause"),
     [
-        (lambda k: {"left": k["right"], "right": k["left"]}, "other camera"),
-        (lambda k: {side: scaled(found, 0.5) for side, found in k.items()}, "another image size"),
-        (lambda k: {side: scaled(found, 0.85) for side, found in k.items()}, "another image size"),
-        (lambda k: k | {"right": {n - 5: p for n, p in k["right"].items()}}, "right camera.* later.* other frames"),
+        (lambda left, right: (right, left), "other camera"),
+        (lambda left, right: (scaled(left, 0.5), scaled(right, 0.5)), "another image size"),
+        (lambda left, right: (scaled(left, 0.85), scaled(right, 0.85)), "another image size"),
+        (lambda left, right: (left, shifted(right, -5)), "right camera.* later.* other frames"),
     ],
     ids=["sides swapped", "half the size", "a little smaller", "early"],
 )
 def test_keypoints_that_do_not_fit_the_recording_are_refused(scene, keypoints, changed, cause):
+    left, right = changed(keypoints["left"], keypoints["right"])
     with pytest.raises(InputError, match=cause):
-        annotate(Recording(scene), changed(keypoints))
+        annotate(Recording(scene), {"left": left, "right": right})
 
 
 @pytest.mark.parametrize(("shift", "way", "unseen"), [(1, "earlier", 19), (-1, "later", 0)])
 def test_keypoints_that_are_one_frame_off_are_moved_back(scene, keypoints, capsys, shift, way, unseen):
-    shifted = {number + shift: people for number, people in keypoints["left"].items() if number != unseen}
-    labels = annotate(Recording(scene), {"left": shifted})
+    left = shifted(without_frames(keypoints["left"], {unseen}), shift)
+    labels = annotate(Recording(scene), {"left": left})
     assert f"best one frame {way}" in capsys.readouterr().err
     assert unseen not in labels
     assert scores(labels, scene).abs_mpjpe_cm < 4
@@ -126,7 +136,7 @@ def test_keypoints_that_are_one_frame_off_are_moved_back(scene, keypoints, capsy
 def test_cameras_that_are_one_frame_apart_are_refused_without_a_lidar(keypoints):
     scene = Simulation(RIG.model_copy(update={"lidar": None}), SceneOptions(seconds=2, people=2, seed=5))
     with pytest.raises(InputError, match="one frame earlier"):
-        annotate(Recording(scene), keypoints | {"right": {n + 1: p for n, p in keypoints["right"].items()}})
+        annotate(Recording(scene), keypoints | {"right": shifted(keypoints["right"], 1)})
 
 
 def test_the_prior_takes_noise_off_a_pose_and_leaves_it_in_place(scene):

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.messages import topics
 from rtpose_core.rig.rig import Cameras, load_rig
 from rtpose_core.rig.rig_text import rig_text
 from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.calibration.clock import fit_clock
 from rtpose_dataset.calibration.movers import Sightings
 from rtpose_dataset.lidar.planes import floor
+from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.simulation import Simulation
 from support import rigs
@@ -31,8 +32,9 @@ def nominal():
     chirp = rig.radar.chirp.model_copy(update={"loops": 16})
     lens = {"width_px": 640, "height_px": 480, "focal_px": (520.0, 520.0), "centre_px": (322.0, 237.0)}
     left = rig.cameras.left.model_copy(update=lens | {"distortion": (-0.2, 0.05, 0.0, 0.0, 0.0)})
-    changes = {"radar": rig.radar.model_copy(update={"chirp": chirp}), "cameras": Cameras(left=left)}
-    return rig.model_copy(update=changes | {"lidar": rig.lidar.model_copy(update={"points_per_s": 120_000})})
+    radar = rig.radar.model_copy(update={"chirp": chirp})
+    lidar = rig.lidar.model_copy(update={"points_per_s": 120_000})
+    return rig.model_copy(update={"radar": radar, "lidar": lidar, "cameras": Cameras(left=left)})
 
 
 @pytest.fixture(scope="module")
@@ -68,12 +70,10 @@ def assert_found(truth, sensor, against=None):
 
 def test_a_reflector_places_the_lidar_even_when_the_radar_is_not_level(rtpose, nominal, truth):
     tilted = truth.radar.model_copy(update={"mount": Mount(xyz_m=(0, 0, 1.09), rpy_rad=(0.02, -0.04, 0))})
-    truth = truth.model_copy(
-        update={"radar": tilted, "lidar": truth.lidar.model_copy(update={"points_per_s": 240_000})}
-    )
-    printed = rtpose(
-        "calibrate", "lidar", rigs.reflector_bag(Path("bag"), truth, 1), "--target", "reflector", *OPTIONS
-    ).out
+    dense_lidar = truth.lidar.model_copy(update={"points_per_s": 240_000})
+    truth = truth.model_copy(update={"radar": tilted, "lidar": dense_lidar})
+    bag = rigs.reflector_bag(Path("bag"), truth, 1)
+    printed = rtpose("calibrate", "lidar", bag, "--target", "reflector", *OPTIONS).out
     assert "Residual over 8 places" in printed
     assert "come from the radar's elevation" in printed
     assert_found(truth, "lidar")
@@ -94,15 +94,8 @@ def test_a_checkerboard_places_the_camera_with_the_lens_of_a_ros_file(rtpose, no
         "camera_matrix: {rows: 3, cols: 3, data: [520, 0, 322, 0, 520, 237, 0, 0, 1]}\n"
         "distortion_coefficients: {rows: 1, cols: 5, data: [-0.2, 0.05, 0, 0, 0]}\n"
     )
-    arguments = (
-        "calibrate",
-        "camera",
-        rigs.checkerboard_bag(Path("bag"), truth, 2),
-        *OPTIONS,
-        "--square",
-        0.1,
-        "--board",
-    )
+    bag = rigs.checkerboard_bag(Path("bag"), truth, 2)
+    arguments = "calibrate", "camera", bag, *OPTIONS, "--square", 0.1, "--board"
     assert "check --square and the lens" in rtpose.run(*arguments, "8x6").err
     assert "only 0 poses" in rtpose.run(*arguments, "9x7", "--lens", "left.yaml").err
     assert "Residual over" in rtpose(*arguments, "8x6", "--lens", "left.yaml").out
@@ -112,9 +105,8 @@ def test_a_checkerboard_places_the_camera_with_the_lens_of_a_ros_file(rtpose, no
 
 def test_a_board_that_is_never_tilted_is_refused(rtpose, truth):
     bag = rigs.checkerboard_bag(Path("bag"), truth, 2, poses=6, tilt_rad=0)
-    assert (
-        "does not determine" in rtpose.run("calibrate", "camera", bag, "--board", "8x6", "--square", 0.1, *OPTIONS).err
-    )
+    result = rtpose.run("calibrate", "camera", bag, "--board", "8x6", "--square", 0.1, *OPTIONS)
+    assert "does not determine" in result.err
 
 
 def test_a_capture_is_joined_to_the_other_sensors_and_a_walker_then_places_the_lidar(rtpose, walk, others, truth):
@@ -135,7 +127,8 @@ def test_a_capture_is_joined_to_the_other_sensors_and_a_walker_then_places_the_l
 
     rtpose("calibrate", "lidar", "bag", *OPTIONS)
     cm, degrees = rigs.pose_errors(load_rig("new.yaml"), truth, "lidar")
-    assert (cm < 5, degrees < 0.5) == (True, True)  # one small oval; the bench walks all over the view
+    assert cm < 5  # the walk is one small oval; the bench walks all over the view
+    assert degrees < 0.5
 
     rtpose("calibrate", "clock", capture, "--with", others, *OPTIONS, "--force")
     assert abs(load_rig("new.yaml").cameras.left.offset_s) < 0.015
@@ -145,7 +138,7 @@ def test_a_capture_is_joined_to_the_other_sensors_and_a_walker_then_places_the_l
 
 
 def test_nobody_moving_fixes_no_clock(rtpose, truth, others):
-    empty = Simulation(truth, rigs.SceneOptions(people=0, seconds=2.5))
+    empty = Simulation(truth, SceneOptions(people=0, seconds=2.5))
     capture = write_capture(Path("capture"), [frame.samples for frame in empty.complete_frames()])
     result = rtpose.run("import", capture, "bag", "--with", others, "--rig", "rig.yaml", "--calibration", "none")
     assert "nobody move" in result.err
@@ -153,6 +146,7 @@ def test_nobody_moving_fixes_no_clock(rtpose, truth, others):
 
 
 def sightings(path, time_s, clock, noise_m, seed):
+    """One mover. `path` gives their place at a true time, and `clock` gives the sensor's stamp."""
     noise = np.random.default_rng(seed).normal(0, noise_m, (len(time_s), 1, 2)) @ [1, 1j]
     return Sightings(np.rint(1e9 * clock(time_s)).astype(np.int64), path(time_s)[:, None] + noise)
 
@@ -173,12 +167,13 @@ def test_ten_minutes_of_drift_are_followed_to_within_10_ms():
 
 
 def test_the_uncertainty_covers_a_radar_that_sees_the_front_of_a_walker():
-    def ahead(time_s):
+    def front_of_walker(time_s):
         step = wandering(time_s + 0.01) - wandering(time_s)
         return wandering(time_s) + 0.009 * step / np.abs(step)
 
     time_s = np.arange(0, 600, 0.1)
-    radar, other = sightings(ahead, time_s, lambda t: t, 0.03, 0), sightings(wandering, time_s, lambda t: t, 0.01, 1)
+    radar = sightings(front_of_walker, time_s, lambda t: t, 0.03, 0)
+    other = sightings(wandering, time_s, lambda t: t, 0.01, 1)
     fit = fit_clock(radar, other, "lidar")
     assert 3 * fit.scatter_s < abs(fit.offset_s) < fit.error_s
 
@@ -199,14 +194,9 @@ def test_motion_that_cannot_fix_the_clock_is_refused(radar_path, other_path, cau
 
 def test_the_floor_is_found_under_a_table_and_beside_a_wall():
     rng = np.random.default_rng(0)
-    ground, table, wall = (
-        rng.uniform(low, high, (count, 3))
-        for low, high, count in (
-            ((3, -2, 0), (7, 2, 0), 1500),
-            ((2, -1, 0.75), (4, 1, 0.75), 4000),
-            ((7, -3, 0), (7, 3, 2), 9000),
-        )
-    )
+    ground = rng.uniform((3, -2, 0), (7, 2, 0), (1500, 3))
+    table = rng.uniform((2, -1, 0.75), (4, 1, 0.75), (4000, 3))
+    wall = rng.uniform((7, -3, 0), (7, 3, 2), (9000, 3))
     tilt = Mount(xyz_m=(0, 0, 0.1), rpy_rad=(0.03, -0.05, 0)).matrix
     plane = floor(transformed(tilt, np.vstack([ground, table, wall]) + rng.normal(0, 0.01, (14_500, 3))))
     assert plane.normal == pytest.approx(tilt[:3, 2], abs=0.002)

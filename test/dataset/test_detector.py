@@ -9,7 +9,7 @@ import torch
 
 from rtpose_core.errors import InputError
 from rtpose_dataset.annotation.detection.detector import Detector
-from rtpose_dataset.annotation.detection.keypoints import MOST_PEOPLE
+from rtpose_dataset.annotation.detection.keypoints import MAX_PEOPLE
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_driver.sources.opening import SourceSpec
 
@@ -75,7 +75,7 @@ def detector(models, person="person", pose="pose"):
 @pytest.mark.parametrize("pose", ["pose", "experts"])
 def test_each_person_gets_cocos_17_keypoints(models, pose):
     people = detector(models, pose=pose)(np.zeros((90, 120, 3), np.uint8))
-    assert np.shape(people) == (MOST_PEOPLE, 17, 3)
+    assert np.shape(people) == (MAX_PEOPLE, 17, 3)
     assert np.isfinite(people).all()
 
 
@@ -102,7 +102,8 @@ def test_keypoints_come_back_in_the_pictures_own_pixels(models, monkeypatch):
 def test_a_recordings_images_reach_the_models_as_rgb(models, small_rig, monkeypatch):
     source = SourceSpec(rig=str(small_rig), scene={"seconds": 0.2}).open()
     monkeypatch.setattr(Detector, "__call__", lambda _, picture: [picture])
-    found = detector(models).keypoints(recording := Recording(source))
+    recording = Recording(source)
+    found = detector(models).keypoints(recording)
     reading = recording.frames[1]["right"].reading
     message = reading.build(reading.header)
     assert {side: list(frames) for side, frames in found.items()} == {"left": [0, 1], "right": [0, 1]}

@@ -57,6 +57,7 @@ def test_a_range_accepts_only_the_frames_that_were_shown(editing):
 
 
 def press(editor, keys, number=0):
+    """Edit one frame as these keys of the review page do. D stands for Delete."""
     here = range(number, number + 1)
     actions = {
         "M": lambda: editor.toggle_partial(number),
@@ -135,7 +136,8 @@ def test_hypotheses_come_round_in_turn(editing):
 
 @pytest.mark.parametrize("legs_only", [False, True])
 def test_swapping_sides_exchanges_the_named_joints_of_one_person(editing, legs_only):
-    editor, before = editing(labels(person(), person())), person().joints
+    editor = editing(labels(person(), person()))
+    before = person().joints
     editor.swap_sides(0, 1, legs_only=legs_only)
     untouched, swapped = (one.joints for one in editor.people(0))
     np.testing.assert_array_equal(untouched, before)
@@ -147,7 +149,8 @@ def test_swapping_sides_exchanges_the_named_joints_of_one_person(editing, legs_o
 
 @pytest.mark.parametrize("far", [30.0, np.nan])
 def test_a_joint_dragged_out_of_reach_is_refused(editing, far):
-    editor, joints = editing(labels(person())), person().joints
+    editor = editing(labels(person()))
+    joints = person().joints
     joints[Joint.HEAD] += far
     with pytest.raises(InputError, match="not be a body"):
         editor.move(0, 0, joints)
@@ -175,7 +178,8 @@ def test_adding_copies_nobody_who_is_doubtful_or_rejected_and_raises_no_score(ed
 
 @pytest.mark.parametrize("other_id", [0, 1], ids=["by place", "by id"])
 def test_interpolation_fills_a_gap_and_a_turn_does_not_shrink_the_body(editing, other_id):
-    start, other = person(4), person(8, 3, person_id=other_id)
+    start = person(4)
+    other = person(8, 3, person_id=other_id)
     turned = Rotation.from_euler("z", 1.5).apply(start.joints - start.joints[0]) + person(5).joints[0]
     editor = editing(
         labels(start, other), None, labels(person(4.4), status=PARTIAL), labels(),

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.lens import Lens
-from rtpose_dataset.annotation.detection.keypoint_file import COCO_NAMES, read_keypoints
-from rtpose_dataset.annotation.detection.keypoints import MOST_PEOPLE, our_joints
+from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
+from rtpose_dataset.annotation.detection.keypoints import COCO_NAMES, MAX_PEOPLE, our_joints
 
 LENS = Lens(width_px=640, height_px=480, focal_px=(500, 500), centre_px=(320, 240))
 COCO = np.column_stack([100 + 10 * np.arange(17), 50 + 20 * np.arange(17), np.ones(17)])
@@ -54,7 +54,7 @@ def test_visibility_flags_count_as_full_confidence():
 def test_each_frame_keeps_its_best_scored_people(read):
     crowd = [result(3, COCO + np.array([i, 0, 0]), score=0.2 + i / 100) for i in range(20)]
     found = read([*crowd, result(4, score=0.01)])
-    assert {number: len(people) for number, people in found.items()} == {3: MOST_PEOPLE}
+    assert {number: len(people) for number, people in found.items()} == {3: MAX_PEOPLE}
     assert found[3][0][0, 0] == COCO[0, 0] + 19
 
 
@@ -117,13 +117,12 @@ def test_a_file_with_nobody_says_so(read, capsys):
     assert "sees nobody" in capsys.readouterr().err
 
 
-@given(st.lists(st.tuples(st.integers(0, 9), st.floats(0, 100)), max_size=MOST_PEOPLE), st.booleans())
+@given(st.lists(st.tuples(st.integers(0, 9), st.floats(0, 100)), max_size=MAX_PEOPLE), st.booleans())
 def test_results_and_datasets_are_read_back_exactly(read, people, as_dataset):
     results = [result(number, COCO + np.array([shift, 0, 0])) for number, shift in people]
     found = read({"annotations": results, "images": [{"width": 640, "height": 480}]} if as_dataset else results)
-    assert sorted((n, one.ravel().tolist()) for n, here in found.items() for one in here) == sorted(
-        (one["image_id"], one["keypoints"]) for one in results
-    )
+    read_back = [(number, pose.ravel().tolist()) for number, poses in found.items() for pose in poses]
+    assert sorted(read_back) == sorted((one["image_id"], one["keypoints"]) for one in results)
 
 
 @given(JSON, st.sampled_from([None, "image_id", "keypoints", "score"]))

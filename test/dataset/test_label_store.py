@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rtpose_core.errors import InputError
-from rtpose_core.files.label_file import label_line, read_label_file
+from rtpose_core.labels.label_file import label_line, read_label_file
 from rtpose_core.people.skeleton import Origin, Person, Status
 from rtpose_dataset.annotation.editing.editor import Editor
 from rtpose_dataset.annotation.editing.label_store import LabelStore
@@ -47,8 +47,13 @@ def as_text(frames):
 @given(edits=st.lists(EDITS, min_size=1, max_size=8))
 def test_the_file_follows_every_edit_and_undo_walks_back_to_the_first_byte(store, edits):
     two = Person(0, 0.4, person().joints, (person(5).joints,)), person(3, 1, person_id=1)
-    store.save({n: labels(*two[: n % 3], status=Status(n == 4), origin=Origin.AUTOMATIC) for n in range(8)})
-    editor, history = Editor(store, 10), [store.path.read_bytes()]
+    frames = {}
+    for number in range(8):
+        status = Status.PARTIAL if number == 4 else Status.COMPLETE
+        frames[number] = labels(*two[: number % 3], status=status, origin=Origin.AUTOMATIC)
+    store.save(frames)
+    editor = Editor(store, 10)
+    history = [store.path.read_bytes()]
     for edit, arguments in edits:
         try:
             edit(editor, *arguments)
@@ -57,7 +62,7 @@ def test_the_file_follows_every_edit_and_undo_walks_back_to_the_first_byte(store
         else:
             history.append(store.path.read_bytes())
         assert as_text(read_label_file(store.path, 10)) == as_text(editor.labels)
-    for earlier in history[-2::-1]:
+    for earlier in reversed(history[:-1]):
         editor.undo()
         assert store.path.read_bytes() == earlier
     with pytest.raises(InputError, match="nothing to undo"):
@@ -80,7 +85,8 @@ def test_a_bag_with_scores_on_another_scale_still_gives_a_file_that_can_be_read(
 
 
 def test_two_editors_of_one_file_keep_each_others_work(store, source):
-    one, other = Editor(store, 10), Editor(LabelStore(store.path, source), 10)
+    one = Editor(store, 10)
+    other = Editor(LabelStore(store.path, source), 10)
     for number, editor in enumerate([one, other, one, other]):
         editor.accept(range(number, number + 1))
     assert list(store.corrections()) == [0, 1, 2, 3]
@@ -104,7 +110,8 @@ def test_an_edit_that_cannot_be_saved_changes_nothing(store, monkeypatch):
 
 def test_a_damaged_file_is_never_edited_over(store):
     Editor(store, 10).reject(range(1))
-    store.path.write_text(damaged := store.path.read_text()[:-20])
+    damaged = store.path.read_text()[:-20]
+    store.path.write_text(damaged)
     with pytest.raises(InputError, match="line 10"):
         Editor(store, 10).reject(range(2))
     with pytest.raises(InputError, match="holds corrections"):

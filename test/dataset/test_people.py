@@ -17,7 +17,8 @@ from rtpose_inference.evaluation.metrics import Scores
 from support.annotation_scenes import Setting, automatic_labels, tallied
 from support.people import STANDING
 
-RIG, FRAMES = load_rig("rtpose"), 16
+RIG = load_rig("rtpose")
+FRAMES = 16
 ROOM = [[-1, -4, 0], [8, 4, 3]]
 UPRIGHT = STANDING + np.array([0, 0, 0.97])
 SEATED = UPRIGHT - [0, 0, 0.42]
@@ -31,7 +32,8 @@ def moving(pose, start, end=None):
 
 
 def staged(motions, furniture=()):
-    drawn, boxes = Scene.drawn(SceneOptions(people=len(motions)), RIG.radar.mount), np.array([ROOM, *furniture], float)
+    drawn = Scene.drawn(SceneOptions(people=len(motions)), RIG.radar.mount)
+    boxes = np.array([ROOM, *furniture], float)
     room = replace(drawn.room, boxes=boxes, colours=np.full((len(boxes), 3), 100.0))
     return Scene(tuple(motions), drawn.bodies, room)
 
@@ -41,7 +43,11 @@ def looked_at(motions, furniture=()):
     scene = staged(motions, furniture)
     clouds = [scan(RIG.lidar, scene, number / 10, 0.1, 0)[:, :3] for number in range(FRAMES)]
     find = PeopleFinder(clouds, RIG.lidar.pose)
-    return [(find(cloud).boxes, [j[0, :2] for j in scene.joints(n / 10)]) for n, cloud in enumerate(clouds)]
+    frames = []
+    for number, cloud in enumerate(clouds):
+        pelvises = [joints[Joint.PELVIS, :2] for joints in scene.joints(number / 10)]
+        frames.append((find(cloud).boxes, pelvises))
+    return frames
 
 
 def assert_one_box_each(frames, within_m=0.2):

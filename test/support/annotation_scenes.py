@@ -1,4 +1,4 @@
-"""Automatic labels of a simulated scene, from the keypoints that a detector would give. The tests use this too."""
+"""Automatic labels of a simulated scene, from the keypoints that a detector would give."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtpose_core.messages.topics import SIDES
-from rtpose_core.people.skeleton import Labels
+from rtpose_core.people.skeleton import Labels, Person
 from rtpose_core.rig.rig import Rig
+from rtpose_core.topics import SIDES
 from rtpose_dataset.annotation.annotate import annotate
 from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.recording import Recording
@@ -18,13 +18,16 @@ from support.keypoints import NOISE_ONLY, Flaws, write_keypoints
 
 
 class Setting(NamedTuple):
+    """How good the keypoints are, which cameras give them, and whether the paper's recipe lifts them."""
+
     flaws: Flaws = NOISE_ONLY
     sides: Sequence[str] = SIDES
     paper: bool = False
 
 
 def automatic_labels(source: Source, rig: Rig, setting: Setting, folder: Path, seed: int = 0) -> dict[int, Labels]:
-    recording, keypoints = Recording(source), {}
+    recording = Recording(source)
+    keypoints = {}
     for side in setting.sides:
         file = write_keypoints(folder / f"{side}.json", source, rig, side, setting.flaws, seed)
         keypoints[side] = read_keypoints(file, len(source), recording.camera(side)[0])
@@ -32,6 +35,7 @@ def automatic_labels(source: Source, rig: Rig, setting: Setting, folder: Path, s
 
 
 def tallied(labels: Mapping[int, Labels], source: Source) -> Tally:
+    """The labels, compared with the source's own."""
     tally = Tally()
     for number in range(len(source)):
         tally.add(labels[number].people if number in labels else (), source.own_labels(number))
@@ -41,8 +45,15 @@ def tallied(labels: Mapping[int, Labels], source: Source) -> Tally:
 def scored_errors(labels: Mapping[int, Labels], source: Source) -> list[tuple[float, float]]:
     """For each frame: its lowest score, and the mean joint error of its worst pose, false ones included."""
     frames = []
-    for number, one in labels.items():
-        if one.people and (truth := source.own_labels(number)) and truth.people:
-            gaps_m = [[np.linalg.norm(p.joints - t.joints, axis=1).mean() for t in truth.people] for p in one.people]
-            frames.append((min(person.score for person in one.people), float(np.min(gaps_m, axis=1).max())))
+    for number, frame in labels.items():
+        truth = source.own_labels(number)
+        if frame.people and truth and truth.people:
+            lowest_score = min(person.score for person in frame.people)
+            worst_error_m = max(_error_m(person, truth) for person in frame.people)
+            frames.append((lowest_score, worst_error_m))
     return frames
+
+
+def _error_m(person: Person, truth: Labels) -> float:
+    """The mean joint error against the nearest true person."""
+    return min(float(np.linalg.norm(person.joints - other.joints, axis=1).mean()) for other in truth.people)

@@ -1,15 +1,16 @@
-"""Simulated calibration recordings of a rig that is not quite as its file says. The tests use these too."""
+"""Simulated calibration recordings of a rig that is not quite as its file says."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from rtpose_core.bags.writer import whole_bag
+from rtpose_core import topics
+from rtpose_core.bags.writer import atomic_bag
 from rtpose_core.frames.frames import AdcFrame, Header, RigFrame
-from rtpose_core.messages import topics
 from rtpose_core.messages.sensors import cloud_reading
 from rtpose_core.rig.rig import Camera, Cameras, Rig
 from rtpose_core.rig.transforms import Mount, transformed
@@ -26,15 +27,23 @@ from rtpose_driver.sources.source import Source
 from support.vendors import Logged, jpeg_message, livox_message, write_vendor_bag
 
 BOARD = Checkerboard(8, 6, 0.1)
-REFLECTOR_EDGE_M, REFLECTOR_AMPLITUDE = 0.12, 7.0
-PERIOD_NS, EPOCH_NS = 10**8, 1_798_000_000 * 10**9
+REFLECTOR_EDGE_M = 0.12
+REFLECTOR_AMPLITUDE = 7.0
+PERIOD_NS = 10**8
+EPOCH_NS = 1_798_000_000 * 10**9
 
-Facet = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
-"""A corner, two edges from it, and whether it is the triangle between them instead of the parallelogram."""
+
+class Facet(NamedTuple):
+    """A flat surface: the parallelogram, or the triangle, between two edges from one corner."""
+
+    corner: np.ndarray
+    first_edge: np.ndarray
+    second_edge: np.ndarray
+    is_triangle: bool = False
 
 
 def knocked(rig: Rig, rng: np.random.Generator) -> Rig:
-    """With the LiDAR and each camera up to 10 cm and 3 degrees off on every axis, and a lens that distorts."""
+    """The rig with its LiDAR and each camera up to 10 cm and 3 degrees off on every axis."""
 
     def moved(mount: Mount) -> Mount:
         return Mount(xyz_m=mount.xyz_m + rng.uniform(-0.1, 0.1, 3), rpy_rad=mount.rpy_rad + rng.uniform(-0.05, 0.05, 3))
@@ -49,11 +58,12 @@ def knocked(rig: Rig, rng: np.random.Generator) -> Rig:
 
 def pose_errors(found: Rig, truth: Rig, sensor: str, against: str | None = None) -> tuple[float, float]:
     """In centimetres and degrees, relative to the radar or to another sensor."""
-    poses = [
-        np.linalg.inv(rig.sensors()[against].pose if against else rig.radar.mount.matrix) @ rig.sensors()[sensor].pose
-        for rig in (found, truth)
-    ]
-    change = change_between(*poses)
+
+    def relative_pose(rig: Rig) -> np.ndarray:
+        reference = rig.sensors()[against].pose if against else rig.radar.mount.matrix
+        return np.linalg.inv(reference) @ rig.sensors()[sensor].pose
+
+    change = change_between(relative_pose(found), relative_pose(truth))
     return 100 * float(np.linalg.norm(change[:3])), float(np.degrees(np.linalg.norm(change[3:])))
 
 
@@ -67,7 +77,7 @@ def walk_bag(path: Path, truth: Rig, seed: int, seconds: float) -> Path:
 
 
 def other_sensors(source: Source, numbers: range, drift: float, layout: str) -> Iterator[Logged]:
-    """On a clock that reads `EPOCH_NS` at the source's first frame."""
+    """A source's LiDAR and images as their drivers log them, on a clock that reads `EPOCH_NS` at its first frame."""
     for number in numbers:
         stamp_ns = EPOCH_NS + round(int(source.stamps_ns[number] - source.stamps_ns[0]) * (1 + drift))
         for reading in source.readings(number):
@@ -85,16 +95,20 @@ def _hits(origin: np.ndarray, rays: np.ndarray, facet: Facet) -> tuple[np.ndarra
     """Each ray's distance, infinite for a miss, and where along the two edges it lands."""
     corner, first, second, is_triangle = facet
     local = np.linalg.inv(np.column_stack([first, second, np.cross(first, second)]))
-    start, directions = local @ (origin - corner), rays @ local.T
+    start = local @ (origin - corner)
+    directions = rays @ local.T
     distance = -start[2] / directions[..., 2]
     along = start[:2] + distance[..., None] * directions[..., :2]
-    inside = (along >= 0).all(axis=-1) & ((along.sum(axis=-1) if is_triangle else along.max(axis=-1)) <= 1)
+    reach = along.sum(axis=-1) if is_triangle else along.max(axis=-1)
+    inside = (along >= 0).all(axis=-1) & (reach <= 1)
     return np.where(inside & (distance > 0), distance, np.inf), along
 
 
 def _scan(truth: Rig, room: Room, facets: list[Facet], number: int) -> np.ndarray:
+    """One LiDAR cloud of an empty room with these facets in it."""
     assert truth.lidar
-    points, pose = scan(truth.lidar, Scene((), (), room), number / 10, 0.1, 0), truth.lidar.pose
+    points = scan(truth.lidar, Scene((), (), room), number / 10, 0.1, 0)
+    pose = truth.lidar.pose
     range_m = np.linalg.norm(points[:, :3], axis=1)
     rays = points[:, :3] / range_m[:, None]
     hit_m = np.min([_hits(pose[:3, 3], rays @ pose[:3, :3].T, facet)[0] for facet in facets], axis=0)
@@ -106,37 +120,42 @@ def _scan(truth: Rig, room: Room, facets: list[Facet], number: int) -> np.ndarra
 def _room(rng: np.random.Generator) -> Room:
     """Indoors, and clear in front of the rig."""
     clear_m = np.stack(np.meshgrid(np.arange(1, 7, 0.5), np.arange(-3, 3.1, 0.5)), axis=-1).reshape(-1, 2)
-    while (room := Room.drawn(rng, clear_m, [])).outdoor:
-        pass
+    room = Room.drawn(rng, clear_m, [])
+    while room.outdoor:
+        room = Room.drawn(rng, clear_m, [])
     return room
 
 
+def _reflector_facets(apex: np.ndarray, radar_place: np.ndarray, rng: np.random.Generator) -> list[Facet]:
+    """A trihedral that faces the radar, turned by a random angle about that direction, and its stand."""
+    rotation = np.linalg.qr(np.column_stack([radar_place - apex, rng.normal(size=(3, 2))]))[0]
+    rotation *= np.sign(rotation[:, 0] @ (radar_place - apex))
+    angles = 2 * np.pi * np.arange(3) / 3
+    edges = REFLECTOR_EDGE_M * np.column_stack([np.ones(3), np.sqrt(2) * np.cos(angles), np.sqrt(2) * np.sin(angles)])
+    edges = edges @ rotation.T / np.sqrt(3)
+    faces = [Facet(apex, edges[index - 1], edges[index], is_triangle=True) for index in range(3)]
+    stand = Facet(apex + np.array([0.02, -0.01, 0]), np.array([0, 0.02, 0]), np.array([0, 0, -apex[2]]))
+    return [*faces, stand]
+
+
 def reflector_bag(path: Path, truth: Rig, seed: int, places: int = 8, frames_each: int = 6) -> Path:
-    """A trihedral on a thin stand, facing the radar, and moved from place to place. One place is straight ahead."""
+    """A corner reflector that is moved from place to place. If there is only one place, it is straight ahead."""
     rng = np.random.default_rng(seed)
-    room, eye = _room(rng), np.array(truth.radar.mount.xyz_m)
-    with whole_bag(path, {}) as writer:
-        for index, bearing in enumerate(np.linspace(-0.5, 0.5, places) * (places > 1)):
+    room = _room(rng)
+    bearings_rad = np.linspace(-0.5, 0.5, places) if places > 1 else np.zeros(1)
+    with atomic_bag(path, {}) as writer:
+        for index, bearing_rad in enumerate(bearings_rad):
             range_m = (2.5, 5.5, 4.0)[index % 3] + rng.uniform(-0.4, 0.4)
-            apex = np.array(
-                [range_m * np.cos(bearing), range_m * np.sin(bearing), 0.95 + range_m * rng.uniform(-0.1, 0.1)]
-            )
-            turn = np.linalg.qr(np.column_stack([eye - apex, rng.normal(size=(3, 2))]))[0]
-            turn *= np.sign(turn[:, 0] @ (eye - apex))
-            angles = 2 * np.pi * np.arange(3) / 3
-            edges = REFLECTOR_EDGE_M * np.column_stack(
-                [np.ones(3), *np.sqrt(2) * np.array([np.cos(angles), np.sin(angles)])]
-            )
-            edges = edges @ turn.T / np.sqrt(3)
-            facets: list[Facet] = [(apex, edges[i - 1], edges[i], True) for i in range(3)]
-            facets.append(
-                (apex + np.array([0.02, -0.01, 0]), np.array([0, 0.02, 0]), np.array([0, 0, -apex[2]]), False)
-            )
-            clutter = np.vstack([room.clutter_m, apex]), np.append(room.clutter_amplitude, REFLECTOR_AMPLITUDE)
-            scene = Scene((), (), replace(room, clutter_m=clutter[0], clutter_amplitude=clutter[1]))
+            height_m = 0.95 + range_m * rng.uniform(-0.1, 0.1)
+            apex = np.array([range_m * np.cos(bearing_rad), range_m * np.sin(bearing_rad), height_m])
+            facets = _reflector_facets(apex, np.array(truth.radar.mount.xyz_m), rng)
+            clutter_m = np.vstack([room.clutter_m, apex])
+            amplitudes = np.append(room.clutter_amplitude, REFLECTOR_AMPLITUDE)
+            scene = Scene((), (), replace(room, clutter_m=clutter_m, clutter_amplitude=amplitudes))
             radar = SimulatedRadar(truth.radar, scene, SceneOptions(seed=seed))
             for number in range(index * frames_each, (index + 1) * frames_each):
-                header, cloud = Header(EPOCH_NS + number * PERIOD_NS), _scan(truth, room, facets, number)
+                header = Header(EPOCH_NS + number * PERIOD_NS)
+                cloud = _scan(truth, room, facets, number)
                 if number == 0:
                     writer.write_rig(header, radar.info, ())
                 reading = cloud_reading(header.stamp_ns, cloud.copy)
@@ -145,45 +164,48 @@ def reflector_bag(path: Path, truth: Rig, seed: int, places: int = 8, frames_eac
 
 
 def _photograph(camera: Camera, board: Facet, rng: np.random.Generator) -> np.ndarray:
-    """Traced through OpenCV's own lens model, at four rays a pixel."""
-    corner, first, second, _ = board
-    outline = transformed(
-        np.linalg.inv(camera.pose), corner + np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T @ [first, second]
-    )
-    optics, size = (camera.matrix, np.array(camera.distortion)), (camera.width_px, camera.height_px)
-    pixels = cv2.projectPoints(outline, np.zeros(3), np.zeros(3), *optics)[0][:, 0]
-    (left, top), (right, bottom) = np.array([pixels.min(axis=0) - 3, pixels.max(axis=0) + 3]).clip(0, size).astype(int)
-    picture = np.full(size[::-1], 110, np.float32)
+    """A picture of the board, traced through OpenCV's own lens model at four rays a pixel."""
+    optics = (camera.matrix, np.array(camera.distortion))
+    shares = np.mgrid[0:1:5j, 0:1:5j].reshape(2, -1).T
+    on_board = transformed(np.linalg.inv(camera.pose), board.corner + shares @ [board.first_edge, board.second_edge])
+    pixels = cv2.projectPoints(on_board, np.zeros(3), np.zeros(3), *optics)[0][:, 0]
+    size = (camera.width_px, camera.height_px)
+    left, top = (pixels.min(axis=0) - 3).clip(0, size).astype(int)
+    right, bottom = (pixels.max(axis=0) + 3).clip(0, size).astype(int)
+
     grid = np.stack(np.meshgrid(np.arange(left, right, 0.5), np.arange(top, bottom, 0.5)), axis=-1) - 0.25
-    flat = cv2.undistortPoints(grid.reshape(-1, 1, 2), *optics).reshape(grid.shape)
-    distance, along = _hits(
-        camera.pose[:3, 3], np.dstack([flat, np.ones(grid.shape[:2])]) @ camera.pose[:3, :3].T, board
-    )
+    undistorted = cv2.undistortPoints(grid.reshape(-1, 1, 2), *optics).reshape(grid.shape)
+    rays = np.dstack([undistorted, np.ones(grid.shape[:2])]) @ camera.pose[:3, :3].T
+    distance, along = _hits(camera.pose[:3, 3], rays, board)
     squares = np.floor(along * [BOARD.columns + 2, BOARD.rows + 2] - 0.5)
-    black = (squares.sum(axis=-1) % 2 == 0) & ((squares >= 0) & (squares <= BOARD[:2])).all(axis=-1)
-    traced = np.where(np.isfinite(distance), np.where(black, 25, 230), 110).astype(np.float32)
+    is_inside_border = ((squares >= 0) & (squares <= [BOARD.columns, BOARD.rows])).all(axis=-1)
+    is_black = is_inside_border & (squares.sum(axis=-1) % 2 == 0)
+    traced = np.where(is_black, 25, 230).astype(np.float32)
+    wall_grey = 110
+    traced[~np.isfinite(distance)] = wall_grey
+
+    picture = np.full((camera.height_px, camera.width_px), wall_grey, np.float32)
     picture[top:bottom, left:right] = cv2.resize(traced, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
     noisy = cv2.GaussianBlur(picture, (0, 0), 0.7) + 2 * rng.standard_normal(picture.shape, np.float32)
     return cv2.cvtColor(noisy.astype(np.uint8), cv2.COLOR_GRAY2BGR)
 
 
 def checkerboard_bag(path: Path, truth: Rig, seed: int, poses: int = 12, tilt_rad: float = 0.6) -> Path:
-    """Under the drivers' own topics, with no radar."""
+    """One snapshot of the board in each pose, under the drivers' own topics and with no radar."""
     rng = np.random.default_rng(seed)
-    room, size_m = _room(rng), BOARD.square_m * (np.array(BOARD[:2]) + 2)
+    room = _room(rng)
+    size_m = BOARD.square_m * (np.array([BOARD.columns, BOARD.rows]) + 2)
 
     def messages() -> Iterator[Logged]:
         for number in range(poses):
-            range_m, stamp_ns = rng.uniform(2.2, 3.5), EPOCH_NS + 20 * number * PERIOD_NS
+            range_m = rng.uniform(2.2, 3.5)
+            stamp_ns = EPOCH_NS + 20 * number * PERIOD_NS
             centre = range_m, range_m * rng.uniform(-0.3, 0.3), rng.uniform(0.8, 1.2)
             pose = Mount(xyz_m=centre, rpy_rad=rng.uniform(-1, 1, 3) * [0.2, tilt_rad, tilt_rad]).matrix
             edges = pose[:3, 1:3].T * size_m[:, None]
-            board = centre - edges.sum(axis=0) / 2, edges[0], edges[1], False
-            yield (
-                "/livox/lidar",
-                stamp_ns,
-                livox_message(stamp_ns, _scan(truth, room, [board], number), "livox_ros_driver2"),
-            )
+            board = Facet(centre - edges.sum(axis=0) / 2, edges[0], edges[1])
+            cloud = _scan(truth, room, [board], number)
+            yield "/livox/lidar", stamp_ns, livox_message(stamp_ns, cloud, "livox_ros_driver2")
             for side, camera in truth.cameras.by_side().items():
                 yield f"/{side}/image_raw/compressed", stamp_ns, jpeg_message(stamp_ns, _photograph(camera, board, rng))
 

@@ -9,20 +9,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page, reviewing
-from rtpose_core.files.label_file import label_line, read_label_file
 from rtpose_core.frames.grid import REALTIME
+from rtpose_core.labels.label_file import label_line, read_label_file
 from rtpose_core.people.skeleton import MIRRORED, Joint, Origin, Person, Status
 from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.store.dataset import read_dataset
 from rtpose_inference.training import train
-from rtpose_viz.pages.scene import EYE_M, FIELD_RAD, TARGET_M
+from rtpose_viz.pages.scene import EYE_M, FIELD_OF_VIEW_RAD, TARGET_M
+from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page, reviewing
 from support.captures import noise_frames, write_capture
 from support.graph import PATIENCE_S
 from support.people import labels, person
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason=NO_BROWSER)
-FILE, CANVAS = Path("walk.labels.jsonl"), "canvas[data-engine]"
+FILE = Path("walk.labels.jsonl")
+CANVAS = "canvas[data-engine]"
 UNSURE = Person(3, 0.2, person(2.5, 0.5).joints, (person(3, 0.5).joints,))
 SURE = person(4, -1)
 
@@ -64,12 +65,13 @@ def press(page, keys, then):
 
 def pixel(page, point):
     """Where the view that the page starts with shows a point of the radar's frame."""
-    box, ahead = page.locator(CANVAS).bounding_box(), TARGET_M - EYE_M
-    right = np.cross(ahead, [0, 0, 1])
-    axes = np.array([right, np.cross(ahead, right), ahead])
+    box = page.locator(CANVAS).bounding_box()
+    forward = TARGET_M - EYE_M
+    right = np.cross(forward, [0, 0, 1])
+    axes = np.array([right, np.cross(forward, right), forward])
     seen = axes @ (point + load_rig("rtpose").radar.mount.xyz_m - EYE_M) / np.linalg.norm(axes, axis=1)
     centre = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    return centre + seen[:2] / seen[2] * box["height"] / 2 / np.tan(FIELD_RAD / 2)
+    return centre + seen[:2] / seen[2] * box["height"] / 2 / np.tan(FIELD_OF_VIEW_RAD / 2)
 
 
 def until(page, condition):
@@ -116,18 +118,26 @@ def test_dragged_joints_outlive_a_killed_server_and_reach_training(rtpose, bag, 
     rtpose("convert", bag, "dataset")
     converted = read_dataset(Path("dataset"), REALTIME)[0].labels()[6]
     np.testing.assert_allclose(converted.people[1].joints, edited.people[1].joints, atol=1e-5)
-    made, samples = [], train.Samples
-    monkeypatch.setattr(train, "Samples", lambda *given: made.append(samples(*given)) or made[-1])
+    made = []
+    samples_class = train.Samples
+
+    def kept_samples(*arguments, **options):
+        made.append(samples_class(*arguments, **options))
+        return made[-1]
+
+    monkeypatch.setattr(train, "Samples", kept_samples)
     Path("config.yaml").write_text("schedule: {batch: 1}")
     rtpose("train", bag, "--out", "run", "--steps", 1, "--config", "config.yaml")
     np.testing.assert_allclose(made[0][6].joints[1], edited.people[1].joints, atol=1e-5)
 
 
 def test_every_key_and_the_buttons_edit_the_file_and_undo_restores_it(bag, page):
-    requests, original = [], FILE.read_text()
+    requests = []
+    original = FILE.read_text()
     page.on("request", lambda request: requests.append(request.url))
     with reviewing(bag) as process:
-        page.goto(address := announced(process))
+        address = announced(process)
+        page.goto(address)
         for text in ("Frame 6: automatic", "left camera", "right camera", "radar, from above"):
             shows(page, text)
         press(page, "n", "Frame 2: automatic")

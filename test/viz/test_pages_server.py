@@ -17,7 +17,7 @@ from rtpose_core.rig.transforms import LIDAR
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_viz.pages import server as serving
 from rtpose_viz.pages.review.frame_cache import FrameCache
-from rtpose_viz.pages.sensor_data import JOINT_COLOURS, Scenery
+from rtpose_viz.pages.sensor_data import JOINT_COLOURS, SensorData
 
 UPGRADE = {
     "Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13",
@@ -39,7 +39,8 @@ def recording(small_bag):
 
 def answer(server, headers):
     with closing(HTTPConnection(serving.HOST, server.get_port())) as connection:
-        connection.request("GET", "/", headers={k: v.format(port=server.get_port()) for k, v in headers.items()})
+        filled = {name: value.format(port=server.get_port()) for name, value in headers.items()}
+        connection.request("GET", "/", headers=filled)
         return connection.getresponse()
 
 
@@ -72,7 +73,7 @@ def test_a_chosen_port_that_is_busy_is_refused_and_the_default_gives_way(rtpose,
     with socket.create_server((serving.HOST, 0)) as taken:
         port = taken.getsockname()[1]
         assert f"port {port}: address already in use" in rtpose.refuses("review", small_bag, "--port", port)
-        monkeypatch.setattr(serving, "DEFAULT_PORT", port)
+        monkeypatch.setattr(serving, "DEFAULT_VIEW_PORT", port)
         server = serving.open_server("test", port)
         assert server.get_port() > port
         serving.close_server(server)
@@ -93,21 +94,22 @@ def test_a_missing_damaged_or_uncalibrated_sensor_is_named_and_hides_no_other(re
 
     sensors = recording.sensors(0)
     lidar, left, right = sensors[LIDAR], sensors["left"], sensors["right"]
-    assert Scenery.of(sensors).gaps == []
-    assert Scenery.of({}).gaps == ["No LiDAR.", "No left camera.", "No right camera."]
+    assert SensorData.of(sensors).problems == []
+    assert SensorData.of({}).problems == ["No LiDAR.", "No left camera.", "No right camera."]
     for name, changed, cause, cameras in (
         (LIDAR, lidar._replace(pose=None), "No LiDAR: nothing says where", 2),
         ("left", left._replace(reading=replace(left.reading, build=damaged)), "No left camera: the chunk", 1),
         ("left", left._replace(lens=None), "No skeletons on the left camera: it has no calibration", 2),
         ("right", right._replace(lens=right.lens.model_copy(update={"width_px": 288})), "is for 288 x 108", 2),
     ):
-        scenery = Scenery.of(sensors | {name: changed})
-        assert [cause in gap for gap in scenery.gaps] == [True]
-        assert (len(scenery.cameras), scenery.cloud is None) == (cameras, name == LIDAR)
+        data = SensorData.of(sensors | {name: changed})
+        assert [cause in problem for problem in data.problems] == [True]
+        assert (len(data.cameras), data.cloud is None) == (cameras, name == LIDAR)
 
 
 def test_joints_fall_on_the_body_in_the_whole_picture_and_in_a_close_up(recording):
-    view, (walker,) = Scenery.of(recording.sensors(0)).cameras["left"], recording.source.own_labels(0).people
+    view = SensorData.of(recording.sensors(0)).cameras["left"]
+    (walker,) = recording.source.own_labels(0).people
     marked = np.zeros_like(view.picture)
     lens, to_camera = view.calibration
     column, row = np.rint(lens.project(to_camera[:3] @ [*walker.joints[Joint.HEAD], 1])).astype(int)
@@ -124,6 +126,11 @@ def test_joints_fall_on_the_body_in_the_whole_picture_and_in_a_close_up(recordin
 
 def test_the_cache_reads_a_frame_once_and_keeps_only_those_last_wanted():
     read = []
-    with closing(FrameCache(lambda number: read.append(number) or -number)) as cache:
+
+    def read_frame(number):
+        read.append(number)
+        return -number
+
+    with closing(FrameCache(read_frame)) as cache:
         assert [cache.want(numbers).result() for numbers in ([1], [2, 1], [1], [2])] == [-1, -2, -1, -2]
     assert read == [1, 2, 2]

@@ -1,4 +1,4 @@
-"""`calibrate`."""
+"""The command `calibrate`, with one subcommand for each step."""
 
 import re
 from enum import StrEnum
@@ -17,6 +17,7 @@ app = Typer(
 Rig = Annotated[str, Option(metavar="NAME|FILE", help="The rig so far, with places that are right to 30 cm and 5°.")]
 Out = Annotated[Path, Option(help="The rig file to write. Its picture goes beside it, as .png.")]
 Bags = Annotated[list[Path], Argument(metavar="BAG...", help="One recording, or one for each place.")]
+BOARD_SIZE = re.compile(r"([3-9]|[1-9]\d)[xX]([3-9]|[1-9]\d)")
 
 
 class Target(StrEnum):
@@ -41,14 +42,15 @@ def channels(
     force: options.Force = False,
 ) -> None:
     """The radar's channels, from a corner reflector straight ahead, at the radar's height."""
-    from rtpose.workflows import calibrate as run
+    from rtpose.workflows import calibrate
     from rtpose_core.rig.rig import load_rig
     from rtpose_driver.sources.opening import opened
     from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION
 
     spec = options.Radar(rig=rig, calibration=NO_CALIBRATION, profile=profile).spec(source)
-    run.check_outputs(out, force=force, inputs=spec.inputs())
-    run.write_outcome(run.channels(opened(spec), load_rig(rig), distance), rig, out)
+    calibrate.check_outputs(out, force=force, inputs=spec.inputs())
+    outcome = calibrate.channels(opened(spec), load_rig(rig), distance)
+    calibrate.write_outcome(outcome, rig, out)
 
 
 @app.command()
@@ -64,14 +66,15 @@ def lidar(
     force: options.Force = False,
 ) -> None:
     """The LiDAR's place, against the radar."""
-    from rtpose.workflows import calibrate as run
+    from rtpose.workflows import calibrate
     from rtpose_driver.sources.opening import opened
 
     specs = [radar.spec(bag) for bag in bags]
-    run.check_outputs(out, force=force, inputs=[path for spec in specs for path in spec.inputs()])
+    calibrate.check_outputs(out, force=force, inputs=[path for spec in specs for path in spec.inputs()])
     sources = [opened(spec) for spec in specs]
-    mounted = run.mounted_rig(rig, specs[0], sources[0])
-    run.write_outcome(run.lidar(sources, mounted, with_reflector=target == Target.REFLECTOR), rig, out)
+    mounted = calibrate.mounted_rig(rig, specs[0], sources[0])
+    outcome = calibrate.lidar(sources, mounted, with_reflector=target == Target.REFLECTOR)
+    calibrate.write_outcome(outcome, rig, out)
 
 
 @app.command()
@@ -90,17 +93,20 @@ def camera(
     force: options.Force = False,
 ) -> None:
     """The cameras' places, against the LiDAR, from a checkerboard."""
-    from rtpose.workflows import calibrate as run
+    from rtpose.workflows import calibrate
     from rtpose_core.rig.lens import read_ros_lens
     from rtpose_dataset.calibration.checkerboard import Checkerboard
 
-    if not (match := re.fullmatch(r"([3-9]|[1-9]\d)[xX]([3-9]|[1-9]\d)", board)):
+    size = BOARD_SIZE.fullmatch(board)
+    if size is None:
         raise InputError(f"--board {board} must count the inner corners, 3 to 99 each way, as in 8x6")
     spec = radar.spec(bags[0])
-    run.check_outputs(out, force=force, inputs=[*bags, *spec.inputs(), lens])
-    pattern = Checkerboard(int(match[1]), int(match[2]), square)
-    optics = read_ros_lens(lens) if lens else None
-    run.write_outcome(run.cameras(bags, run.mounted_rig(rig, spec), pattern, side and side.value, optics), rig, out)
+    calibrate.check_outputs(out, force=force, inputs=[*bags, *spec.inputs(), lens])
+    checkerboard = Checkerboard(columns=int(size[1]), rows=int(size[2]), square_m=square)
+    given_lens = read_ros_lens(lens) if lens else None
+    only_side = side.value if side else None
+    outcome = calibrate.cameras(bags, calibrate.mounted_rig(rig, spec), checkerboard, only_side, given_lens)
+    calibrate.write_outcome(outcome, rig, out)
 
 
 @app.command()
@@ -114,10 +120,11 @@ def clock(
     force: options.Force = False,
 ) -> None:
     """Each sensor's offset from the radar's clock, and its drift, from someone who walks to and fro."""
-    from rtpose.workflows import calibrate as run
+    from rtpose.workflows import calibrate
     from rtpose_driver.sources.opening import opened
 
     spec = radar.spec(source)
-    run.check_outputs(out, force=force, inputs=[*spec.inputs(), other])
+    calibrate.check_outputs(out, force=force, inputs=[*spec.inputs(), other])
     recording = opened(spec)
-    run.write_outcome(run.clocks(recording, run.mounted_rig(rig, spec, recording), other), rig, out)
+    outcome = calibrate.clocks(recording, calibrate.mounted_rig(rig, spec, recording), other)
+    calibrate.write_outcome(outcome, rig, out)

@@ -1,4 +1,4 @@
-"""`review`."""
+"""The command `review`."""
 
 import threading
 from pathlib import Path
@@ -21,9 +21,9 @@ def review(
 
     require("view", "viser")
     from rtpose.workflows.annotate import label_store, open_recording
+    from rtpose_core.graph.parameters import DEFAULT_VIEW_PORT
     from rtpose_core.progress import note
     from rtpose_viz.pages.review.page import ReviewPage
-    from rtpose_viz.pages.server import DEFAULT_PORT
 
     spec = radar.spec(bag)
     recording = open_recording(spec)
@@ -31,7 +31,7 @@ def review(
     store.check_writable()
     if not store.labels:
         note(f"{bag} has no labels yet. `rtpose annotate` makes them; on the page you can add people one by one.")
-    page = ReviewPage(recording, store, DEFAULT_PORT if port is None else port)
+    page = ReviewPage(recording, store, DEFAULT_VIEW_PORT if port is None else port)
     try:
         note(f"Open {page.address} and press Ctrl-C here when you are done.")
         threading.Event().wait()

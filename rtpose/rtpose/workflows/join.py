@@ -1,8 +1,9 @@
-"""`import --with`: a capture, and the bag of other sensors that was recorded beside it."""
+"""`import --with`: joins a capture to the bag of other sensors that was recorded beside it."""
 
 from pathlib import Path
 
-from rtpose_core.bags.reader import Bag, storage_files
+from rtpose_core.bags.parts import storage_files
+from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
 from rtpose_core.progress import note
 from rtpose_core.rig.rig import Rig
@@ -15,7 +16,7 @@ from rtpose_driver.sources.source import Source
 
 
 def rig_streams(path: Path, rig: Rig) -> dict[str, Stream]:
-    """Those of a bag's sensors whose place the rig knows."""
+    """A bag's LiDAR and cameras, by sensor. The rig must know where each of them sits."""
     if not (path.exists() and storage_files(path)):
         raise InputError(f"{path} is not a bag, so it has no LiDAR or camera; a capture needs --with OTHER_BAG")
     bag = Bag(path)
@@ -24,16 +25,17 @@ def rig_streams(path: Path, rig: Rig) -> dict[str, Stream]:
         note(f"{path}: {text}.")
     if not streams:
         raise InputError(f"{path} has no LiDAR or camera. Topics found: {', '.join(sorted(bag.topics)) or 'none'}")
-    if unknown := [stream for name, stream in streams.items() if name not in rig.sensors()]:
-        raise InputError(
-            f"{path} has {unknown[0].topic}, and --rig does not say where a {unknown[0].sensor} sensor sits; "
-            "add its section, as in `rtpose rig rtpose`"
-        )
+    for name, stream in streams.items():
+        if name not in rig.sensors():
+            raise InputError(
+                f"{path} has {stream.topic}, and --rig does not say where a {stream.sensor} sensor sits; "
+                "add its section, as in `rtpose rig rtpose`"
+            )
     return streams
 
 
 def joined(capture: Source, other: Path, rig: Rig) -> Joined:
-    """By the rig file's clock fit if that is this capture's, and otherwise by a new one."""
+    """One source with the frames of both. Their clocks are fitted, unless the rig file has a fit for this capture."""
     streams = rig_streams(other, rig)
     rig = rig_at(rig, capture.info.radar.mount)
     if rig.clock and rig.clock.capture == capture.fingerprint:

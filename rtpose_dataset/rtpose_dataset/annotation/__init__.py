@@ -1,1 +1,1 @@
-"""Labels from LiDAR and cameras."""
+"""Labels from LiDAR and cameras. `annotate` runs the steps: detection, tracking and lifting. Editing corrects them."""

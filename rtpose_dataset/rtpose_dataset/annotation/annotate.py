@@ -1,170 +1,176 @@
 """From a recording's LiDAR and 2D keypoints to a label for every frame."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from jaxtyping import Float64
 
-from rtpose_core.compute.parallel import ahead
 from rtpose_core.errors import InputError
-from rtpose_core.frames.sampling import spread
-from rtpose_core.messages.topics import SIDES
+from rtpose_core.frames.sampling import evenly_spaced
 from rtpose_core.people.skeleton import Labels, Origin, Person, Status, is_plausible
-from rtpose_core.progress import note, tracked
+from rtpose_core.progress import note, with_progress
 from rtpose_core.rig.transforms import LIDAR
-from rtpose_dataset.annotation.tracking.association import Figure, Instance, associated
-from rtpose_dataset.annotation.tracking.checks import check_feet, check_fit
-from rtpose_dataset.annotation.lifting.evidence import MOST_POINTS, Observed
-from rtpose_dataset.annotation.tracking.frame_shift import shift_against_lidar, shift_between_cameras
-from rtpose_dataset.annotation.detection.keypoints import LEAST_JOINTS, Keypoints, our_joints
+from rtpose_core.topics import SIDES
+from rtpose_dataset.annotation.detection.keypoints import Keypoints
+from rtpose_dataset.annotation.lifting.evidence import Evidence
 from rtpose_dataset.annotation.lifting.lifter import Lifter
 from rtpose_dataset.annotation.lifting.prior import Prior
 from rtpose_dataset.annotation.recording import Recording
-from rtpose_dataset.annotation.tracking.tracks import Step, Track, observed, ray_error_rad, runs, tracks
+from rtpose_dataset.annotation.tracking.checks import check_feet, check_keypoints_fit
+from rtpose_dataset.annotation.tracking.frame_shift import shift_against_lidar, shift_between_cameras
+from rtpose_dataset.annotation.tracking.observations import Frames, Observation, observe
+from rtpose_dataset.annotation.tracking.tracks import Track, evidence_for, linked_tracks, ray_error_rad, runs
 from rtpose_dataset.lidar.background import BACKGROUND_SAMPLES
-from rtpose_dataset.lidar.people import LIMBS_M, TRUNK_M, Found, PeopleFinder
+from rtpose_dataset.lidar.people import PeopleFinder
 
-EXPLAINED_M, SAME_M, LEAST_TRACK = 0.4, 0.25, 3
+SAME_PERSON_M = 0.25
+"""Two poses whose joints are this close on average are of one person."""
+EXPLAINED_M = 0.4
+"""Something that the sensors saw is explained by a label that has a joint this close to it."""
+MIN_TRACK_FRAMES = 3
 
 
 def annotate(recording: Recording, keypoints: Mapping[str, Keypoints], *, paper: bool = False) -> dict[int, Labels]:
-    """`paper` is the paper's recipe: one camera, each frame alone, and of the LiDAR only the box.
+    """Label each frame from the `keypoints` of each camera. A frame that no sensor saw stays unlabelled.
 
-    A frame that none of the sensors saw stays unlabelled.
+    `paper` selects the paper's recipe, which lifts each frame alone and uses only the LiDAR's box.
     """
-    source, clouds = recording.source, [frame[LIDAR] for frame in recording.frames if LIDAR in frame]
-    if not clouds:
+    source = recording.source
+    scans = [frame[LIDAR] for frame in recording.frames if LIDAR in frame]
+    if scans:
+        lidar_pose = recording.pose(scans[0])
+        samples = [scans[index].points() for index in evenly_spaced(len(scans), BACKGROUND_SAMPLES)]
+        finder = PeopleFinder(samples, lidar_pose)
+    else:
         note(f"{source.name} has no LiDAR, so distances come from the two cameras alone, and are far less exact.")
-    pose = recording.pose(clouds[0]) if clouds else np.eye(4)
-    find = PeopleFinder([clouds[i].points() for i in spread(len(clouds), BACKGROUND_SAMPLES)], pose) if clouds else None
-    frames = _frames(recording, keypoints, find)
-    check_fit(frames, source.name, has_lidar=bool(clouds))
-    unseen: set[int] = set()
-    if not clouds:
-        _check_cameras_agree(recording, frames)
-    elif shifts := _shifts(recording, frames, keypoints):
-        keypoints = {side: _renumbered(own, shifts.get(side, 0)) for side, own in keypoints.items()}
-        frames = _frames(recording, keypoints, find)
-        # The frame at one end has lost its keypoints, which does not make it an empty room.
-        unseen = {len(source) - 1 if shift > 0 else 0 for shift in shifts.values()}
+        lidar_pose = np.eye(4)
+        finder = None
+    frames, without_keypoints = _checked_observations(recording, keypoints, finder)
 
-    found, prior = tracks(frames, source.stamps_ns.tolist()), Prior()
-    period_s, error_rad = source.info.radar.frame_period_s, ray_error_rad(found)
-    people: list[list[Person]] = [[] for _ in frames]
-    jobs = [(id_, track, run) for id_, track in enumerate(t for t in found if any(runs(t))) for run in runs(track)]
-    for id_, track, run in tracked(jobs, "Lifting", unit="run"):
-        seen = observed(track, run, period_s, error_rad, pose[:3, 3].copy())
-        lifted = Lifter(prior, _as_in_the_paper(seen, track, run) if paper else seen, period_s, paper=paper)()
-        for number, joints, score, others in zip(run, *lifted, strict=True):
-            if is_plausible(joints):
-                people[number].append(Person(id_, float(score), joints, tuple(filter(is_plausible, others))))
-    people = [_distinct(present) for present in people]
+    tracks = linked_tracks(frames, source.stamps_ns.tolist())
+    people = _lift(tracks, len(frames), source.info.radar.frame_period_s, lidar_pose[:3, 3].copy(), paper=paper)
     check_feet([person for present in people for person in present], source.name)
 
-    doubtful, to_radar = _with_someone_left_out(found, people), np.linalg.inv(source.info.radar.mount.matrix)
-    return {
-        number: Labels(
-            tuple(person.moved(to_radar) for person in present),
-            Status.PARTIAL if number in doubtful else Status.COMPLETE,
-            Origin.AUTOMATIC,
-        )
-        for number, present in enumerate(people)
-        if present or (number not in unseen and recording.frames[number].keys() & keypoints.keys())
-    }
+    partial_frames = set().union(*(_frames_without_label(track, people) for track in tracks))
+    to_radar = np.linalg.inv(source.info.radar.mount.matrix)
+    labels = {}
+    for number, present in enumerate(people):
+        has_image = any(side in recording.frames[number] for side in keypoints)
+        if present or (has_image and number not in without_keypoints):
+            status = Status.PARTIAL if number in partial_frames else Status.COMPLETE
+            labels[number] = Labels(tuple(person.moved(to_radar) for person in present), status, Origin.AUTOMATIC)
+    return labels
 
 
-def _frames(recording: Recording, keypoints: Mapping[str, Keypoints], find: PeopleFinder | None) -> list[list[Step]]:
-    numbers = tracked(range(len(recording.source)), "Finding people")
-    return list(ahead(lambda number: _steps(recording, number, keypoints, find), numbers))
+def _checked_observations(
+    recording: Recording, keypoints: Mapping[str, Keypoints], finder: PeopleFinder | None
+) -> tuple[Frames, set[int]]:
+    """The observations of each frame, after keypoints that are one frame off have been moved.
 
+    Also returns the frames at the ends that lose their keypoints by that move. Those are not empty rooms.
+    """
+    source = recording.source
+    period_s = source.info.radar.frame_period_s
+    frames = observe(recording, keypoints, finder)
+    check_keypoints_fit(frames, source.name, has_lidar=finder is not None)
+    if finder is None:
+        _check_cameras_agree(frames, period_s, source.name)
+        return frames, set()
 
-def _shifts(recording: Recording, frames: Sequence[Sequence[Step]], sides: Iterable[str]) -> dict[str, int]:
-    """Of the cameras whose keypoints are one frame off."""
-    source, shifts = recording.source, {}
-    for side in sides:
-        if shift := shift_against_lidar(frames, SIDES.index(side), source.info.radar.frame_period_s):
-            shifts[side] = shift
+    corrected = dict(keypoints)
+    without_keypoints = set()
+    for side, own in keypoints.items():
+        shift = shift_against_lidar(frames, SIDES.index(side), period_s)
+        if shift:
             note(
                 f"The {side} camera's keypoints fit the LiDAR of {source.name} best one frame "
                 f"{'earlier' if shift > 0 else 'later'}, and are used there. Check that image_id is the radar frame, "
                 "counted from 0. If it is, a sensor's clock is off: see `rtpose calibrate clock`."
             )
-    return shifts
+            corrected[side] = {number - shift: people for number, people in own.items()}
+            without_keypoints.add(len(source) - 1 if shift > 0 else 0)
+    if without_keypoints:
+        frames = observe(recording, corrected, finder)
+    return frames, without_keypoints
 
 
-def _renumbered(keypoints: Keypoints, shift: int) -> Keypoints:
-    return {number - shift: people for number, people in keypoints.items()}
-
-
-def _check_cameras_agree(recording: Recording, frames: Sequence[Sequence[Step]]) -> None:
-    source = recording.source
-    if shift := shift_between_cameras(frames, source.info.radar.frame_period_s):
+def _check_cameras_agree(frames: Frames, period_s: float, name: str) -> None:
+    shift = shift_between_cameras(frames, period_s)
+    if shift:
         raise InputError(
             f"the right camera's keypoints fit the left one's best one frame {'earlier' if shift > 0 else 'later'}, "
-            f"and {source.name} has no LiDAR to tell which is off. In both files, image_id must be the radar frame, "
+            f"and {name} has no LiDAR to tell which is off. In both files, image_id must be the radar frame, "
             "counted from 0. If it is, measure the cameras' offsets with `rtpose calibrate clock`"
         )
 
 
-def _steps(
-    recording: Recording, number: int, keypoints: Mapping[str, Keypoints], find: PeopleFinder | None
-) -> list[Step]:
-    sensors, views = recording.frames[number], []
-    for side, found in keypoints.items():
-        joints = (our_joints(person) for person in found.get(number, ()))
-        lens, pose = recording.camera(side)
-        views.append(
-            [Figure.of(SIDES.index(side), j, lens, pose) for j in joints if np.count_nonzero(j[:, 2]) >= LEAST_JOINTS]
-        )
-    cloud = (
-        find(sensors[LIDAR].points()) if find and LIDAR in sensors else Found([], np.empty((0, 3)), np.empty(0, bool))
-    )
-    instances, late_s = associated(views, cloud.boxes), np.array([recording.late_s(number, s) for s in (*SIDES, LIDAR)])
-    return [Step(instance, _points_of(instance, instances, cloud), late_s) for instance in instances]
+def _lift(
+    tracks: Sequence[Track], frame_count: int, period_s: float, lidar_position: Float64[np.ndarray, "3"], *, paper: bool
+) -> list[list[Person]]:
+    """The people of each frame, in the base frame."""
+    prior = Prior()
+    error_rad = ray_error_rad(tracks)
+    liftable = [track for track in tracks if runs(track)]
+    jobs = [(person_id, track, run) for person_id, track in enumerate(liftable) for run in runs(track)]
+
+    people: list[list[Person]] = [[] for _ in range(frame_count)]
+    for person_id, track, run in with_progress(jobs, "Lifting", unit="run"):
+        evidence = evidence_for(track, run, period_s, error_rad, lidar_position)
+        if paper:
+            evidence = _with_only_boxes(evidence, track, run)
+        lifted = Lifter(prior, evidence, period_s, paper=paper).lift()
+        for row, number in enumerate(run):
+            if is_plausible(lifted.poses[row]):
+                alternatives = tuple(filter(is_plausible, lifted.alternatives[row]))
+                people[number].append(Person(person_id, float(lifted.scores[row]), lifted.poses[row], alternatives))
+    return [_without_duplicates(present) for present in people]
 
 
-def _points_of(instance: Instance, everyone: Sequence[Instance], cloud: Found) -> np.ndarray:
-    """Those within reach that are not on someone else's trunk. Without a box, the person may be against a wall."""
-    if not (instance.figures or (instance.box and instance.box.moving)):
-        return cloud.points[:0].copy()
-    points = cloud.points[cloud.loose] if instance.box else cloud.points
-    points = points[np.linalg.norm(points[:, :2] - instance.place, axis=1) < LIMBS_M]
-    for other in everyone:
-        own_m, others_m = (np.linalg.norm(points[:, :2] - one.place, axis=1) for one in (instance, other))
-        points = points[(others_m >= np.minimum(own_m, TRUNK_M)) | (other.box is None)]
-    return points[spread(len(points), MOST_POINTS)].astype(np.float32)
+def _with_only_boxes(evidence: Evidence, track: Track, run: range) -> Evidence:
+    """The paper uses none of the LiDAR's points, and puts the pelvis in the middle of its box."""
+    places = evidence.places.copy()
+    for row, number in enumerate(run):
+        box = track[number].instance.box if number in track else None
+        if box is not None:
+            places[row] = box.corners.mean(axis=0)
+    return evidence._replace(point_counts=np.zeros_like(evidence.point_counts), places=places)
 
 
-def _as_in_the_paper(seen: Observed, track: Track, run: range) -> Observed:
-    boxes = [track[number].instance.box if number in track else None for number in run]
-    places = [place if box is None else box.corners.mean(axis=0) for box, place in zip(boxes, seen.places, strict=True)]
-    return seen._replace(counts=np.zeros_like(seen.counts), places=np.array(places))
+def _without_duplicates(people: Sequence[Person]) -> list[Person]:
+    """One person may have two tracks, as when the cameras were not paired. Only the better label is kept."""
 
-
-def _distinct(people: Sequence[Person]) -> list[Person]:
-    """Two tracks of one person, as when the cameras were not paired, leave the better label."""
-
-    def is_outdone(person: Person) -> bool:
+    def has_better_twin(person: Person) -> bool:
         better = (other for other in people if (other.score, other.id) > (person.score, person.id))
-        return any(np.linalg.norm(other.joints - person.joints, axis=1).mean() < SAME_M for other in better)
+        return any(np.linalg.norm(other.joints - person.joints, axis=1).mean() < SAME_PERSON_M for other in better)
 
-    return [person for person in people if not is_outdone(person)]
+    return [person for person in people if not has_better_twin(person)]
 
 
-def _with_someone_left_out(found: Sequence[Track], people: Sequence[Sequence[Person]]) -> set[int]:
-    """Someone is whatever a camera calls a person, moves, or is on the track of one who was labelled."""
+def _frames_without_label(track: Track, people: Sequence[Sequence[Person]]) -> set[int]:
+    """The frames in which this track is a person, and no label explains it."""
+    lifted = {number for run in runs(track) for number in run}
     frames = set()
-    for track in found:
-        labelled = {number for run in runs(track) for number in run}
-        for number, (instance, _, _) in track.items():
-            lasts = any(
-                all(start + i in track for i in range(LEAST_TRACK))
-                for start in range(number - LEAST_TRACK + 1, number + 1)
-            )
-            is_someone = instance.figures or labelled or (instance.box and instance.box.moving and lasts)
-            gaps_m = [np.linalg.norm(p.joints[:, :2] - instance.place, axis=1).min() for p in people[number]]
-            if is_someone and (number not in labelled or not gaps_m) and min(gaps_m, default=np.inf) > EXPLAINED_M:
-                frames.add(number)
-        if labelled or sum(bool(step.instance.figures) for step in track.values()) >= LEAST_TRACK:
-            # They were hidden from every sensor for a while, and not gone.
-            frames |= set(range(min(track), max(track))) - labelled - track.keys()
+    for number, observation in track.items():
+        instance = observation.instance
+        is_lasting_mover = instance.is_moving and _lasts(track, number)
+        is_person = bool(instance.detections or lifted or is_lasting_mover)
+        is_labelled = number in lifted and bool(people[number])
+        if is_person and not is_labelled and not _is_explained(observation, people[number]):
+            frames.add(number)
+
+    frames_in_cameras = sum(1 for observation in track.values() if observation.instance.detections)
+    if lifted or frames_in_cameras >= MIN_TRACK_FRAMES:
+        # In a gap of the track, the person was hidden from every sensor, and had not left.
+        frames |= set(range(min(track), max(track))) - lifted - track.keys()
     return frames
+
+
+def _lasts(track: Track, number: int) -> bool:
+    """Whether the frame is one of several in a row that the track has."""
+    starts = range(number - MIN_TRACK_FRAMES + 1, number + 1)
+    return any(track.keys() >= set(range(start, start + MIN_TRACK_FRAMES)) for start in starts)
+
+
+def _is_explained(observation: Observation, people: Sequence[Person]) -> bool:
+    place = observation.instance.place
+    return any(np.linalg.norm(person.joints[:, :2] - place, axis=1).min() <= EXPLAINED_M for person in people)

@@ -1,73 +1,107 @@
-"""Flat things in a cloud: the floor, or a board."""
+"""Finds flat things in a cloud, such as the floor or a checkerboard."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float64
+from jaxtyping import Complex128, Float64
 
 from rtpose_dataset.lidar.background import Cloud
 
-TRIALS, POINTS_TRIED = 400, 2000
+RANSAC_TRIALS = 400
+RANSAC_POINTS = 2000
+REFITS = 4
 THICKNESS_M = 0.03
-LEAST_POINTS = 20
-FLOOR_TILT_RAD, FLOOR_HEIGHT_M = np.radians(10), 0.35
-"""How wrong a rig file may be, and still let the floor be told from a table or a wall."""
-FLOOR_REACH_M, LEAST_FLOOR_SPREAD_M = 12.0, 0.25
+"""A point that is nearer than this to a plane lies on it."""
+MIN_PLANE_POINTS = 20
+
+# A rig file may be this wrong, and the floor is still told from a table or a wall.
+FLOOR_TILT_RAD = np.radians(10)
+FLOOR_HEIGHT_ERROR_M = 0.35
+FLOOR_REACH_M = 12.0
+MIN_FLOOR_SPREAD_M = 0.25
+COLUMN_WIDTH_M = 0.1
+WALL_FOOT_M = 0.3
+UP = np.array([0.0, 0.0, 1.0])
 
 
 class Plane(NamedTuple):
+    """A plane that was fitted to points."""
+
     normal: Float64[np.ndarray, "3"]
     centre: Float64[np.ndarray, "3"]
     axes: Float64[np.ndarray, "2 3"]
-    """Its points' two main directions, each as long as their spread along it."""
+    """The points' two main directions, the shorter first. Each is as long as their standard deviation along it."""
 
     @classmethod
     def through(cls, points: Cloud, facing: Float64[np.ndarray, "3"]) -> "Plane":
+        """The least-squares plane, with its normal on the side of `facing`."""
         variances, directions = np.linalg.eigh(np.cov(points.T))
-        normal = directions[:, 0] * np.copysign(1, directions[:, 0] @ facing)
-        return cls(normal, points.mean(axis=0, dtype=float), (directions * np.sqrt(np.abs(variances))).T[1:])
+        normal = directions[:, 0]
+        if normal @ facing < 0:
+            normal = -normal
+        axes = (directions * np.sqrt(np.abs(variances))).T
+        return cls(normal, points.mean(axis=0, dtype=float), axes[1:])
 
     def heights(self, points: Cloud) -> Float64[np.ndarray, " point"]:
+        """The signed distance of each point from the plane, in metres."""
         return (points - self.centre) @ self.normal
 
 
 def largest_plane(
-    points: Cloud,
-    facing: Float64[np.ndarray, "3"],
-    allowed: Callable[[Float64[np.ndarray, "trial 3"], Float64[np.ndarray, " trial"]], Bool[np.ndarray, " trial"]],
+    points: Cloud, facing: Float64[np.ndarray, "3"], max_tilt_rad: float, max_offset_m: float = np.inf
 ) -> Plane | None:
-    """RANSAC. `allowed` judges normals, turned toward `facing`, and their planes' distances along them."""
-    if len(points) < LEAST_POINTS:
+    """The plane with the most points, by RANSAC, or None if no plane has enough.
+
+    Its normal is within `max_tilt_rad` of the unit vector `facing`, and it passes within `max_offset_m` of the origin.
+    """
+    if len(points) < MIN_PLANE_POINTS:
         return None
     rng = np.random.default_rng(0)
-    a, b, c = points[rng.integers(len(points), size=(3, TRIALS))].astype(float)
-    normals = np.cross(b - a, c - a)
+    first, second, third = points[rng.integers(len(points), size=(3, RANSAC_TRIALS))].astype(float)
+    normals = np.cross(second - first, third - first)
     normals /= np.copysign(np.linalg.norm(normals, axis=1) + 1e-12, normals @ facing)[:, None]
-    distances = (normals * a).sum(axis=1)
-    near = np.abs(points[:: len(points) // POINTS_TRIED + 1] @ normals.T - distances) < THICKNESS_M
-    support = near.sum(axis=0) * allowed(normals, distances)
-    if support[best := support.argmax()] < LEAST_POINTS:
+    offsets_m = (normals * first).sum(axis=1)
+    is_allowed = (normals @ facing > np.cos(max_tilt_rad)) & (np.abs(offsets_m) < max_offset_m)
+
+    sample = points[:: len(points) // RANSAC_POINTS + 1]
+    is_inlier = np.abs(sample @ normals.T - offsets_m) < THICKNESS_M
+    inlier_counts = np.where(is_allowed, is_inlier.sum(axis=0), 0)
+    best = inlier_counts.argmax()
+    if inlier_counts[best] < MIN_PLANE_POINTS:
         return None
-    plane = Plane(normals[best], a[best], np.zeros((2, 3)))
-    for _ in range(4):
-        if len(on_it := points[np.abs(plane.heights(points)) < THICKNESS_M]) < LEAST_POINTS:
+
+    plane = Plane(normals[best], first[best], np.zeros((2, 3)))
+    for _ in range(REFITS):
+        inliers = points[np.abs(plane.heights(points)) < THICKNESS_M]
+        if len(inliers) < MIN_PLANE_POINTS:
             return None
-        plane = Plane.through(on_it, facing)
+        plane = Plane.through(inliers, facing)
     return plane
 
 
-def floor(points: Cloud, height_error_m: float = FLOOR_HEIGHT_M) -> Plane | None:
-    """Of a cloud in the base frame, as far as the rig file is right about that."""
-    reach_m, up = np.hypot(*points[:, :2].T), np.array([0.0, 0, 1])
-    low = points[(np.abs(points[:, 2]) < height_error_m + reach_m * np.tan(FLOOR_TILT_RAD)) & (reach_m < FLOOR_REACH_M)]
-    # Walls and furniture would leave RANSAC few trials on the floor, so each column offers only its lowest point.
+def floor(points: Cloud, height_error_m: float = FLOOR_HEIGHT_ERROR_M) -> Plane | None:
+    """The floor of a cloud that is roughly in the base frame, or None if too little of it is in view."""
+    distances_m = np.hypot(points[:, 0], points[:, 1])
+    max_heights_m = height_error_m + distances_m * np.tan(FLOOR_TILT_RAD)
+    low = points[(np.abs(points[:, 2]) < max_heights_m) & (distances_m < FLOOR_REACH_M)]
     low = low[np.argsort(low[:, 2], kind="stable")]
-    lowest = low[np.unique(np.floor(low[:, :2] / 0.1) @ [1, 1j], return_index=True)[1]]
-    rough = largest_plane(lowest, up, lambda n, d: (n[:, 2] > np.cos(FLOOR_TILT_RAD)) & (np.abs(d) < height_error_m))
-    if rough is None or np.linalg.norm(rough.axes[0]) < LEAST_FLOOR_SPREAD_M:
+    columns = _column_keys(low)
+
+    # Walls and furniture would leave RANSAC few trials on the floor, so it gets only the lowest point of each column.
+    _, lowest = np.unique(columns, return_index=True)
+    rough = largest_plane(low[lowest], UP, FLOOR_TILT_RAD, height_error_m)
+    if rough is None or np.linalg.norm(rough.axes[0]) < MIN_FLOOR_SPREAD_M:
         return None
-    # The foot of a wall is within reach of the floor too, but has more above it.
-    heights, columns = rough.heights(low), np.floor(low[:, :2] / 0.1) @ [1, 1j]
-    bare = (np.abs(heights) < THICKNESS_M) & ~np.isin(columns, columns[(heights > THICKNESS_M) & (heights < 0.3)])
-    return Plane.through(low[bare], up) if bare.sum() >= LEAST_POINTS else rough
+
+    # The foot of a wall lies on that plane too, so columns with points just above the floor are left out.
+    heights_m = rough.heights(low)
+    wall_columns = columns[(heights_m > THICKNESS_M) & (heights_m < WALL_FOOT_M)]
+    is_bare_floor = (np.abs(heights_m) < THICKNESS_M) & ~np.isin(columns, wall_columns)
+    if is_bare_floor.sum() < MIN_PLANE_POINTS:
+        return rough
+    return Plane.through(low[is_bare_floor], UP)
+
+
+def _column_keys(points: Cloud) -> Complex128[np.ndarray, " point"]:
+    """One number for each point, which is the same for all points in one vertical column."""
+    return np.floor(points[:, :2] / COLUMN_WIDTH_M) @ [1, 1j]

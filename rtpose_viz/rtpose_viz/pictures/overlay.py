@@ -10,15 +10,17 @@ from rtpose_core.messages.markers import person_colour
 from rtpose_core.people.skeleton import BONES, Joint, Person
 from rtpose_core.rig.lens import Lens
 from rtpose_core.rig.transforms import transformed
-from rtpose_viz.pictures.drawing import draw_lines, draw_text
+from rtpose_viz.pictures.drawing import MAX_PIXEL, colour_bytes, draw_lines, draw_text
 
-ALONG_BONE = np.linspace(0, 1, 5)[:, None, None]
+SHARES_ALONG_BONE = np.linspace(0, 1, 5)[:, None, None]
 """A lens bends straight bones, so each is drawn in parts."""
-ROWS_PER_PIXEL_OF_LINE = 300
+ROWS_PER_LINE_WIDTH = 300
+"""Lines are one pixel thicker for each this many rows of the picture."""
 
 
 def person_bgr(person: Person) -> list[int]:
-    return [round(255 * part) for part in person_colour(person.id)[::-1]]
+    """A person's colour, in OpenCV's order of channels."""
+    return colour_bytes(person_colour(person.id))[::-1]
 
 
 def draw_people(
@@ -27,16 +29,24 @@ def draw_people(
     to_camera: Float64[np.ndarray, "4 4"],
     lens: Lens,
 ) -> None:
-    """In place. `to_camera` takes the skeletons' frame to the camera's optical frame."""
-    thickness = 1 + len(picture) // ROWS_PER_PIXEL_OF_LINE
+    """Draw into `picture`. `to_camera` takes the skeletons' frame to the camera's optical frame."""
+    thickness = 1 + len(picture) // ROWS_PER_LINE_WIDTH
     for person in people:
-        joints, colour = transformed(to_camera, person.joints), person_bgr(person)
-        points = lens.project(joints[BONES[:, 0]] * (1 - ALONG_BONE) + joints[BONES[:, 1]] * ALONG_BONE)
-        parts = np.stack([points[:-1], points[1:]], axis=2).reshape(-1, 2, 2)
-        draw_lines(picture, parts[np.isfinite(parts).all(axis=(1, 2))], colour, thickness)
+        joints = transformed(to_camera, person.joints)
+        colour = person_bgr(person)
+        draw_lines(picture, _bone_segments_px(joints, lens), colour, thickness)
         for joint, pixel in enumerate(lens.project(joints)):
-            if np.isfinite(pixel).all():
-                x, y = np.rint(pixel.clip(-1e4, 1e4)).astype(int).tolist()
-                cv2.circle(picture, (x, y), thickness + 1, colour, cv2.FILLED, cv2.LINE_AA)
-                if joint == Joint.HEAD:
-                    draw_text(picture, str(person.id), (x + 4 * thickness, y - 4 * thickness), colour)
+            if not np.isfinite(pixel).all():
+                continue
+            x, y = np.rint(pixel.clip(-MAX_PIXEL, MAX_PIXEL)).astype(int).tolist()
+            cv2.circle(picture, (x, y), thickness + 1, colour, cv2.FILLED, cv2.LINE_AA)
+            if joint == Joint.HEAD:
+                draw_text(picture, str(person.id), (x + 4 * thickness, y - 4 * thickness), colour)
+
+
+def _bone_segments_px(joints: Float64[np.ndarray, "15 3"], lens: Lens) -> Float64[np.ndarray, "segment end=2 2"]:
+    """The parts of all bones that the lens can project."""
+    points = joints[BONES[:, 0]] * (1 - SHARES_ALONG_BONE) + joints[BONES[:, 1]] * SHARES_ALONG_BONE
+    pixels = lens.project(points)
+    segments = np.stack([pixels[:-1], pixels[1:]], axis=2).reshape(-1, 2, 2)
+    return segments[np.isfinite(segments).all(axis=(1, 2))]

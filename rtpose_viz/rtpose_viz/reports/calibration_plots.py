@@ -1,9 +1,9 @@
 """A picture to judge each calibration by."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rtpose_dataset.calibration.checkerboard import CameraFit
@@ -11,17 +11,23 @@ from rtpose_dataset.calibration.clock import TimeFit
 from rtpose_dataset.calibration.radar_lidar import LidarFit
 from rtpose_processing.channel_calibration import ChannelFit
 
-BEFORE, AFTER, RADAR = "tab:red", "tab:green", "tab:blue"
-TRACK_S, TIMING_BINS = 30, 12
+BEFORE = "tab:red"
+AFTER = "tab:green"
+RADAR = "tab:blue"
+PICTURE_MARGIN_PX = 30
+SHOWN_TRACK_S = 30
+TIMING_BINS = 12
 
 
-def _panels(rows: int) -> tuple[Figure, Any]:
+def _two_columns(rows: int) -> tuple[Figure, list[list[Axes]]]:
     figure = Figure(figsize=(12, 4.5 * rows), layout="constrained")
-    return figure, figure.subplots(rows, 2, squeeze=False)
+    return figure, figure.subplots(rows, 2, squeeze=False).tolist()
 
 
 def channels_figure(fit: ChannelFit) -> Figure:
-    figure, ((profile, phases),) = _panels(1)
+    """The range profile, and each channel's phase before and after."""
+    figure, rows = _two_columns(1)
+    profile, phases = rows[0]
     profile.plot(fit.ranges_m, fit.profile_db - fit.profile_db.max())
     profile.axvline(fit.range_m, color=AFTER, linestyle=":")
     profile.set(title="The dotted line must be your reflector", xlabel="range, m", ylabel="dB")
@@ -33,7 +39,9 @@ def channels_figure(fit: ChannelFit) -> Figure:
 
 
 def lidar_figure(fit: LidarFit) -> Figure:
-    figure, ((plan, errors),) = _panels(1)
+    """The places that both sensors saw, from above, and the residuals by bearing."""
+    figure, rows = _two_columns(1)
+    plan, errors = rows[0]
     for points, style, colour, label in (
         (fit.radar, "o", RADAR, "radar"),
         (fit.before, "x", BEFORE, "LiDAR before"),
@@ -45,9 +53,12 @@ def lidar_figure(fit: LidarFit) -> Figure:
     )
     plan.invert_xaxis()
     plan.legend()
-    labels = ("range", "across", "height")[: 2 if fit.vertical_errors is None else 3]
-    for residuals_m, label in zip(fit.residuals_m.T, labels, strict=False):
-        errors.plot(np.degrees(np.arctan2(fit.radar[:, 1], fit.radar[:, 0])), 100 * residuals_m, ".", label=label)
+    labels = ["range", "across"]
+    if fit.elevation_errors is not None:
+        labels.append("height")
+    bearings_deg = np.degrees(np.arctan2(fit.radar[:, 1], fit.radar[:, 0]))
+    for column, label in enumerate(labels):
+        errors.plot(bearings_deg, 100 * fit.residuals_m[:, column], ".", label=label)
     errors.set(title="What is left must show no trend", xlabel="bearing, degrees", ylabel="cm")
     errors.invert_xaxis()
     errors.legend()
@@ -55,13 +66,15 @@ def lidar_figure(fit: LidarFit) -> Figure:
 
 
 def cameras_figure(fits: Mapping[str, CameraFit]) -> Figure:
-    figure, rows = _panels(len(fits))
+    """For each camera, the LiDAR's points on a picture of the board, and the residual of each pose."""
+    figure, rows = _two_columns(len(fits))
     for (view, errors), (side, fit) in zip(rows, fits.items(), strict=True):
         view.imshow(fit.picture[..., ::-1])
         view.plot(*fit.before_px.T, ".", color=BEFORE, markersize=2, label="LiDAR before")
         view.plot(*fit.after_px.T, ".", color=AFTER, markersize=2, label="LiDAR after")
         shown = np.vstack([fit.before_px, fit.after_px])
-        (left, top), (right, bottom) = np.nanmin(shown, axis=0) - 30, np.nanmax(shown, axis=0) + 30
+        left, top = np.nanmin(shown, axis=0) - PICTURE_MARGIN_PX
+        right, bottom = np.nanmax(shown, axis=0) + PICTURE_MARGIN_PX
         view.set(title=f"{side}: green must lie on the board", xlim=(left, right), ylim=(bottom, top))
         view.legend(markerscale=4, loc="upper right")
         errors.bar(range(len(fit.residuals_m)), 1e3 * fit.residuals_m)
@@ -70,22 +83,35 @@ def cameras_figure(fits: Mapping[str, CameraFit]) -> Figure:
 
 
 def clocks_figure(fits: Mapping[str, TimeFit]) -> Figure:
-    figure, rows = _panels(len(fits))
-    for (track, timing), (name, fit) in zip(rows, fits.items(), strict=True):
-        time_s, has_plan = fit.time_s - fit.time_s[0], bool(fit.other.imag.any())
-        first = time_s < TRACK_S
-        for part in (np.real, np.imag)[: 1 + has_plan]:
-            track.plot(time_s[first], part(fit.radar[first]), ".", color=RADAR, markersize=4)
-            track.plot(time_s[first], part(fit.other[first]), ".", color=AFTER, markersize=2)
-        track.set(
-            title=f"The radar in blue, {name} in green", xlabel="s", ylabel="x and y, m" if has_plan else "arc, m"
-        )
-        parts = np.array_split(np.flatnonzero(np.abs(fit.residual) < 3 * fit.residual_m), TIMING_BINS)
-        speeds = [max(float((np.abs(fit.velocity[part]) ** 2).sum()), 1e-9) for part in parts]
-        late_s = [
-            np.vdot(fit.velocity[p], fit.residual[p]).real / speed for p, speed in zip(parts, speeds, strict=True)
-        ]
-        timing.plot([time_s[part].mean() for part in parts], 1e3 * np.array(late_s), "o")
-        timing.axhline(0, color="grey")
-        timing.set(title="Timing error left: it should have no trend or step", xlabel="s", ylabel="ms")
+    """For each sensor, its track beside the radar's, and the error of timing that is left."""
+    figure, rows = _two_columns(len(fits))
+    for (tracks, timing), (name, fit) in zip(rows, fits.items(), strict=True):
+        _draw_tracks(tracks, fit, name)
+        _draw_timing_errors(timing, fit)
     return figure
+
+
+def _draw_tracks(axes: Axes, fit: TimeFit, name: str) -> None:
+    time_s = fit.time_s - fit.time_s[0]
+    shown = time_s < SHOWN_TRACK_S
+    # Places are x + iy. A camera gives only a bearing, which is all in the real part.
+    has_y = fit.other.imag.any()
+    coordinates = [np.real, np.imag] if has_y else [np.real]
+    for coordinate in coordinates:
+        axes.plot(time_s[shown], coordinate(fit.radar[shown]), ".", color=RADAR, markersize=4)
+        axes.plot(time_s[shown], coordinate(fit.other[shown]), ".", color=AFTER, markersize=2)
+    axes.set(title=f"The radar in blue, {name} in green", xlabel="s", ylabel="x and y, m" if has_y else "arc, m")
+
+
+def _draw_timing_errors(axes: Axes, fit: TimeFit) -> None:
+    """For each part of the recording, the delay that best explains its residuals."""
+    times_s = []
+    delays_ms = []
+    for pairs in np.array_split(fit.inliers, TIMING_BINS):
+        velocity = fit.velocity[pairs]
+        squared_speeds = max(float((np.abs(velocity) ** 2).sum()), 1e-9)
+        times_s.append(fit.time_s[pairs].mean() - fit.time_s[0])
+        delays_ms.append(1e3 * np.vdot(velocity, fit.residual[pairs]).real / squared_speeds)
+    axes.plot(times_s, delays_ms, "o")
+    axes.axhline(0, color="grey")
+    axes.set(title="Timing error left: it should have no trend or step", xlabel="s", ylabel="ms")

@@ -10,14 +10,18 @@ COLUMNS = (*JOINT_GROUPS, "MRPE", "MPJPE", "Abs-MPJPE", "precision", "recall", "
 
 
 def tables(evaluation: Evaluation) -> str:
+    """A summary, a table for each breakdown of the scores, and the error of each joint."""
     overall = evaluation.overall
     scored = f"Scored on {evaluation.split}: {evaluation.frames:,} frames of {len(evaluation.runs)} sequences."
     parts = ["\n".join([overall.summary(), scored, *evaluation.warnings()])]
-    for title, rows in evaluation.breakdowns().items():
-        parts.append(_table([(title, *COLUMNS), *((printable(name), *_cells(s)) for name, s in rows.items())]))
+    for title, breakdown in evaluation.breakdowns().items():
+        rows = [[printable(name), *_cells(scores)] for name, scores in breakdown.items()]
+        parts.append(_table([title, *COLUMNS], rows))
     if overall.joint_error_cm:
-        parts.append(_table([("joint", "error"), *((name, shown(cm)) for name, cm in overall.joint_error_cm.items())]))
-    return "\n\n".join([*parts, "Errors are in cm; those of single joints are pelvis-aligned."])
+        rows = [[name, shown(error_cm)] for name, error_cm in overall.joint_error_cm.items()]
+        parts.append(_table(["joint", "error"], rows))
+    parts.append("Errors are in cm; those of single joints are pelvis-aligned.")
+    return "\n\n".join(parts)
 
 
 def _cells(scores: Scores) -> list[str]:
@@ -30,6 +34,11 @@ def _cells(scores: Scores) -> list[str]:
     ]
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first column is aligned to the left, and the others to the right."""
+    name_width, *widths = (max(map(len, column)) for column in zip(header, *rows, strict=True))
+    lines = []
+    for name, *cells in (header, *rows):
+        numbers = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
+        lines.append("  ".join([name.ljust(name_width), *numbers]))
+    return "\n".join(lines)

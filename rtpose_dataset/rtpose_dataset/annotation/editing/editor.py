@@ -20,13 +20,15 @@ from rtpose_dataset.annotation.editing.pairing import paired
 
 UNDO_DEPTH = 1000
 NEARBY_FRAMES = 10
+"""Someone who is added is looked for this many frames before and after."""
 STANDING = np.array([
     [0, 0, 0.93], [0, 0.1, 0.93], [0, 0.1, 0.5], [0, 0.1, 0.08], [0, -0.1, 0.93], [0, -0.1, 0.5], [0, -0.1, 0.08],
     [0, 0, 1.39], [0, 0, 1.61], [0, -0.19, 1.4], [0, -0.23, 1.11], [-0.05, -0.25, 0.89],
     [0, 0.19, 1.4], [0, 0.23, 1.11], [-0.05, 0.25, 0.89],
 ])  # fmt: skip
-"""On the floor, facing the rig."""
-LEGS = np.isin(np.arange(len(Joint)), range(Joint.RIGHT_HIP, Joint.LEFT_ANKLE + 1))
+"""A pose that stands on the floor and faces the rig."""
+LEG_JOINTS = range(Joint.RIGHT_HIP, Joint.LEFT_ANKLE + 1)
+LEGS_MIRRORED = [MIRRORED[joint] if joint in LEG_JOINTS else int(joint) for joint in Joint]
 UNKNOWN = Labels.of((), partial=True, rejected=False)
 """What an edit of an unlabelled frame starts from. Nobody has said that the room is empty."""
 
@@ -37,15 +39,17 @@ class _Edit(NamedTuple):
 
 
 class Editor:
-    """People are named by their position in the frame's list, since ids need not be distinct."""
+    """Edits the labels of a store. A person is named by a frame's number and an index, since ids may repeat."""
 
     def __init__(self, store: LabelStore, frame_count: int) -> None:
         self._store = store
         self.frame_count = frame_count
         self._undo: deque[_Edit] = deque(maxlen=UNDO_DEPTH)
-        self._rated: tuple[Mapping[int, Labels] | None, Float64[np.ndarray, " frame"]] = None, np.empty(0)
+        # The last result of `confidences`, and the labels that it was computed from.
+        self._confidences = np.empty(0)
+        self._rated_labels: Mapping[int, Labels] | None = None
         self._began_unlabelled: set[int] = set()
-        self._interpolated: dict[int, Labels] = {}
+        self._made_by_interpolation: dict[int, Labels] = {}
 
     @property
     def labels(self) -> Mapping[int, Labels]:
@@ -60,57 +64,65 @@ class Editor:
         return self._frame(number).people
 
     def confidences(self) -> Float64[np.ndarray, " frame"]:
-        """The worst person's. It is 0 if someone is missing, and NaN for a frame that needs no review."""
-        if (labels := self.labels) is not self._rated[0]:  # the store makes a new mapping at each change
-            values = np.full(self.frame_count, np.nan)
-            for number, one in labels.items():
-                if one.origin != Origin.CORRECTED and not one.rejected:
-                    values[number] = 0 if one.partial else min((person.score for person in one.people), default=1)
-            self._rated = labels, values
-        return self._rated[1]
+        """For each frame, its lowest score. It is 0 if someone is missing, and NaN if the frame needs no review."""
+        labels = self.labels
+        if labels is not self._rated_labels:  # the store makes a new mapping at each change
+            self._confidences = np.full(self.frame_count, np.nan)
+            for number, frame in labels.items():
+                self._confidences[number] = _confidence(frame)
+            self._rated_labels = labels
+        return self._confidences
 
     def doubtful(self) -> list[int]:
         """The frames that nobody has reviewed, worst first."""
-        values = self.confidences()
-        return np.argsort(values, kind="stable")[: np.isfinite(values).sum()].tolist()
+        confidences = self.confidences()
+        order = np.argsort(confidences, kind="stable")
+        return order[np.isfinite(confidences[order])].tolist()
 
     def move(self, number: int, index: int, joints: Joints) -> str:
-        """The other hypotheses follow: all of each for a move of the whole person, and otherwise the moved joints."""
+        """Give a person new joints. Their other hypotheses move with them, or take over the joints that moved."""
         if not is_plausible(joints):
             raise InputError("that would not be a body")
         person = self._person(number, index)
         shift = joints - person.joints
-        moved = shift.any(axis=1, keepdims=True)
-        others = (pose + shift if moved.all() else np.where(moved, joints, pose) for pose in person.alternatives)
-        changed = replace(person, joints=joints, alternatives=tuple(filter(is_plausible, others)))
-        what = "" if moved.all() else "a joint of "
-        return self._correct(number, index, changed, f"Moved {what}person {person.id}.")
+        has_moved = shift.any(axis=1, keepdims=True)
+        if has_moved.all():
+            alternatives = [pose + shift for pose in person.alternatives]
+            description = f"Moved person {person.id}."
+        else:
+            alternatives = [np.where(has_moved, joints, pose) for pose in person.alternatives]
+            description = f"Moved a joint of person {person.id}."
+        changed = replace(person, joints=joints, alternatives=tuple(filter(is_plausible, alternatives)))
+        return self._replace_person(number, index, changed, description)
 
     def swap_sides(self, number: int, index: int, *, legs_only: bool = False) -> str:
+        """Exchange a person's left and right joints."""
         person = self._person(number, index)
-        order = np.where(LEGS | (not legs_only), MIRRORED, np.arange(len(Joint)))
-        others = tuple(pose[order] for pose in person.alternatives)
-        changed = replace(person, joints=person.joints[order], alternatives=others)
+        order = LEGS_MIRRORED if legs_only else MIRRORED
+        alternatives = tuple(pose[order] for pose in person.alternatives)
+        changed = replace(person, joints=person.joints[order], alternatives=alternatives)
         what = "legs" if legs_only else "sides"
-        return self._correct(number, index, changed, f"Swapped the {what} of person {person.id}.")
+        return self._replace_person(number, index, changed, f"Swapped the {what} of person {person.id}.")
 
     def next_hypothesis(self, number: int, index: int) -> str:
+        """Take a person's first alternative as their pose, and make the old pose the last alternative."""
         person = self._person(number, index)
         if not person.alternatives:
             raise InputError("this label has no other hypothesis")
         changed = replace(person, joints=person.alternatives[0], alternatives=(*person.alternatives[1:], person.joints))
-        return self._correct(number, index, changed, f"Took the next hypothesis for person {person.id}.")
+        return self._replace_person(number, index, changed, f"Took the next hypothesis for person {person.id}.")
 
-    def add_person(self, number: int, otherwise: Joints) -> str:
-        """A copy of whoever is missing here and sure in the nearest frame; else `otherwise`, under a new id."""
+    def add_person(self, number: int, default_joints: Joints) -> str:
+        """Copy someone whom a nearby frame has and this one lacks. If there is nobody, add `default_joints`."""
         frame = self._frame(number)
-        if found := self._missing_person(number):
+        found = self._missing_person(number)
+        if found:
             source, person = found
             is_taken = any(other.id == person.id for other in frame.people)
             added = Person(self._new_id() if is_taken else person.id, person.score, person.joints)
             description = f"Added person {added.id}, copied from frame {source}."
         else:
-            added = Person(self._new_id(), 1.0, otherwise)
+            added = Person(self._new_id(), 1.0, default_joints)
             description = f"Added person {added.id} as a standing figure; drag it into place."
         if frame.partial:
             description += ' The frame is marked "someone is missing" until you take that off.'
@@ -119,20 +131,20 @@ class Editor:
     def delete_person(self, number: int, index: int) -> str:
         frame = self._frame(number)
         description = f"Deleted person {self._person(number, index).id}."
-        left = replace(frame, people=frame.people[:index] + frame.people[index + 1 :])
-        if self._says_nothing(number, left):
+        remaining = replace(frame, people=frame.people[:index] + frame.people[index + 1 :])
+        if self._is_blank_again(number, remaining):
             return self._commit({number: None}, f"{description} The frame is unlabelled again.")
-        if not left.people and not left.partial:
+        if not remaining.people and not remaining.partial:
             description += " The frame now says that the room is empty."
-        return self._commit({number: left}, description)
+        return self._commit({number: remaining}, description)
 
     def toggle_partial(self, number: int) -> str:
-        """It never says that a room is empty; `mark_empty` does."""
+        """Set or clear the mark that someone is missing. It never says that a room is empty; `mark_empty` does."""
         frame = self._frame(number)
         if number not in self.labels or not frame.partial:
             marked = Labels.of(frame.people, partial=True, rejected=frame.rejected)
             return self._commit({number: marked}, "Marked that someone is missing.")
-        if self._says_nothing(number, frame):
+        if self._is_blank_again(number, frame):
             return self._commit({number: None}, "Took the mark off. The frame is unlabelled again.")
         if not frame.people:
             raise InputError("nobody is labelled in this frame; add whoever is missing, or mark the room as empty")
@@ -140,63 +152,74 @@ class Editor:
         return self._commit({number: unmarked}, "Marked that everyone is labelled.")
 
     def mark_empty(self, numbers: range, shown: Collection[int] | None = None) -> str:
-        """Of the frames that hold nobody, those that were `shown`. By default all were."""
+        """Mark the frames that hold nobody as an empty room. If `shown` is given, only those frames change."""
         vacant = [number for number in numbers if not self.people(number)]
         if not vacant:
             raise InputError("someone is labelled here; delete them first")
-        seen = _seen(vacant, shown)
-        changes = {n: Labels.of((), partial=False, rejected=self._frame(n).rejected) for n in seen}
-        description = f"Marked the room as empty in {_frames(len(seen))}."
-        description += _left_alone(len(numbers) - len(vacant), "with people")
-        description += _left_alone(len(vacant) - len(seen), "never shown")
+        shown_frames = _only_shown(vacant, shown)
+        changes = {
+            number: Labels.of((), partial=False, rejected=self._frame(number).rejected) for number in shown_frames
+        }
+        description = f"Marked the room as empty in {_count_of_frames(len(shown_frames))}."
+        description += _unchanged_note(len(numbers) - len(vacant), "with people")
+        description += _unchanged_note(len(vacant) - len(shown_frames), "never shown")
         self._commit(changes, description)
         self._began_unlabelled -= changes.keys()
         return description
 
     def accept(self, numbers: range, shown: Collection[int] | None = None) -> str:
-        """Only frames that were `shown`; by default all were. A range of nothing but rejected frames is taken back."""
+        """Mark labelled frames as reviewed. If `shown` is given, only those frames change.
+
+        Rejected frames stay rejected, unless the range has no others. Then their rejection is taken back.
+        """
         labels = self.labels
         labelled = [number for number in numbers if number in labels]
         if not labelled:
             raise InputError("there are no labels to accept")
         wanted = [number for number in labelled if not labels[number].rejected] or labelled
-        seen = _seen(wanted, shown)
+        shown_frames = _only_shown(wanted, shown)
         changes: dict[int, Labels | None] = {}
-        for number in seen:
+        for number in shown_frames:
             accepted = Labels.of(labels[number].people, partial=labels[number].partial, rejected=False)
-            is_blank = labels[number].rejected and self._says_nothing(number, accepted)
+            is_blank = labels[number].rejected and self._is_blank_again(number, accepted)
             changes[number] = None if is_blank else accepted
-        verb = "Took back the rejection of" if labels[seen[0]].rejected else "Accepted"
-        description = f"{verb} {_frames(len(seen))}." + _still_partial(changes)
-        description += _left_alone(len(labelled) - len(wanted), "rejected")
-        return self._commit(changes, description + _left_alone(len(wanted) - len(seen), "never shown"))
+        verb = "Took back the rejection of" if labels[shown_frames[0]].rejected else "Accepted"
+        description = f"{verb} {_count_of_frames(len(shown_frames))}." + _partial_note(changes)
+        description += _unchanged_note(len(labelled) - len(wanted), "rejected")
+        return self._commit(changes, description + _unchanged_note(len(wanted) - len(shown_frames), "never shown"))
 
     def reject(self, numbers: range) -> str:
-        frames = {number: self._frame(number) for number in numbers}
-        changes = {n: Labels.of(frame.people, partial=frame.partial, rejected=True) for n, frame in frames.items()}
-        return self._commit(changes, f"Rejected {_frames(len(numbers))}.")
+        """Keep these frames out of training and scoring. Their people stay, in case that is taken back."""
+        changes = {}
+        for number in numbers:
+            frame = self._frame(number)
+            changes[number] = Labels.of(frame.people, partial=frame.partial, rejected=True)
+        return self._commit(changes, f"Rejected {_count_of_frames(len(numbers))}.")
 
     def interpolate(self, numbers: range) -> str:
-        """Reviewed frames stay as they are, but for those that an earlier call made and nobody has touched since."""
+        """Fill the frames between the range's ends.
+
+        Reviewed frames stay as they are, except those that an earlier call made and nobody has touched since.
+        """
         labels = self.labels
         corrected = (number for number in numbers if number in labels and labels[number].origin == Origin.CORRECTED)
-        reviewed = {number for number in corrected if labels[number] is not self._interpolated.get(number)}
+        reviewed = {number for number in corrected if labels[number] is not self._made_by_interpolation.get(number)}
         result = interpolated(labels, numbers, reviewed, self._tracked_ids())
         if not result.labels:
             raise InputError("every frame inside the range is reviewed or rejected, and those are kept")
         who = "1 person" if result.people == 1 else f"{result.people} people"
-        description = f"Interpolated {who} in {_frames(len(result.labels))}."
+        description = f"Interpolated {who} in {_count_of_frames(len(result.labels))}."
         if result.removed_poses:
             description += f" Poses removed, of people who are at neither end: {result.removed_poses}."
-        description += _still_partial(result.labels)
-        description += _left_alone(len(numbers) - 2 - len(result.labels), "reviewed or rejected")
+        description += _partial_note(result.labels)
+        description += _unchanged_note(len(numbers) - 2 - len(result.labels), "reviewed or rejected")
         self._commit(result.labels, description)
         saved = self.labels
-        self._interpolated |= {number: saved[number] for number in result.labels}
+        self._made_by_interpolation |= {number: saved[number] for number in result.labels}
         return description
 
     def undo(self) -> int:
-        """Returns the first frame that changed back."""
+        """Take the last edit back, and return the number of the first frame that it changed."""
         if not self._undo:
             raise InputError("there is nothing to undo")
         self._save(self._undo[-1].before)
@@ -211,65 +234,79 @@ class Editor:
             raise InputError("nobody is labelled in this frame")
         return people[index]
 
-    def _says_nothing(self, number: int, frame: Labels) -> bool:
+    def _is_blank_again(self, number: int, frame: Labels) -> bool:
         """Whether edits have brought an unlabelled frame back to where it began."""
         return number in self._began_unlabelled and not frame.people and not frame.rejected
 
     def _tracked_ids(self) -> set[int]:
-        """An id that only reviewed frames have may tell no more than the order in which people were added."""
-        unreviewed = (one for one in self.labels.values() if one.origin != Origin.CORRECTED)
-        return {person.id for one in unreviewed for person in one.people}
+        """The ids that come from tracking. One that only reviewed frames have may just count the people added."""
+        unreviewed = (frame for frame in self.labels.values() if frame.origin != Origin.CORRECTED)
+        return {person.id for frame in unreviewed for person in frame.people}
 
     def _new_id(self) -> int:
-        used = {person.id for one in self.labels.values() for person in one.people}
-        return next(id_ for id_ in count() if id_ not in used)
+        used = {person.id for frame in self.labels.values() for person in frame.people}
+        return next(person_id for person_id in count() if person_id not in used)
 
     def _missing_person(self, number: int) -> tuple[int, Person] | None:
-        """With the number of the frame that has them."""
-        here, tracked_ids = self.people(number), self._tracked_ids()
-        for step in range(1, NEARBY_FRAMES + 1):
-            for source in (number - step, number + step):
+        """The nearest frame that has a well-scored person who is not in this one, and that person."""
+        here = self.people(number)
+        tracked_ids = self._tracked_ids()
+        for distance in range(1, NEARBY_FRAMES + 1):
+            for source in (number - distance, number + distance):
                 frame = self._frame(source)
                 sure = [person for person in frame.people if person.score >= DOUBTFUL_SCORE]
-                present = paired(sure, here, step, tracked_ids)
+                present = paired(sure, here, distance, tracked_ids)
                 absent = [person for index, person in enumerate(sure) if index not in present]
                 if absent and not frame.rejected:
                     return source, absent[0]
         return None
 
-    def _correct(self, number: int, index: int, person: Person, description: str) -> str:
+    def _replace_person(self, number: int, index: int, person: Person, description: str) -> str:
         frame = self._frame(number)
         people = list(frame.people)
         people[index] = replace(person, score=1.0)
         return self._commit({number: replace(frame, people=tuple(people))}, description)
 
     def _commit(self, changes: Mapping[int, Labels | None], description: str) -> str:
-        """None makes a frame unlabelled."""
+        """Save the changed frames as corrected, and remember how to undo that. None makes a frame unlabelled."""
         labels = self.labels
-        self._save({number: one and replace(one, origin=Origin.CORRECTED) for number, one in changes.items()})
+        corrected = dict(changes)
+        for number, frame in changes.items():
+            if frame is not None:
+                corrected[number] = replace(frame, origin=Origin.CORRECTED)
+        self._save(corrected)
         self._undo.append(_Edit({number: labels.get(number) for number in changes}, description))
         self._began_unlabelled |= changes.keys() - labels.keys()
         return description
 
     def _save(self, changes: Mapping[int, Labels | None]) -> None:
-        self._store.save({number: one for number, one in {**self.labels, **changes}.items() if one})
+        merged = {**self.labels, **changes}
+        self._store.save({number: frame for number, frame in merged.items() if frame is not None})
 
 
-def _seen(numbers: list[int], shown: Collection[int] | None) -> list[int]:
-    seen = [number for number in numbers if shown is None or number in shown]
-    if not seen:
+def _confidence(frame: Labels) -> float:
+    if frame.origin == Origin.CORRECTED or frame.rejected:
+        return np.nan
+    if frame.partial:
+        return 0.0
+    return min((person.score for person in frame.people), default=1.0)
+
+
+def _only_shown(numbers: list[int], shown: Collection[int] | None) -> list[int]:
+    shown_frames = [number for number in numbers if shown is None or number in shown]
+    if not shown_frames:
         raise InputError("those frames were never shown; step through them first")
-    return seen
+    return shown_frames
 
 
-def _frames(number_of_frames: int) -> str:
-    return "1 frame" if number_of_frames == 1 else f"{number_of_frames} frames"
+def _count_of_frames(frame_count: int) -> str:
+    return "1 frame" if frame_count == 1 else f"{frame_count} frames"
 
 
-def _left_alone(number_of_frames: int, reason: str) -> str:
-    return f" Left unchanged: {_frames(number_of_frames)} {reason}." if number_of_frames else ""
+def _unchanged_note(frame_count: int, reason: str) -> str:
+    return f" Left unchanged: {_count_of_frames(frame_count)} {reason}." if frame_count else ""
 
 
-def _still_partial(changes: Mapping[int, Labels | None]) -> str:
-    partial = sum(one.partial for one in changes.values() if one)
-    return f" Someone is missing in {_frames(partial)}." if partial else ""
+def _partial_note(changes: Mapping[int, Labels | None]) -> str:
+    partial = sum(1 for frame in changes.values() if frame and frame.partial)
+    return f" Someone is missing in {_count_of_frames(partial)}." if partial else ""

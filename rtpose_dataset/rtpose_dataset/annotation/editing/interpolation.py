@@ -12,16 +12,28 @@ from rtpose_core.people.skeleton import BONES, Labels, Person, is_plausible
 from rtpose_dataset.annotation.editing.pairing import paired
 
 DOUBTFUL_SCORE = 0.5
+"""A label with a lower score may well be wrong."""
 
 Joints = Float64[np.ndarray, "15 3"]
 Waypoints = dict[int, Person]
-"""One person, by frame."""
+"""One person's known poses, by frame."""
 
 
 class Interpolated(NamedTuple):
+    """The new labels by frame, how many people were interpolated, and how many poses of others were removed."""
+
     labels: dict[int, Labels]
     people: int
     removed_poses: int
+
+
+class _Ends(NamedTuple):
+    """What the first and the last frame of the range say of the people who are not interpolated."""
+
+    numbers: range
+    only_in_first: list[Person]
+    only_in_last: list[Person]
+    someone_is_missing: bool
 
 
 def interpolated(
@@ -43,32 +55,47 @@ def interpolated(
 
     rejected = {number for number in numbers if number in labels and labels[number].rejected}
     inside = [number for number in numbers[1:-1] if number not in rejected]
-    paths = [{numbers[0]: first.people[i], numbers[-1]: last.people[j]} for i, j in pairs.items()]
-    _add_waypoints(paths, {n: labels[n] for n in inside if n in reviewed}, numbers, tracked_ids)
-    frames = [number for number in inside if number not in reviewed]
-    poses = [_poses(path, frames) for path in paths]
+    paths = [{numbers[0]: first.people[start], numbers[-1]: last.people[end]} for start, end in pairs.items()]
+    _add_waypoints(paths, {number: labels[number] for number in inside if number in reviewed}, numbers, tracked_ids)
+    to_fill = [number for number in inside if number not in reviewed]
+    poses_by_path = [_poses(path, to_fill) for path in paths]
 
-    only_first = [person for i, person in enumerate(first.people) if i not in pairs]
-    only_last = [person for j, person in enumerate(last.people) if j not in pairs.values()]
-    ends_partial = first.partial or last.partial
-    changes, removed_poses = {}, 0
-    for number in frames:
-        made = [own[number] for own in poses]
-        old = labels.get(number, Labels.of((), partial=ends_partial or bool(only_first or only_last), rejected=False))
-        replaced = paired(old.people, made, _frames_from_an_end(number, numbers), tracked_ids)
-        others = [person for index, person in enumerate(old.people) if index not in replaced]
-        leaving = paired(others, only_first, number - numbers[0], tracked_ids)
-        arriving = paired(others, only_last, numbers[-1] - number, tracked_ids)
-        partial = old.partial
-        for index, person in enumerate(others):
-            is_sure = person.score >= DOUBTFUL_SCORE
-            if index in leaving or index in arriving or (is_sure and ends_partial):
-                made.append(person)
-            else:
-                removed_poses += 1
-                partial = partial or is_sure  # it may have been someone who passed through
-        changes[number] = Labels.of(tuple(made), partial=partial, rejected=False)
+    ends = _Ends(
+        numbers,
+        only_in_first=[person for index, person in enumerate(first.people) if index not in pairs],
+        only_in_last=[person for index, person in enumerate(last.people) if index not in pairs.values()],
+        someone_is_missing=first.partial or last.partial,
+    )
+    changes = {}
+    removed_poses = 0
+    for number in to_fill:
+        people = [poses[number] for poses in poses_by_path]
+        changes[number], removed = _merged(labels.get(number), people, number, ends, tracked_ids)
+        removed_poses += removed
     return Interpolated(changes, len(paths), removed_poses)
+
+
+def _merged(
+    old: Labels | None, new_people: list[Person], number: int, ends: _Ends, tracked_ids: Collection[int]
+) -> tuple[Labels, int]:
+    """One frame's labels with its interpolated people, and how many other poses were removed from it."""
+    if old is None:
+        partial = ends.someone_is_missing or bool(ends.only_in_first or ends.only_in_last)
+        return Labels.of(tuple(new_people), partial=partial, rejected=False), 0
+
+    replaced = paired(old.people, new_people, _frames_from_an_end(number, ends.numbers), tracked_ids)
+    others = [person for index, person in enumerate(old.people) if index not in replaced]
+    leaving = paired(others, ends.only_in_first, number - ends.numbers[0], tracked_ids)
+    arriving = paired(others, ends.only_in_last, ends.numbers[-1] - number, tracked_ids)
+    kept = []
+    partial = old.partial
+    for index, person in enumerate(others):
+        is_sure = person.score >= DOUBTFUL_SCORE
+        if index in leaving or index in arriving or (is_sure and ends.someone_is_missing):
+            kept.append(person)
+        elif is_sure:
+            partial = True  # the removed pose may have been someone who passed through
+    return Labels.of((*new_people, *kept), partial=partial, rejected=False), len(others) - len(kept)
 
 
 def _frames_from_an_end(number: int, numbers: range) -> int:
@@ -78,19 +105,23 @@ def _frames_from_an_end(number: int, numbers: range) -> int:
 def _add_waypoints(
     paths: list[Waypoints], reviewed: Mapping[int, Labels], numbers: range, tracked_ids: Collection[int]
 ) -> None:
+    """Add each person's pose in the reviewed frames to their path."""
     straight = [_poses(path, reviewed) for path in paths]
     for number, labels in reviewed.items():
         expected = [poses[number] for poses in straight]
-        for i, j in paired(expected, labels.people, _frames_from_an_end(number, numbers), tracked_ids).items():
-            paths[i][number] = labels.people[j]
+        pairs = paired(expected, labels.people, _frames_from_an_end(number, numbers), tracked_ids)
+        for path_index, person_index in pairs.items():
+            paths[path_index][number] = labels.people[person_index]
 
 
 def _poses(path: Waypoints, numbers: Collection[int]) -> dict[int, Person]:
-    """Each is as sure as the less sure of the two poses that it lies between."""
-    known, poses = sorted(path), {}
+    """One person in these frames. Each pose has the lower score of the two waypoints that it lies between."""
+    known = sorted(path)
+    poses = {}
     for number in numbers:
         position = bisect(known, number)
-        start, end = known[position - 1], known[position]
+        start = known[position - 1]
+        end = known[position]
         joints = _between(path[start].joints, path[end].joints, (number - start) / (end - start))
         if not is_plausible(joints):
             raise InputError(f"frame {number} would not hold a body; correct a frame near it first")
@@ -99,7 +130,7 @@ def _poses(path: Waypoints, numbers: Collection[int]) -> dict[int, Person]:
 
 
 def _between(first: Joints, last: Joints, share: float) -> Joints:
-    """Bones keep their lengths."""
+    """The pose at this share of the way. Each bone turns, and does not shrink as it would if joints moved straight."""
     weights = np.array([1 - share, share])
     joints = (1 - share) * first + share * last
     for parent, child in BONES:

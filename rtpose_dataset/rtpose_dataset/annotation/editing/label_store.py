@@ -4,41 +4,67 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from rtpose_core.errors import InputError
-from rtpose_core.files.label_file import MAX_BYTES, label_line, read_label_file
-from rtpose_core.files.outputs import check_file_place, whole
+from rtpose_core.files.inputs import read_text
+from rtpose_core.files.outputs import atomic_output, check_file_place
+from rtpose_core.labels.label_file import MAX_BYTES, label_line, read_label_file
 from rtpose_core.people.skeleton import Labels, Origin
-from rtpose_core.schema import read_text
 from rtpose_driver.sources.source import Source
 
 
+class _FileVersion(NamedTuple):
+    """It changes whenever any program writes or replaces the file."""
+
+    inode: int
+    modified_ns: int
+
+
 class LabelStore:
-    """Until the file exists it holds the source's own labels. It rereads a file that another program has changed."""
+    """The labels of one recording, kept in a file.
+
+    Until the file exists, they are the source's own labels. A file that another program has changed is read again.
+    """
 
     def __init__(self, path: Path, source: Source) -> None:
-        self.path, self._source = path, source
-        self._labels: dict[int, Labels] = {}
+        self.path = path
+        self._source = source
+        self._labels: dict[int, Labels] | None = None
+        self._version: _FileVersion | None = None
+        # Each frame's line, with the labels that it was made from, so that a save formats only what has changed.
         self._lines: dict[int, tuple[Labels, str]] = {}
-        self._version: tuple[int, int] | None = (-1, -1)
-
-    def _on_disk(self) -> tuple[int, int] | None:
-        return (self.path.stat().st_ino, self.path.stat().st_mtime_ns) if self.path.exists() else None
 
     @property
     def labels(self) -> Mapping[int, Labels]:
-        if (version := self._on_disk()) != self._version:
-            numbers = range(len(self._source))
-            self._labels = {}
-            if version:
-                self._labels = read_label_file(self.path, len(numbers), self._source.label_target(), to_rewrite=True)
-            if not self._labels:
-                self._labels = {n: _storable(labels) for n in numbers if (labels := self._source.own_labels(n))}
+        """By frame number. It is the same object until something changes."""
+        version = self._version_on_disk()
+        if self._labels is None or version != self._version:
+            self._labels = None  # if the file cannot be read, the next call tries again
+            self._labels = self._read(file_exists=version is not None)
             self._version = version
         return self._labels
 
+    def _version_on_disk(self) -> _FileVersion | None:
+        if not self.path.exists():
+            return None
+        status = self.path.stat()
+        return _FileVersion(status.st_ino, status.st_mtime_ns)
+
+    def _read(self, *, file_exists: bool) -> dict[int, Labels]:
+        source = self._source
+        if file_exists:
+            stored = read_label_file(self.path, len(source), source.label_target(), to_rewrite=True)
+            if stored:
+                return stored
+        own = {number: source.own_labels(number) for number in range(len(source))}
+        return {number: _storable(labels) for number, labels in own.items() if labels}
+
     def corrections(self) -> dict[int, Labels]:
-        """A file that cannot be read has none, unless it says that it has."""
+        """The frames that were corrected in review.
+
+        A file that cannot be read counts as having none, unless its text mentions a correction. Then it is refused.
+        """
         try:
             return {number: labels for number, labels in self.labels.items() if labels.origin == Origin.CORRECTED}
         except InputError as error:
@@ -47,28 +73,35 @@ class LabelStore:
             return {}
 
     def is_from_annotate_or_review(self) -> bool:
-        """Whether every frame says so. That holds even after the file was edited by hand."""
+        """Whether every frame names its origin. That holds even after the file was edited in a text editor."""
         try:
             return all(labels.origin for labels in self.labels.values())
         except InputError:
             return False
 
     def check_writable(self) -> None:
-        """Before a reviewer spends time on edits that could not be kept."""
+        """Call this before a reviewer spends time on edits that could not be kept."""
         check_file_place(self.path)
-        if not os.access(folder := self.path.resolve().parent, os.W_OK):
+        folder = self.path.resolve().parent
+        if not os.access(folder, os.W_OK):
             raise InputError(f"cannot save {self.path}: {folder} is read-only. Name another file with --labels")
 
-    def save(self, labels: Mapping[int, Labels]) -> None:
-        """It survives a crash or a power cut as either the old file or the new one."""
-        for number, one in labels.items():
-            if number not in self._lines or self._lines[number][0] is not one:
-                self._lines[number] = one, label_line(number, int(self._source.stamps_ns[number]), one)
-        with whole(self.path) as scratch, scratch.open("w") as file:
-            file.writelines(self._lines[number][1] for number in sorted(labels))
+    def save(self, frames: Mapping[int, Labels]) -> None:
+        """Replace all labels. After a crash or a power cut, the file is either the old one or the new one."""
+        lines = [self._line(number, frames[number]) for number in sorted(frames)]
+        with atomic_output(self.path) as scratch, scratch.open("w") as file:
+            file.writelines(lines)
             file.flush()
             os.fsync(file.fileno())
-        self._labels, self._version = dict(labels), self._on_disk()
+        self._labels = dict(frames)
+        self._version = self._version_on_disk()
+
+    def _line(self, number: int, labels: Labels) -> str:
+        made_from, line = self._lines.get(number, (None, ""))
+        if made_from is not labels:
+            line = label_line(number, int(self._source.stamps_ns[number]), labels)
+            self._lines[number] = (labels, line)
+        return line
 
 
 def _storable(labels: Labels) -> Labels:

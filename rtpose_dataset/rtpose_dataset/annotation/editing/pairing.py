@@ -9,33 +9,36 @@ from rtpose_core.people.matching import nearest_pairs
 from rtpose_core.people.skeleton import Joint, Person
 
 SAME_PERSON_M = 0.5
-FASTEST_M_PER_FRAME = 0.3
+MAX_STEP_M = 0.3
+"""How far someone may walk from one frame to the next."""
 
 
 def paired(
     these: Sequence[Person], those: Sequence[Person], frames_apart: int, tracked_ids: Collection[int]
 ) -> dict[int, int]:
-    """For positions in `these`, the position in `those`. Nobody is paired with someone too far away to walk to.
+    """For indices in `these`, the index of the same person in `those`. Nobody is paired beyond walking distance.
 
     An id counts only if it is one of `tracked_ids`, and names one person in each frame. All others pair by place.
     """
-    reach_m = SAME_PERSON_M + FASTEST_M_PER_FRAME * frames_apart
+    reach_m = SAME_PERSON_M + MAX_STEP_M * frames_apart
     here = [person.joints[Joint.PELVIS] for person in these]
     there = [person.joints[Joint.PELVIS] for person in those]
-    positions_there = _positions_by_id(those)
+    indices_there = _indices_of_unique_ids(those)
     pairs = {}
-    for id_, i in _positions_by_id(these).items():
-        j = positions_there.get(id_)
-        if id_ in tracked_ids and j is not None and np.linalg.norm(here[i] - there[j]) <= reach_m:
-            pairs[i] = j
+    for person_id, index in _indices_of_unique_ids(these).items():
+        other = indices_there.get(person_id)
+        if person_id in tracked_ids and other is not None and np.linalg.norm(here[index] - there[other]) <= reach_m:
+            pairs[index] = other
 
-    left_here = [i for i in range(len(these)) if i not in pairs]
-    left_there = [j for j in range(len(those)) if j not in pairs.values()]
-    for i, j in nearest_pairs([here[i] for i in left_here], [there[j] for j in left_there], reach_m):
-        pairs[left_here[i]] = left_there[j]
+    unpaired_here = [index for index in range(len(these)) if index not in pairs]
+    unpaired_there = [index for index in range(len(those)) if index not in pairs.values()]
+    places_here = [here[index] for index in unpaired_here]
+    places_there = [there[index] for index in unpaired_there]
+    for row, column in nearest_pairs(places_here, places_there, reach_m):
+        pairs[unpaired_here[row]] = unpaired_there[column]
     return dict(sorted(pairs.items()))
 
 
-def _positions_by_id(people: Sequence[Person]) -> dict[int, int]:
+def _indices_of_unique_ids(people: Sequence[Person]) -> dict[int, int]:
     counts = Counter(person.id for person in people)
     return {person.id: index for index, person in enumerate(people) if counts[person.id] == 1}

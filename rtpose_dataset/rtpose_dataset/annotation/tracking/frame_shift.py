@@ -10,26 +10,30 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Complex, Float64
 
-from rtpose_core.frames.sampling import spread
+from rtpose_core.frames.sampling import evenly_spaced
 from rtpose_core.people.skeleton import Joint
-from rtpose_dataset.annotation.tracking.association import MOST_COST, Figure, by_size
-from rtpose_dataset.annotation.lifting.evidence import ENDS, RADII_M
-from rtpose_dataset.annotation.tracking.tracks import Step
+from rtpose_dataset.annotation.lifting.body import CAPSULE_ENDS, CAPSULE_RADII_M
+from rtpose_dataset.annotation.tracking.association import (
+    MAX_COST,
+    Detection,
+    Place,
+    epipolar_misses_rad,
+    place_by_size,
+)
+from rtpose_dataset.annotation.tracking.observations import Frames, detections_at, numbered
 
 SHIFTS = (-1, 0, 1)
-MOST_SAMPLES = 150
-LEAST_SAMPLES = 5
-LEAST_POINTS = 20
-REACH_M = 0.1
-"""A point that is farther from the body is an outlier."""
+MAX_SAMPLES = 150
+MIN_SAMPLES = 5
+MIN_POINTS = 20
+OUTLIER_M = 0.1
+"""A point that is farther than this from the body is an outlier."""
 ALIGNING_STEPS = 10
 SURE_ERRORS = 4.0
 """Another frame is taken if it fits better by this many standard errors."""
 LIKELY_ERRORS = 2.0
 LIKELY_GAIN = 0.25
-"""A short recording has few samples, so fewer errors will do if this share of the misfit goes away."""
-
-Frames = Sequence[Sequence[Step]]
+"""A short recording has few samples, so `LIKELY_ERRORS` will do if this share of the misfit goes away."""
 
 
 class _Sample(NamedTuple):
@@ -42,42 +46,45 @@ class _Sample(NamedTuple):
 
 def shift_against_lidar(frames: Frames, side: int, period_s: float) -> int:
     """1 if the keypoints that are numbered n + 1 belong to frame n, -1 for n - 1, and otherwise 0."""
-    steps = [(n, step) for n, present in enumerate(frames) for step in present if len(step.points) >= LEAST_POINTS]
-    samples, skews_s = [], []
-    for index in spread(len(steps), MOST_SAMPLES):
-        number, step = steps[index]
-        if figures := _same_person(frames, number, side, step):
-            sights = step.points - figures[0].origin
-            range_m = float(np.linalg.norm(sights.mean(axis=0)))
-            samples.append(_Sample(_directions(sights), _joint_directions(figures), range_m))
-            skews_s.append(step.late_s[-1] - step.late_s[side])
-    if len(samples) < LEAST_SAMPLES:
+    usable = [(number, one) for number, one in numbered(frames) if len(one.points) >= MIN_POINTS]
+    samples = []
+    delays_s = []
+    for index in evenly_spaced(len(usable), MAX_SAMPLES):
+        number, observation = usable[index]
+        detections = _at_each_shift(frames, number, side, observation.instance.place)
+        if detections:
+            from_camera = observation.points - detections[0].origin
+            range_m = float(np.linalg.norm(from_camera.mean(axis=0)))
+            samples.append(_Sample(_directions(from_camera), _joint_directions(detections), range_m))
+            delays_s.append(observation.lidar_delay_s - observation.camera_delays_s[side])
+    if len(samples) < MIN_SAMPLES:
         return 0
-    misfits = np.array([_misfits(samples, row) for row in range(len(SHIFTS))])
-    return _best_shift(misfits, float(np.mean(skews_s)) / period_s)
+    misfits = np.array([_outline_misfits(samples, shift_index) for shift_index in range(len(SHIFTS))])
+    return _best_shift(misfits, float(np.mean(delays_s)) / period_s)
 
 
 def shift_between_cameras(frames: Frames, period_s: float) -> int:
-    """The same for the right camera against the left. Rays of one moment meet, and those of two pass each other."""
-    steps = [(n, step) for n, present in enumerate(frames) for step in present if len(step.instance.figures) == 2]
-    misfits, skews_s = [], []
-    for index in spread(len(steps), MOST_SAMPLES):
-        number, step = steps[index]
-        left, right = sorted(step.instance.figures, key=lambda figure: figure.side)
-        if figures := _same_person(frames, number, right.side, step):
-            seen = np.all([figure.confidence > 0 for figure in (left, *figures)], axis=0)
-            if seen.any():
-                misfits.append([_ray_misfit(left, figure, seen) for figure in figures])
-                skews_s.append(step.late_s[left.side] - step.late_s[right.side])
-    if len(misfits) < LEAST_SAMPLES:
+    """The same for the right camera against the left. Rays of one moment meet, and rays of two moments do not."""
+    usable = [(number, one) for number, one in numbered(frames) if len(one.instance.detections) == 2]
+    misfits = []
+    delays_s = []
+    for index in evenly_spaced(len(usable), MAX_SAMPLES):
+        number, observation = usable[index]
+        left, right = sorted(observation.instance.detections, key=lambda detection: detection.side)
+        rights = _at_each_shift(frames, number, right.side, observation.instance.place)
+        in_all = np.all([detection.visible for detection in (left, *rights)], axis=0)
+        if rights and in_all.any():
+            misfits.append([np.var(epipolar_misses_rad(left, one.origin, one.rays)[in_all]) for one in rights])
+            delays_s.append(observation.camera_delays_s[left.side] - observation.camera_delays_s[right.side])
+    if len(misfits) < MIN_SAMPLES:
         return 0
-    return _best_shift(np.array(misfits).T, float(np.mean(skews_s)) / period_s)
+    return _best_shift(np.array(misfits).T, float(np.mean(delays_s)) / period_s)
 
 
-def _best_shift(misfits: Float64[np.ndarray, "shift sample"], expected: float) -> int:
-    """The misfits are squares, so their means lie near a parabola, whose lowest point is the shift.
+def _best_shift(misfits: Float64[np.ndarray, "shift sample"], expected_frames: float) -> int:
+    """The shift that fits clearly better than none, or 0.
 
-    The sensors' stamps explain a shift of `expected` frames, and the lifting already allows for that.
+    The sensors' stamps explain a shift of `expected_frames`, and the lifting already allows for that.
     """
     early, same, late = misfits.mean(axis=1)
     shift = 1 if late < early else -1
@@ -87,71 +94,71 @@ def _best_shift(misfits: Float64[np.ndarray, "shift sample"], expected: float) -
     is_likely = gains.mean() > max(LIKELY_ERRORS * standard_error, LIKELY_GAIN * same)
     if not (is_sure or is_likely):
         return 0
-    lowest = np.clip((early - late) / (2 * max(early - 2 * same + late, 1e-12)), -1, 1)
-    return shift if shift * (lowest - expected) > 0.5 else 0
+    # The misfits are squares, so their means lie near a parabola. Its lowest point is the exact shift.
+    curvature = max(early - 2 * same + late, 1e-12)
+    fitted_frames = np.clip((early - late) / (2 * curvature), -1, 1)
+    return shift if shift * (fitted_frames - expected_frames) > 0.5 else 0
 
 
-def _same_person(frames: Frames, number: int, side: int, step: Step) -> list[Figure]:
-    """The step's person in the frame before, this one and the next. It is empty unless all three show them."""
+def _at_each_shift(frames: Frames, number: int, side: int, place: Place) -> list[Detection]:
+    """The person at `place` in the frame before, this one and the next. It is empty unless all three show them."""
     found = []
     for shift in SHIFTS:
-        present = frames[number + shift] if 0 <= number + shift < len(frames) else ()
-        figures = [figure for other in present for figure in other.instance.figures if figure.side == side]
-        costs = [by_size(figure).cost(step.instance.place) for figure in figures]
-        if min(costs, default=np.inf) > MOST_COST:
+        detections = detections_at(frames, number + shift, side)
+        costs = [place_by_size(detection).cost(place) for detection in detections]
+        if not costs or min(costs) > MAX_COST:
             return []
-        found.append(figures[np.argmin(costs)])
+        found.append(detections[np.argmin(costs)])
     return found
 
 
-def _directions(sights: Float64[np.ndarray, "point 3"]) -> Complex[np.ndarray, " point"]:
-    x, y, z = sights.T
+def _directions(vectors: Float64[np.ndarray, "point 3"]) -> Complex[np.ndarray, " point"]:
+    x, y, z = vectors.T
     return np.arctan2(y, x) + 1j * np.arctan2(z, np.hypot(x, y))
 
 
-def _joint_directions(figures: Sequence[Figure]) -> Complex[np.ndarray, "figure 15"]:
+def _joint_directions(detections: Sequence[Detection]) -> Complex[np.ndarray, "detection 15"]:
     """A joint that one of them lacks gets the same place in all, so that it favours none. If all lack it, it is NaN."""
-    joints = np.array([_directions(figure.rays) for figure in figures])
-    seen = np.array([figure.confidence > 0 for figure in figures])
+    joints = np.array([_directions(detection.rays) for detection in detections])
+    visible = np.array([detection.visible for detection in detections])
     with np.errstate(invalid="ignore"):
-        middles = np.where(seen, joints, 0).sum(axis=0) / seen.sum(axis=0)
-    joints = np.where(seen.all(axis=0), joints, middles)
+        means = np.where(visible, joints, 0).sum(axis=0) / visible.sum(axis=0)
+    joints = np.where(visible.all(axis=0), joints, means)
     joints[:, Joint.PELVIS] = (joints[:, Joint.LEFT_HIP] + joints[:, Joint.RIGHT_HIP]) / 2
     joints[:, Joint.THORAX] = (joints[:, Joint.LEFT_SHOULDER] + joints[:, Joint.RIGHT_SHOULDER]) / 2
     return joints
 
 
-def _misfits(samples: Sequence[_Sample], row: int) -> list[float]:
-    """For each sample, the mean square of how far the LiDAR's points lie outside the body that the camera sees."""
-    offset = 0j
+def _outline_misfits(samples: Sequence[_Sample], shift_index: int) -> list[float]:
+    """For each sample, the mean square of how far the LiDAR's points lie outside the body that the camera sees.
+
+    One offset for all samples is first fitted and taken out.
+    """
+    offset_rad = 0j
     for _ in range(ALIGNING_STEPS):
-        gaps_m, pulls = [], []
+        misfits = []
+        corrections_rad = []
         for points, joints, range_m in samples:
-            gap_m = _outside_m((points - offset) * range_m, joints[row] * range_m)
-            gaps_m.append(np.minimum(np.abs(gap_m), REACH_M))
-            pulls += list(gap_m[(gaps_m[-1] > 0) & (gaps_m[-1] < REACH_M)] / range_m)
-        if pulls:
-            offset += np.mean(pulls)
-    return [float(np.mean(own**2)) for own in gaps_m]
+            gaps_m = _gaps_to_outline_m((points - offset_rad) * range_m, joints[shift_index] * range_m)
+            distances_m = np.abs(gaps_m)
+            misfits.append(float(np.mean(np.minimum(distances_m, OUTLIER_M) ** 2)))
+            is_just_outside = (distances_m > 0) & (distances_m < OUTLIER_M)
+            corrections_rad += list(gaps_m[is_just_outside] / range_m)
+        if corrections_rad:
+            offset_rad += np.mean(corrections_rad)
+    return misfits
 
 
-def _outside_m(
+def _gaps_to_outline_m(
     points_m: Complex[np.ndarray, " point"], joints_m: Complex[np.ndarray, "15"]
 ) -> Complex[np.ndarray, " point"]:
-    """From the outline of the nearest body part to each point, across the line of sight. It is 0 inside."""
-    ends = ENDS @ np.nan_to_num(joints_m)
+    """The vector from the outline of the nearest body part to each point, across the line of sight. It is 0 inside."""
+    ends = CAPSULE_ENDS @ np.nan_to_num(joints_m)
     axes = ends[:, 1] - ends[:, 0]
     from_starts = points_m[:, None] - ends[:, 0]
-    along = np.clip((from_starts * axes.conj()).real / (np.abs(axes) ** 2 + 1e-12), 0, 1)
-    gaps = from_starts - along * axes
-    gaps *= np.maximum(1 - RADII_M / (np.abs(gaps) + 1e-12), 0)
-    unseen = ((ENDS != 0) & np.isnan(joints_m)).any(axis=(1, 2))
-    gaps[:, unseen] = REACH_M
+    share_along = np.clip((from_starts * axes.conj()).real / (np.abs(axes) ** 2 + 1e-12), 0, 1)
+    from_axes = from_starts - share_along * axes
+    gaps = from_axes * np.maximum(1 - CAPSULE_RADII_M / (np.abs(from_axes) + 1e-12), 0)
+    lacks_a_joint = ((CAPSULE_ENDS != 0) & np.isnan(joints_m)).any(axis=(1, 2))
+    gaps[:, lacks_a_joint] = OUTLIER_M
     return gaps[np.arange(len(points_m)), np.abs(gaps).argmin(axis=1)]
-
-
-def _ray_misfit(left: Figure, right: Figure, seen: np.ndarray) -> float:
-    """The spread of the angles by which the right rays miss the planes of the left ones and the baseline."""
-    normals = np.cross(left.rays[seen], right.origin - left.origin)
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
-    return float(np.var((right.rays[seen] * normals).sum(axis=1)))

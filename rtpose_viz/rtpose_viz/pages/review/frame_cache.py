@@ -1,25 +1,33 @@
 """A recording's frames for the review page, read before they are asked for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
-T = TypeVar("T")
+Frame = TypeVar("Frame")
 
 
-class FrameCache(Generic[T]):
-    """It keeps only the frames that were last wanted, so memory does not grow with the recording."""
+class FrameCache(Generic[Frame]):
+    """Reads frames on a thread. It keeps only those that were last wanted, so memory does not grow."""
 
-    def __init__(self, read: Callable[[int], T]) -> None:
-        self._read, self._thread = read, ThreadPoolExecutor(1)
-        self._frames: dict[int, Future[T]] = {}
+    def __init__(self, read: Callable[[int], Frame]) -> None:
+        self._read = read
+        self._thread = ThreadPoolExecutor(1)
+        self._frames: dict[int, Future[Frame]] = {}
 
-    def want(self, numbers: Iterable[int]) -> Future[T]:
-        """The first of them, which is read first."""
-        numbers = list(dict.fromkeys(numbers))
-        kept = {number: future for number, future in self._frames.items() if not future.cancel() and number in numbers}
-        self._frames = {number: kept.get(number) or self._thread.submit(self._read, number) for number in numbers}
-        return self._frames[numbers[0]]
+    def want(self, numbers: Sequence[int]) -> Future[Frame]:
+        """Have these frames read in this order, and return the first."""
+        kept = {}
+        for number, future in self._frames.items():
+            # Reads that have not begun are cancelled, so that they do not hold up the first of the new ones.
+            has_begun = not future.cancel()
+            if has_begun and number in numbers:
+                kept[number] = future
+        for number in numbers:
+            if number not in kept:
+                kept[number] = self._thread.submit(self._read, number)
+        self._frames = kept
+        return kept[numbers[0]]
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)

@@ -1,33 +1,49 @@
 """The strip that shows, frame by frame, what still needs a look."""
 
+import math
+
 import cv2
 import numpy as np
 from jaxtyping import UInt8
 
-from rtpose_core.people.skeleton import Status
 from rtpose_dataset.annotation.editing.editor import Editor
 
-WIDTH, HEIGHT, MARK = 600, 48, 8
-BACKGROUND, CURSOR, RANGE = (37, 38, 43), (255, 255, 255), (255, 200, 60)
-SURE, DOUBTFUL, REVIEWED, REJECTED = (70, 170, 100), (240, 70, 60), (80, 150, 255), (110, 110, 110)
+WIDTH_PX = 600
+HEIGHT_PX = 48
+FOOTER_PX = 8
+"""The rows at the bottom, in which the marked range is shown."""
+
+BACKGROUND = (37, 38, 43)
+CURSOR = (255, 255, 255)
+RANGE = (255, 200, 60)
+SURE = (70, 170, 100)
+DOUBTFUL = (240, 70, 60)
+REVIEWED = (80, 150, 255)
+REJECTED = (110, 110, 110)
 LEGEND = "Green to red: doubt. Blue: reviewed. Grey: rejected."
 
 
-def timeline(editor: Editor, number: int, chosen: range) -> UInt8[np.ndarray, "row column rgb"]:
-    count, doubt = editor.frame_count, 1 - editor.confidences()
-    colours = np.where(
-        np.isnan(doubt)[:, None], BACKGROUND, SURE + np.minimum(2 * doubt, 1)[:, None] * np.subtract(DOUBTFUL, SURE)
-    )
+def timeline(editor: Editor, number: int, marked: range) -> UInt8[np.ndarray, "row column rgb"]:
+    """The strip, with a cursor at the frame `number`."""
+    count = editor.frame_count
+    doubt = 1 - editor.confidences()
+    needs_no_review = np.isnan(doubt)
+    redness = np.minimum(2 * doubt, 1)
+    colours = SURE + redness[:, None] * np.subtract(DOUBTFUL, SURE)
+    colours[needs_no_review] = BACKGROUND
     for frame, labels in editor.labels.items():
-        if np.isnan(doubt[frame]):
-            colours[frame] = REJECTED if labels.status == Status.REJECTED else REVIEWED
-    # Where frames share a column, the most doubtful shows.
-    shown = np.arange(WIDTH) * count // WIDTH
-    order = np.argsort(np.nan_to_num(doubt, nan=-1), kind="stable")
-    shown[order * WIDTH // count] = order
-    picture = np.tile(colours[shown].astype(np.uint8), (HEIGHT, 1, 1))
-    picture[-MARK:] = BACKGROUND
-    picture[-MARK + 2 :, chosen.start * WIDTH // count : -(-chosen.stop * WIDTH // count)] = RANGE
-    column = round((number + 0.5) * WIDTH / count)
-    cv2.line(picture, (column, 0), (column, HEIGHT - MARK), CURSOR, 2)
+        if needs_no_review[frame]:
+            colours[frame] = REJECTED if labels.rejected else REVIEWED
+
+    # Where frames share a column, the most doubtful is written last, and shows.
+    frame_by_column = np.arange(WIDTH_PX) * count // WIDTH_PX
+    by_rising_doubt = np.argsort(np.nan_to_num(doubt, nan=-1), kind="stable")
+    frame_by_column[by_rising_doubt * WIDTH_PX // count] = by_rising_doubt
+    picture = np.tile(colours[frame_by_column].astype(np.uint8), (HEIGHT_PX, 1, 1))
+
+    footer = picture[-FOOTER_PX:]
+    footer[:] = BACKGROUND
+    footer[2:, marked.start * WIDTH_PX // count : math.ceil(marked.stop * WIDTH_PX / count)] = RANGE
+    cursor_column = round((number + 0.5) * WIDTH_PX / count)
+    cv2.line(picture, (cursor_column, 0), (cursor_column, HEIGHT_PX - FOOTER_PX), CURSOR, 2)
     return picture
