@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from rtpose.cli import bringup, calibrate, doctor, export, labels, learning, processing, recordings, review
+from rtpose.cli import annotate, bringup, calibrate, doctor, export, learning, processing, recordings, review
 from rtpose_core.errors import exit_on_input_error
 
 COMMANDS: dict[str, Callable[..., None] | Typer] = {
@@ -18,7 +18,7 @@ COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "tensor": processing.tensor,
     "points": processing.points,
     "infer": processing.infer,
-    "annotate": labels.annotate,
+    "annotate": annotate.annotate,
     "review": review.review,
     "convert": learning.convert,
     "train": learning.train,
