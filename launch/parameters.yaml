@@ -1,5 +1,6 @@
-# The parameters of every rtpose node, at their defaults. Copy it, change what you need, and pass it as
-# params:=FILE or --params FILE. Launch arguments and command-line options take precedence over it.
+# The parameters of every rtpose node, at their defaults. Copy this file, change what you need, and pass it as
+# params:=FILE or --params FILE. Each node takes its own parameters from it. Launch arguments and command-line
+# options take precedence over it.
 /**:
   ros__parameters:
     # What the rig node plays. An empty string means that none is given.

@@ -1,14 +1,14 @@
-"""`make demo`: one simulated person through the live graph, or offline where there is no ROS."""
+"""`make demo`: one simulated person through the live graph, or through the offline pipeline where there is no ROS."""
 
 import sys
 from pathlib import Path
 
 from rtpose.graph.report import LiveReport
 from rtpose.graph.ros_requirements import why_no_ros
-from rtpose.graph.start import run_live
 from rtpose.install.message_build import build_if_needed
+from rtpose.workflows.bringup import run_live
 from rtpose_core.errors import InputError, exit_on_input_error
-from rtpose_core.graph.parameters import Parameters
+from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.progress import note
 from rtpose_driver.playback.feeds import source_spec
 from rtpose_driver.playback.player import Player
@@ -21,27 +21,20 @@ SECONDS = 10.0
 KEPT_FRAMES = 1000
 
 
-def _run_offline(settings: Parameters, report: LiveReport) -> None:
-    source = source_spec(settings).open()
-    source.prepare_to_play()
-    pipeline = Pipeline(source.info, DEMO)
-    pipeline.processor.warm_up()
-    pipeline.estimator.warm_up()
-    for frame in Player(source, settings).frames(lambda: 0):
-        report.frame_in(frame)
-        report.frame_out(pipeline(frame.radar))
-
-
 def main(animation: Path) -> None:
-    settings, report = Parameters(seconds=SECONDS, duration=SECONDS), LiveReport(KEPT_FRAMES)
+    """Run the demo, print its speed and error, and write its skeletons to a GIF."""
+    settings = PlayerParameters(seconds=SECONDS, duration=SECONDS)
+    report = LiveReport(KEPT_FRAMES)
     build_if_needed()
-    if reason := why_no_ros():
+    reason = why_no_ros()
+    if reason:
         note(f"Running the offline pipeline instead of the live graph, because {reason}.")
         _run_offline(settings, report)
     else:
         run_live(settings.model_dump(exclude_unset=True), report)
     if not report.results:
         raise InputError("the demo was stopped before its first frame")
+
     tally = Tally()
     for estimate, labels in report.results:
         tally.add(estimate.people, labels)
@@ -50,6 +43,17 @@ def main(animation: Path) -> None:
     print(f"Rate and latency: {report.summary()}")
     print(f"Error against the simulated truth: {Scores.of([tally]).summary()}")
     print(f"Animation: {animation}")
+
+
+def _run_offline(settings: PlayerParameters, report: LiveReport) -> None:
+    source = source_spec(settings).open()
+    source.prepare_to_play()
+    pipeline = Pipeline(source.info, DEMO)
+    pipeline.processor.warm_up()
+    pipeline.estimator.warm_up()
+    for frame in Player(source, settings).frames(now_ns=lambda: 0):
+        report.frame_in(frame)
+        report.frame_out(pipeline(frame.radar))
 
 
 if __name__ == "__main__":

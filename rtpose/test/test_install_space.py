@@ -53,7 +53,8 @@ def test_the_installed_command_runs_the_live_graph(run, tmp_path):
 
 @NO_ROS2
 def test_launch_records_the_simulator_in_separate_processes_and_replays_it_in_one(run, tmp_path):
-    launch, briefly = ("ros2", "launch", "rtpose"), ("rviz:=false", "duration:=2")
+    launch = ["ros2", "launch", "rtpose"]
+    briefly = ["rviz:=false", "duration:=2"]
     run(*launch, "record.launch.py", "bag:=bag", "seconds:=0.5", "composed:=false", *briefly)
     run(*launch, "replay.launch.py", "bag:=bag", "report:=report.json", *briefly)
     assert json.loads((tmp_path / "report.json").read_text())["frames_out"] > 0

@@ -1,11 +1,14 @@
 import threading
 import time
 
-from rtpose_core.graph.worker import GapCounter, Worker
+from rtpose_core.graph.gaps import GapCounter
+from rtpose_core.graph.worker import Worker
 
 
 def test_a_slow_stage_drops_the_oldest_and_counts_it():
-    started, release, done = threading.Event(), threading.Event(), []
+    started = threading.Event()
+    release = threading.Event()
+    done = []
 
     def work(item):
         started.set()
@@ -23,7 +26,8 @@ def test_a_slow_stage_drops_the_oldest_and_counts_it():
 
 
 def test_a_caller_that_waits_loses_nothing_and_is_not_left_waiting_by_a_failure():
-    done, errors = [], []
+    done = []
+    errors = []
 
     def work(item):
         time.sleep(0.002)
@@ -40,12 +44,11 @@ def test_gaps_are_counted_and_a_late_start_and_a_restart_are_told():
     told = []
     gaps = GapCounter(told.append)
     for number in (7, 8, 11, 0, 1, 3):
-        gaps.saw(number)
+        gaps.add(number)
     assert gaps.missing == 3
-    assert [text.split(":")[0].split(";")[0] for text in told] == [
-        "starting at radar frame 7",
-        "radar frame 0 follows 11",
-    ]
+    late_start, restart = told
+    assert late_start.startswith("starting at radar frame 7;")
+    assert restart.startswith("radar frame 0 follows 11:")
 
 
 def test_what_piles_up_during_the_preparation_is_kept_and_what_is_beyond_the_room_is_counted():

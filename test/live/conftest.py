@@ -1,4 +1,4 @@
-"""Real rclpy and Fast DDS."""
+"""Fixtures for the tests that run on real rclpy and Fast DDS."""
 
 from contextlib import closing
 from pathlib import Path
@@ -15,7 +15,9 @@ collect_ignore = ["slow"]
 
 @pytest.fixture
 def ros(rtpose):
-    if reason := why_no_ros():
+    """Skips the test without ROS, and runs it in a scratch folder."""
+    reason = why_no_ros()
+    if reason:
         pytest.skip(reason)
 
 
@@ -33,7 +35,8 @@ def programs(ros):
 
 @pytest.fixture
 def network():
-    if reason := why_no_hosts():
+    reason = why_no_hosts()
+    if reason:
         pytest.skip(reason)
     with closing(Network()) as network:
         yield network
@@ -49,7 +52,7 @@ def looping(rtpose, small_bag):
 
 @pytest.fixture
 def playing(looping):
-    """The same for `bringup`."""
+    """The same as options of `bringup`."""
     return "--source", looping["source"], "--grid", looping["grid"], "--loop"
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import rtpose as api
-from rtpose_core.messages import topics
+from rtpose_core import topics
 from support.faulty_bags import write_faulty_bag
 from support.radar_faults import with_dead
 

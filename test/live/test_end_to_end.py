@@ -4,8 +4,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_core import topics
+from rtpose_core.messages.headers import read_header
+from rtpose_core.messages.skeletons import read_labels
 from rtpose_core.messages.tensors import read_tensor
 from rtpose_core.messages.typestore import deserialized
 from rtpose_dataset.store.dataset import read_dataset
@@ -42,14 +43,16 @@ def test_simulate_record_convert_train_evaluate_and_run_live(graph, rtpose, smal
 
     from rclpy.serialization import serialize_message
 
-    # The network's input, frame by frame: live, offline and in training.
-    config, source = SIZES["realtime"], SourceSpec(location="recorded").open()
-    live, pipeline = Estimator("run"), Pipeline(source.info, "run")
+    # For each frame, the network gets the same input live, offline and in training.
+    config = SIZES["realtime"]
+    source = SourceSpec(location="recorded").open()
+    live = Estimator("run")
+    pipeline = Pipeline(source.info, "run")
     (stored,) = read_dataset(Path("dataset"), config.grid)
     samples = Samples([stored], config, Path())
     for number, message in enumerate(graph.heard[topics.SPARSE_TENSOR]):
-        taught = live.encoding.batch([samples[number].history])
-        assert len(taught.value) > 100
+        training_input = live.encoding.batch([samples[number].history])
+        assert len(training_input.value) > 100
         tensors = (
             read_tensor(deserialized(serialize_message(message), topics.SPARSE_TENSOR)),
             pipeline.processor(source.adc(number)).tensor,
@@ -57,4 +60,4 @@ def test_simulate_record_convert_train_evaluate_and_run_live(graph, rtpose, smal
         assert stored.points()[number].any()
         np.testing.assert_array_equal([tensor.points for tensor in tensors], [stored.points()[number]] * 2)
         for estimator, tensor in zip((live, pipeline.estimator), tensors, strict=True):
-            torch.testing.assert_close(estimator.network_input(tensor), taught, rtol=0, atol=0)
+            torch.testing.assert_close(estimator.network_input(tensor), training_input, rtol=0, atol=0)

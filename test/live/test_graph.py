@@ -5,14 +5,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_core import topics
+from rtpose_core.messages.headers import read_header
+from rtpose_core.messages.rig_description import read_rig_description
+from rtpose_core.messages.skeletons import read_labels
+from rtpose_core.rig.transforms import SENSOR_FRAMES
 from rtpose_inference.evaluation.metrics import Scores, Tally
 from support.captures import reflector_capture
 
 SEEN = (
     topics.INFO, topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.SKELETONS, topics.SKELETON_MARKERS, topics.LABELS,
     topics.LABEL_MARKERS, topics.image("left"), topics.camera_info("right"), topics.DIAGNOSTICS,
+    topics.RIG_DESCRIPTION,
 )  # fmt: skip
 SLOWLY = 0.4
 """These tests are not about speed, and must pass on a busy machine."""
@@ -36,7 +40,8 @@ def test_one_process_publishes_every_topic_and_stops_cleanly_on_ctrl_c(graph):
     process.send_signal(signal.SIGINT)
     graph.ended(process)
 
-    heard, report = graph.heard, json.loads(Path("report.json").read_text())
+    heard = graph.heard
+    report = json.loads(Path("report.json").read_text())
     assert_skeletons_follow_the_labels(heard)
     assert report["frames_in"] == report["frames_out"] + report["dropped"] >= 9
     assert 0 < report["latency_ms"]["p50"] <= report["latency_ms"]["p95"]
@@ -44,6 +49,8 @@ def test_one_process_publishes_every_topic_and_stops_cleanly_on_ctrl_c(graph):
     for topic in (topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.image("left")):
         assert read_header(heard[topic][-1]).stamp_ns in stamps
     assert (heard[topics.INFO][0].simulated, heard[topics.INFO][0].loops) == (True, 64)
+    transforms = read_rig_description(heard[topics.RIG_DESCRIPTION][0]).transforms
+    assert {transform.child for transform in transforms} == {"radar", *SENSOR_FRAMES.values()}
     assert [marker.type for marker in heard[topics.SKELETON_MARKERS][-1].markers] == [5, 7, 9]
     assert {message.status[0].name for message in heard[topics.DIAGNOSTICS]} == {
         f"/rtpose/{name}" for name in ("rig", "tensor", "pose")

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rtpose_core.graph.parameters import Parameters
-from rtpose_core.messages import topics
-from rtpose_driver.playback.feeds import feed
+from rtpose_core import topics
+from rtpose_core.graph.parameters import SourceParameters
+from rtpose_driver.playback.feeds import open_feed
 from rtpose_inference.runtime.pipeline import Pipeline
 from support.live_checks import people_heard
 
-FRAMES, RATE = 4, 0.1
-"""Slowly, since the kernel that stands in for the cables shares two cores with all the hosts."""
+FRAMES = 4
+RATE = 0.1
+"""Playback is slow, since all hosts and the kernel that carries their packets may share two cores."""
 
 
 def test_rig_tensor_and_pose_on_three_hosts_give_the_offline_skeletons(network, programs):
@@ -21,8 +22,9 @@ def test_rig_tensor_and_pose_on_three_hosts_give_the_offline_skeletons(network, 
     listener = programs.listener(topics.SKELETONS, topics.STAMP, host=hosts["pose"])
     for node, host in hosts.items():
         programs.bringup("--nodes", node, "--params", "params.yaml", host=host)
-    source = feed(Parameters(**settings))
-    offline = list(map(Pipeline(source.info, "demo"), source.complete_frames()))
+    source = open_feed(SourceParameters.of(settings))
+    pipeline = Pipeline(source.info, "demo")
+    offline = [pipeline(frame) for frame in source.complete_frames()]
     programs.until(lambda: len(listener.heard[topics.SKELETONS]) >= FRAMES)
 
     heard = people_heard(listener)[:FRAMES]

@@ -7,13 +7,26 @@ import numpy as np
 import pytest
 
 from rtpose.graph.ros_requirements import missing_for
-from rtpose_core.messages import topics
+from rtpose_core import topics
 from rtpose_driver.sources.opening import SourceSpec
 from support.boards import profile
 from support.captures import CHIPS, noise_frames
 from support.dca1000_card import Card, on_the_wire, packets
 
 OUTPUTS = "--grid", "realtime", "--record", "bag", "--report", "report.json"
+FRAMES_PER_FILE = 8
+
+
+def write_as_the_board_does(folder, number, frame):
+    """In 0.1 s, each of the four chips writes its four receivers into a file that has its full size already."""
+    file_number, place = divmod(number, FRAMES_PER_FILE)
+    for index, chip in enumerate(CHIPS):
+        data = frame[:, :, 4 * index : 4 * index + 4].swapaxes(2, 3).tobytes()
+        with (folder / f"{chip}_{file_number:04d}_data.bin").open("wb" if place == 0 else "r+b") as file:
+            file.truncate(10**8)
+            file.seek(place * len(data))
+            file.write(data)
+        time.sleep(0.025)
 
 
 def test_a_capture_written_at_10_hz_comes_out_whole_and_the_duration_ends_the_quiet_run(graph, small_rig):
@@ -24,12 +37,7 @@ def test_a_capture_written_at_10_hz_comes_out_whole_and_the_duration_ends_the_qu
     next(line for line in process.stderr if "Waiting for the first frame" in line)
     Path("capture").mkdir()
     for number, frame in enumerate(frames):
-        for index, chip in enumerate(CHIPS):
-            with Path(f"capture/{chip}_{number // 8:04d}_data.bin").open("r+b" if number % 8 else "wb") as file:
-                file.truncate(10**8)
-                file.seek(number % 8 * frame.nbytes // 4)
-                file.write(frame[:, :, 4 * index : 4 * index + 4].swapaxes(2, 3).tobytes())
-            time.sleep(0.025)
+        write_as_the_board_does(Path("capture"), number, frame)
     graph.ended(process)
     assert json.loads(Path("report.json").read_text())["frames_in"] == 12
     np.testing.assert_array_equal(
@@ -46,10 +54,10 @@ def test_a_card_is_published_and_recorded_with_its_damaged_frame_flagged(graph, 
     graph.listen(topics.ADC, topics.STAMP)
     with closing(Card(lambda card: card.send(bursts, 0.1))) as card:
         options = "--rig", "awr1843boost", "--profile", "board.cfg", "--duration", 1.8, "--params", "params.yaml"
-        assert "1 radar frames came damaged" in graph.ended(
-            graph.bringup("--source", card.location, *options, *OUTPUTS)
-        )
-    report, facts = json.loads(Path("report.json").read_text()), json.loads(rtpose("info", "bag", "--json").out)
+        process = graph.bringup("--source", card.location, *options, *OUTPUTS)
+        assert "1 radar frames came damaged" in graph.ended(process)
+    report = json.loads(Path("report.json").read_text())
+    facts = json.loads(rtpose("info", "bag", "--json").out)
     assert (report["frames_in"], report["incomplete"], report["lost"], facts["radar_incomplete"]) == (10, 1, 0, 1)
     kept = [frame.samples for frame in SourceSpec(location="bag").open().complete_frames()]
     np.testing.assert_array_equal(kept, np.delete(frames, 3, axis=0))

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rtpose_core import topics
 from rtpose_core.frames.frames import Header, PointFrame, RadarPoints
 from rtpose_core.frames.grid import REALTIME
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import detections_message, info_message
+from rtpose_core.messages.radar_frames import detections_message
+from rtpose_core.messages.radar_info import info_message
 from rtpose_core.rig.radar import PointInfo, PointRadar
 from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.options import SceneOptions
@@ -18,7 +19,8 @@ from rtpose_processing.points.cfar import PointFinder
 from support import live_points
 from support.live_points import heard_estimates, largest_difference_m, offline_estimates
 
-FRAMES, HEIGHT_M = 12, 1.09
+FRAMES = 12
+HEIGHT_M = 1.09
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,9 @@ def walker(tmp_path_factory):
     find = PointFinder(simulation.info, REALTIME.cfar)
     lines = ["frame,x,y,z,velocity,snr_db,stamp"]
     for frame in simulation.complete_frames():
-        lines += [",".join(map(str, [frame.number, *row, frame.number / 10])) for row in find(frame.samples).table]
+        for point in find(frame.samples).table:
+            columns = [frame.number, *point, frame.number / 10]
+            lines.append(",".join(str(value) for value in columns))
     path = tmp_path_factory.mktemp("points") / "walker.csv"
     path.write_text("\n".join(lines))
     return SourceSpec(location=str(path), height_m=HEIGHT_M).open()
@@ -73,9 +77,8 @@ def test_a_tensor_node_keeps_frames_that_come_before_the_info_and_outlasts_a_sec
         return publisher
 
     def send_frame():
-        frames.send(
-            detections_message(PointFrame(Header(frames.sent), frames.sent, RadarPoints.of([[2, 0, 0, 1, 20]])))
-        )
+        number = frames.sent
+        frames.send(detections_message(PointFrame(Header(number), number, RadarPoints.of([[2, 0, 0, 1, 20]]))))
 
     def tensor_node_says(text):
         return any(text in message.status[0].message for message in graph.heard[topics.DIAGNOSTICS][-1:])

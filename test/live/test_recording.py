@@ -5,7 +5,7 @@ import resource
 import signal
 from pathlib import Path
 
-from rtpose_core.messages import topics
+from rtpose_core import topics
 from support.live_checks import survivors
 
 

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from bench.speed.pages import CHROMIUM, NO_BROWSER, announced, chromium, new_page
-from rtpose.graph import report as live_report
+from rtpose.graph.report import LiveReport
 from rtpose_core.frames.frames import AdcFrame, Header, RigFrame
+from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page
 from support.people import labels
 
 
@@ -16,9 +16,11 @@ from support.people import labels
 def test_the_live_page_shows_skeletons_sensors_and_rate_and_loads_nothing_from_elsewhere(graph):
     process = graph.bringup("--seconds", 0.5, "--rate", 0.4, "--view", "--port", 0, "--report", "report.json")
     with chromium() as browser:
-        page, requests = new_page(browser), []
+        page = new_page(browser)
+        requests = []
         page.on("request", lambda request: requests.append(request.url))
-        page.goto(address := announced(process))
+        address = announced(process)
+        page.goto(address)
         for text in (", simulated", "right camera", "radar, from above", re.compile(r"\d Hz, latency \d+ ms")):
             page.get_by_text(text).wait_for()
         picture = page.locator("img[src^='blob:']").first
@@ -33,11 +35,13 @@ def test_the_live_page_shows_skeletons_sensors_and_rate_and_loads_nothing_from_e
 
 
 def test_a_radar_that_falls_silent_is_not_shown_at_its_last_rate(monkeypatch):
-    report, now_s = live_report.LiveReport(), 0.0
-    monkeypatch.setattr(live_report, "time", SimpleNamespace(monotonic=lambda: now_s))
+    report = LiveReport()
+    now_s = 0.0
+    monkeypatch.setattr("rtpose.graph.report.time", SimpleNamespace(monotonic=lambda: now_s))
     assert report.recent_summary() == "Waiting for the radar."
     for number in range(3):
-        report.frame_in(RigFrame(frame := AdcFrame(Header(0), number, None), labels(), ()))
+        frame = AdcFrame(Header(0), number, None)
+        report.frame_in(RigFrame(frame, labels(), ()))
         now_s += 0.1
         report.frame_out(frame)
     assert report.recent_summary() == "10.0 Hz, latency 100 ms. 3 of 3 frames."

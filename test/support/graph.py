@@ -1,6 +1,6 @@
 """Starts rtpose's programs, and listens to them as any user's node would: with rclpy's own message classes.
 
-Everything stays on loopback or among `support.hosts`, in a DDS domain of its own. The live tests use this too.
+Everything stays on loopback or among `support.hosts`, in a DDS domain of its own.
 """
 
 import json
@@ -15,39 +15,50 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from rtpose.graph import plan as launch_plan
+from rtpose.graph import launch_processes
 from rtpose.graph.dds import RANGE_VARIABLE
-from rtpose_core.messages.topics import DIAGNOSTICS, NAMESPACE, Topic
-from rtpose_core.messages.typestore import serialized
+from rtpose_core.graph.parameters import ParameterValue
+from rtpose_core.messages.typestore import Message, serialized
+from rtpose_core.topics import DIAGNOSTICS, Topic
 from support import listener
+from support.command_line import RTPOSE
 from support.hosts import Host
 from support.listener import Listener
-from support.measuring import RTPOSE
+
+if TYPE_CHECKING:
+    from rclpy.node import Node
+    from rclpy.qos import QoSProfile
 
 PATIENCE_S = 120
 DOMAINS = count(os.getpid())
-ON_A_HOST = {RANGE_VARIABLE: "SUBNET"}
 
 Process = subprocess.Popen[str]
 
 
 class Programs:
+    """Starts Python programs in one DDS domain, and kills those that still run when it is closed."""
+
     def __init__(self) -> None:
         os.environ[RANGE_VARIABLE] = "LOCALHOST"
         self._domain = 1 + next(DOMAINS) % 80
         self._processes: dict[Process, Callable[[], Process]] = {}
+        """Each with a function that starts the same program again."""
         self._listeners: list[Listener] = []
 
     def start(
         self, *arguments: object, environment: Mapping[str, str] = {}, host: Host | None = None, piped: bool = False
     ) -> Process:
-        """Python, with these arguments."""
+        """Start Python with these arguments. Its stderr is captured, and with `piped` so is its stdout."""
         line = [sys.executable, *map(str, arguments)]
+        variables = dict(os.environ)
+        if host:
+            line = host.command(*line)
+            variables[RANGE_VARIABLE] = "SUBNET"
         process = subprocess.Popen(
-            host.command(*line) if host else line,
-            env={**os.environ, **(ON_A_HOST if host else {}), **environment, "ROS_DOMAIN_ID": str(self._domain)},
+            line,
+            env={**variables, **environment, "ROS_DOMAIN_ID": str(self._domain)},
             stdout=subprocess.PIPE if piped else None,
             stderr=subprocess.PIPE,
             text=True,
@@ -56,41 +67,45 @@ class Programs:
         return process
 
     def kill(self, process: Process) -> str:
+        """Kill it as `kill -9` does, and return what it printed."""
         process.kill()
         return self.ended(process, -signal.SIGKILL)
 
     def again(self, process: Process) -> Process:
+        """Start the same program once more."""
         return self._processes[process]()
 
     def interrupt(self, process: Process, code: int = 0) -> str:
+        """Stop it as Ctrl-C does, and return what it printed."""
         process.send_signal(signal.SIGINT)
         return self.ended(process, code)
 
     def bringup(self, *arguments: object, host: Host | None = None) -> Process:
-        return self.start(*RTPOSE, "bringup", *arguments, *["--network"] * bool(host), host=host)
+        if host:
+            arguments = (*arguments, "--network")
+        return self.start(*RTPOSE, "bringup", *arguments, host=host)
 
-    def separately(self, folder: Path, **given: Any) -> dict[str, Process]:
-        """The processes that `composed:=false` starts, by node."""
+    def separately(self, folder: Path, **given: ParameterValue) -> dict[str, Process]:
+        """Start the processes of `composed:=false`, and return them by node. Their parameter files go in `folder`."""
         nodes = {}
-        for package, name, values, environment, _ in launch_plan.processes(
-            given | {"publish_tf": False}, None, composed=False
-        ):
-            (file := folder / f"{name}.yaml").write_text(json.dumps({"/**": {"ros__parameters": values}}))
-            arguments = "-m", f"{package}.nodes.{name}", "--ros-args", "--params-file", file
-            nodes[name] = self.start(*arguments, environment=environment)
+        for planned in launch_processes.processes(given | {"publish_tf": False}, None, composed=False):
+            name = str(planned.executable)
+            file = folder / f"{name}.yaml"
+            file.write_text(json.dumps({"/**": {"ros__parameters": planned.parameters}}))
+            arguments = ["-m", f"{planned.package}.nodes.{name}", "--ros-args", "--params-file", file]
+            nodes[name] = self.start(*arguments, environment=planned.environment)
         return nodes
 
     def listener(self, *topics: Topic, host: Host | None = None, environment: Mapping[str, str] = {}) -> Listener:
-        """It also hears /diagnostics. With no `environment` it has no profile, as a user's own node would."""
-        arguments = "-P", listener.__file__, json.dumps([DIAGNOSTICS, *topics])
-        self._listeners.append(
-            started := Listener(self.start(*arguments, environment=environment, host=host, piped=True))
-        )
+        """Start a subscriber to these topics and to /diagnostics. Like a user's own node, it has no DDS profile."""
+        arguments = ["-P", listener.__file__, json.dumps([DIAGNOSTICS, *topics])]
+        started = Listener(self.start(*arguments, environment=environment, host=host, piped=True))
+        self._listeners.append(started)
         self.until(lambda: started.ready)
         return started
 
     def ended(self, process: Process, code: int = 0) -> str:
-        """What it printed."""
+        """Wait until it ends with this exit code and without a traceback. Returns what it printed."""
         process.stdout = None  # a listener's thread reads that
         printed = process.communicate(timeout=PATIENCE_S)[1]
         assert process.returncode == code, printed
@@ -98,18 +113,17 @@ class Programs:
         return printed
 
     def progress(self) -> object:
-        return [
-            {topic.name: len(heard) for topic, heard in each.heard.items()}
-            | {node: statuses[-1].message for node, statuses in each.statuses.items() if statuses}
-            for each in self._listeners
-        ]
+        """What to show when a wait fails."""
+        return [each.summary() for each in self._listeners]
 
     def until(self, condition: Callable[[], object]) -> None:
+        """Wait for the condition. This fails if that takes too long, or if a program fails meanwhile."""
         deadline = time.monotonic() + PATIENCE_S
         while not condition():
             assert time.monotonic() < deadline, self.progress()
             for process in self._processes:
-                assert process.returncode is not None or not process.poll(), process.communicate()[1]
+                was_waited_for = process.returncode is not None
+                assert was_waited_for or not process.poll(), process.communicate()[1]
             time.sleep(0.02)
 
     def close(self) -> None:
@@ -118,11 +132,7 @@ class Programs:
             process.wait()
 
 
-def _full_name(topic: Topic) -> str:
-    return topic.name if topic.name.startswith("/") else f"{NAMESPACE}/{topic.name}"
-
-
-def _qos(topic: Topic, *, reliable: bool = True) -> Any:
+def _qos(topic: Topic, *, reliable: bool = True) -> "QoSProfile":
     from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
     return QoSProfile(
@@ -135,18 +145,18 @@ def _qos(topic: Topic, *, reliable: bool = True) -> Any:
 class Publisher:
     """Another program's end of a topic, such as a driver's or `ros2 bag play`'s."""
 
-    def __init__(self, node: Any, topic: Topic, *, reliable: bool) -> None:
-        from rtpose_core.nodes.ports import ros_class
+    def __init__(self, node: "Node", topic: Topic, *, reliable: bool) -> None:
+        from rtpose_core.nodes.endpoints import ros_class
 
         self._node = node
         qos = _qos(topic, reliable=reliable)
-        self._publisher = node.create_publisher(ros_class(topic.typename), _full_name(topic), qos)
+        self._publisher = node.create_publisher(ros_class(topic.typename), topic.full_name(), qos)
         self.sent = 0
 
     def is_heard(self) -> bool:
         return self._publisher.get_subscription_count() > 0
 
-    def send(self, message: Any) -> None:
+    def send(self, message: Message) -> None:
         self._publisher.publish(bytes(serialized(message)))
         self.sent += 1
 
@@ -155,7 +165,7 @@ class Publisher:
 
 
 class Graph(Programs):
-    """With a subscriber in this process, which keeps whole messages."""
+    """Also has a node in this process, which can publish, and which keeps whole messages in `heard`."""
 
     def __init__(self) -> None:
         import rclpy
@@ -163,7 +173,7 @@ class Graph(Programs):
         from rclpy.signals import SignalHandlerOptions
 
         super().__init__()
-        self.heard: dict[Topic, list[Any]] = defaultdict(list)
+        self.heard: dict[Topic, list[Message]] = defaultdict(list)
         self.arrivals_ns: dict[Topic, list[int]] = defaultdict(list)
         self._context = rclpy.Context()
         rclpy.init(
@@ -181,17 +191,17 @@ class Graph(Programs):
             self._executor.spin_once(timeout_sec=0.05)
 
     def listen(self, *topics: Topic) -> None:
-        from rtpose_core.nodes.ports import ros_class
+        from rtpose_core.nodes.endpoints import ros_class
 
         for topic in topics:
+            keep = partial(self._keep, topic)
+            self._node.create_subscription(ros_class(topic.typename), topic.full_name(), keep, _qos(topic))
 
-            def keep(message: Any, topic: Topic = topic) -> None:
-                self.arrivals_ns[topic].append(time.time_ns())
-                self.heard[topic].append(message)
+    def _keep(self, topic: Topic, message: Message) -> None:
+        self.arrivals_ns[topic].append(time.time_ns())
+        self.heard[topic].append(message)
 
-            self._node.create_subscription(ros_class(topic.typename), _full_name(topic), keep, _qos(topic))
-
-    def publisher(self, topic: Topic, *, reliable: bool = True) -> "Publisher":
+    def publisher(self, topic: Topic, *, reliable: bool = True) -> Publisher:
         return Publisher(self._node, topic, reliable=reliable)
 
     def progress(self) -> object:

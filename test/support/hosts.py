@@ -11,6 +11,8 @@ SUBNET = "10.77.0"
 
 
 class Host:
+    """A network and mount namespace, which lives as long as the shell that holds it."""
+
     def __init__(self) -> None:
         self._holder = subprocess.Popen(
             ["unshare", "--net", "--mount", "sh", "-c", "echo; read -r _"],
@@ -24,8 +26,9 @@ class Host:
         self.pid = self._holder.pid
 
     def command(self, *line: object) -> list[str]:
-        entered = "nsenter", "--target", self.pid, "--net", "--mount", "env", "--chdir", Path.cwd(), *line
-        return list(map(str, entered))
+        """The command line that runs this one on the host, in the current folder."""
+        words = ["nsenter", "--target", self.pid, "--net", "--mount", "env", "--chdir", Path.cwd(), *line]
+        return [str(word) for word in words]
 
     def run(self, *line: object) -> str:
         result = subprocess.run(self.command(*line), capture_output=True, text=True, check=False)
@@ -34,15 +37,16 @@ class Host:
         return result.stdout
 
     def mount(self, folder: Path, megabytes: int) -> Path:
-        """An empty disk in memory that only this host has. Returns the way to it from outside."""
+        """Give the host an empty disk in memory. Returns its path as seen from outside."""
         self.run("mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "rtpose", folder)
         return self.path(folder)
 
     def path(self, folder: Path) -> Path:
+        """One of the host's folders, as seen from outside."""
         return Path(f"/proc/{self.pid}/root{folder.absolute()}")
 
     def limit(self, megabits_per_s: int) -> None:
-        """What it sends, as a network card would."""
+        """Limit what the host sends, as a slow network card would."""
         shape = f"tbf rate {megabits_per_s}mbit burst 256kb limit 64mb"
         self.run("tc", "qdisc", "replace", "dev", "eth0", "root", *shape.split())
 
@@ -55,13 +59,17 @@ class Host:
 
 
 class Network:
+    """A switch, and the hosts that are plugged into it."""
+
     def __init__(self) -> None:
         self._switch = Host()
         self._hosts = [self._switch]
         self._switch.run("ip", "link", "add", "name", "switch", "up", "type", "bridge", "mcast_snooping", 0)
 
     def host(self, shared_memory_mb: int = 1024) -> Host:
-        self._hosts.append(host := Host())
+        """A new host, with an address of its own."""
+        host = Host()
+        self._hosts.append(host)
         host.mount(Path("/dev/shm"), shared_memory_mb)
         cable = f"link add name port{host.pid} up master switch type veth peer name eth0 netns {host.pid}"
         self._switch.run("ip", *cable.split())
@@ -80,6 +88,7 @@ class Network:
 
 @cache
 def why_no_hosts() -> str | None:
+    """None if this machine can make a `Network`."""
     try:
         network = Network()
         try:

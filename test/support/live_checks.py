@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from rtpose_core import topics
 from rtpose_core.frames.grid import load_grid
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import read_labels
+from rtpose_core.messages.skeletons import read_labels
 from rtpose_core.messages.tensors import read_tensor
 from rtpose_core.messages.typestore import deserialized
 from rtpose_driver.sources.opening import SourceSpec
@@ -16,9 +16,10 @@ from rtpose_processing.processor import Processor
 
 
 def survivors(rtpose, original, bag="bag"):
-    """What `info` says, once every frame has been compared with the one that was played."""
+    """Check each recorded frame against the one that was played, and return what `info` says of the bag."""
     facts = json.loads(rtpose("info", bag, "--json").out)
-    played, kept = (SourceSpec(location=str(path)).open() for path in (original, bag))
+    played = SourceSpec(location=str(original)).open()
+    kept = SourceSpec(location=str(bag)).open()
     for number in range(len(kept)):
         np.testing.assert_array_equal(kept.adc(number).samples, played.adc(number % len(played)).samples)
         assert kept.labels(number).people
@@ -28,7 +29,7 @@ def survivors(rtpose, original, bag="bag"):
 
 
 def right_tensors(listener, looping):
-    """The frame numbers of the tensors heard, once each has been compared with the offline one."""
+    """Check each tensor that was heard against the offline one, and return their frame numbers."""
     source = SourceSpec(location=looping["source"]).open()
     processor = Processor(source.info, load_grid(looping["grid"]))
     tensors = [read_tensor(deserialized(heard.data, topics.TENSOR)) for heard in listener.heard[topics.TENSOR][:]]
@@ -40,25 +41,37 @@ def right_tensors(listener, looping):
 
 
 def people_heard(listener, topic=topics.SKELETONS):
-    """Pairs of a stamp and its people."""
-    return [(h.stamp_ns, read_labels(deserialized(h.data, topic), topic.name).people) for h in listener.heard[topic][:]]
+    """For each message, its stamp and its people."""
+    frames = []
+    for heard in listener.heard[topic].copy():
+        labels = read_labels(deserialized(heard.data, topic), topic.name)
+        frames.append((heard.stamp_ns, labels.people))
+    return frames
 
 
 def assert_skeletons_are_near_the_labels(listener):
+    """The scene must have one person."""
     truth = dict(people_heard(listener, topics.LABELS))
-    pairs = [(people, truth[stamp_ns]) for stamp_ns, people in people_heard(listener) if stamp_ns in truth]
-    errors_m = [np.linalg.norm(one.joints - true.joints, axis=1).mean() for people, (true,) in pairs for one in people]
-    assert len(errors_m) > 0.7 * len(pairs)
+    labelled_frames = [(stamp_ns, people) for stamp_ns, people in people_heard(listener) if stamp_ns in truth]
+    errors_m = []
+    for stamp_ns, people in labelled_frames:
+        (true_person,) = truth[stamp_ns]
+        errors_m += [np.linalg.norm(person.joints - true_person.joints, axis=1).mean() for person in people]
+    assert len(errors_m) > 0.7 * len(labelled_frames)
     assert np.percentile(errors_m, 75) < 0.2, np.round(errors_m, 2)
 
 
-def more(programs, listener, topic, count=5):
-    """Waits for that many further messages."""
+def wait_for_more(programs, listener, topic, count=5):
+    """Wait for that many further messages."""
     wanted = len(listener.heard[topic]) + count
     programs.until(lambda: len(listener.heard[topic]) >= wanted)
 
 
 def own_segments(process):
-    """Those that it holds the lock of."""
-    links = (link.resolve() for link in Path(f"/proc/{process.pid}/fd").iterdir())
-    return [Path(found[1]) for link in links if (found := re.fullmatch(r"(.*/fastrtps_[0-9a-f]{16})_el", str(link)))]
+    """The shared-memory segments whose lock files a process has open."""
+    segments = []
+    for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+        match = re.fullmatch(r"(.*/fastrtps_[0-9a-f]{16})_el", str(descriptor.resolve()))
+        if match:
+            segments.append(Path(match[1]))
+    return segments

@@ -1,8 +1,8 @@
 """Plays a recording of points into the live graph, as a TI board or another driver would, beside the offline result.
 
-The tests use it, and so can anyone with a recording and a model:
+It also runs as a program, on any recording and model:
 
-    PYTHONPATH=. python test/live_points.py SOURCE --model MODEL [--height M] [--frames N] [--out FOLDER]
+    PYTHONPATH=test python -m support.live_points SOURCE --model MODEL [--height M] [--frames N] [--out FOLDER]
 """
 
 import argparse
@@ -14,13 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from rtpose_core.files.label_file import label_line
+from rtpose_core import topics
 from rtpose_core.frames.frames import POINT_COLUMNS, Estimate
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import read_header, read_labels
+from rtpose_core.labels.label_file import label_line
+from rtpose_core.messages.headers import read_header
 from rtpose_core.messages.sensors import cloud_message
-from rtpose_core.messages.topics import Topic
+from rtpose_core.messages.skeletons import read_labels
 from rtpose_core.people.skeleton import Labels
+from rtpose_core.topics import Topic
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.runtime.pipeline import Pipeline
 from support.graph import Graph
@@ -29,9 +30,15 @@ from support.serial_boards import Board, demo_packet, demo_profile
 DRIVER = Topic("/ti_mmwave/radar_scan_pcl", topics.POINTS.typename)
 
 
-def mount_options(source):
+def height_and_tilt(source):
+    """In metres and degrees."""
     mount = source.info.radar.mount
-    return "--height", mount.xyz_m[2], "--tilt", np.degrees(mount.rpy_rad[1])
+    return mount.xyz_m[2], np.degrees(mount.rpy_rad[1])
+
+
+def mount_options(source):
+    height_m, tilt_deg = height_and_tilt(source)
+    return "--height", height_m, "--tilt", tilt_deg
 
 
 def offline_estimates(source, model, count):
@@ -40,9 +47,13 @@ def offline_estimates(source, model, count):
 
 
 def heard_estimates(graph, count):
+    """Wait for that many skeleton messages, and take them out of what the graph has heard."""
     graph.until(lambda: len(graph.heard[topics.SKELETONS]) >= count)
     messages = graph.heard.pop(topics.SKELETONS)[:count]
-    return [Estimate(read_header(one), n, read_labels(one, "skeletons").people) for n, one in enumerate(messages)]
+    return [
+        Estimate(read_header(message), number, read_labels(message, "skeletons").people)
+        for number, message in enumerate(messages)
+    ]
 
 
 def through_serial(graph, folder, source, model, count, *options, slowed=1):
@@ -53,7 +64,8 @@ def through_serial(graph, folder, source, model, count, *options, slowed=1):
     packets = [b""] * counters[-1]
     for number, counter in enumerate(counters):
         packets[counter - 1] = demo_packet(counter, source.read(number).points.table)
-    profile, stream = folder / "board.cfg", folder / "stream.dat"
+    profile = folder / "board.cfg"
+    stream = folder / "stream.dat"
     profile.write_text(demo_profile(period_ms=1e3 * radar.frame_period_s))
     stream.write_bytes(b"".join(packets))
     with closing(Board(folder, packets, slowed * radar.frame_period_s)) as board:
@@ -61,7 +73,7 @@ def through_serial(graph, folder, source, model, count, *options, slowed=1):
         process = graph.bringup(*ports, "--model", model, *mount_options(source), *options)
         live = heard_estimates(graph, count)
         graph.interrupt(process)
-    _, height_m, _, tilt_deg = mount_options(source)
+    height_m, tilt_deg = height_and_tilt(source)
     saved = SourceSpec.of(stream, None, None, profile=profile, height_m=height_m, tilt_deg=tilt_deg).open()
     return live, offline_estimates(saved, model, count)
 
@@ -80,11 +92,14 @@ def through_topic(graph, source, model, count, *options, reliable=True, slowed=1
 
 
 def largest_difference_m(live, offline):
-    """Between any joint and its offline twin. The same people must be in each frame."""
-    assert [[p.id for p in one.people] for one in live] == [[p.id for p in one.people] for one in offline]
-    joints = [[person.joints for one in estimates for person in one.people] for estimates in (live, offline)]
-    assert joints[0], "nobody was found, so nothing was compared"
-    return np.abs(np.subtract(*joints)).max()
+    """How far any live joint lies from the offline one, along any axis. Each frame must have the same people."""
+    differences_m = []
+    for live_estimate, offline_estimate in zip(live, offline, strict=True):
+        for person, offline_person in zip(live_estimate.people, offline_estimate.people, strict=True):
+            assert person.id == offline_person.id
+            differences_m.append(np.abs(person.joints - offline_person.joints).max())
+    assert differences_m, "nobody was found, so nothing was compared"
+    return np.max(differences_m)
 
 
 def main():

@@ -1,4 +1,4 @@
-"""`bringup`."""
+"""`rtpose bringup`. Each option stands for a parameter of the nodes."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -47,9 +47,9 @@ def bringup(
 ) -> None:
     """Run the live ROS 2 graph: rig, tensor and pose nodes in one process."""
     from rtpose.graph.report import LiveReport
-    from rtpose.graph.start import run_live
+    from rtpose.workflows.bringup import run_live
 
-    typed = {
+    values = {
         "source": source,
         "follow": follow,
         "serial_port": serial_port,
@@ -77,6 +77,6 @@ def bringup(
         "motion": motion,
         "seed": seed,
     }
-    # A switch that is off leaves the parameter file's value alone.
-    overrides = {name: value for name, value in typed.items() if value is not None and value is not False}
+    # An option that is not given, or a switch that is off, leaves the parameter file's value alone.
+    overrides = {name: value for name, value in values.items() if value is not None and value is not False}
     run_live(overrides, LiveReport(), params, network=network)

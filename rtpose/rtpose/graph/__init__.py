@@ -1,1 +1,1 @@
-"""Planning, starting and reporting on the live graph."""
+"""Planning and checking a run of the live graph, and reporting on it. None of this imports ROS."""

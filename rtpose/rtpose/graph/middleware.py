@@ -1,4 +1,4 @@
-"""Which middleware ROS will load. Launch files and `doctor` ask, so this uses only the stdlib."""
+"""Which middleware ROS will load. Launch files and `doctor` import this, so it uses only the standard library."""
 
 import os
 import sys
@@ -6,7 +6,8 @@ from enum import Enum
 from pathlib import Path
 
 VARIABLE = "RMW_IMPLEMENTATION"
-FAST_DDS_RMW, CYCLONE_RMW = "rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"
+FAST_DDS_RMW = "rmw_fastrtps_cpp"
+CYCLONE_RMW = "rmw_cyclonedds_cpp"
 
 
 class Middleware(Enum):
@@ -17,27 +18,36 @@ class Middleware(Enum):
 
 
 def middleware() -> Middleware:
-    """The one that is named. Otherwise ROS takes Fast DDS, or whichever else is installed."""
-    name = os.environ.get(VARIABLE, "")
-    if not name:
-        name = CYCLONE_RMW if _prefix_of(CYCLONE_RMW) and not _prefix_of(FAST_DDS_RMW) else FAST_DDS_RMW
+    """The one that `RMW_IMPLEMENTATION` names, or else the one that ROS takes by default."""
+    name = os.environ.get(VARIABLE) or _default_rmw()
     if name == CYCLONE_RMW:
         return Middleware.CYCLONE
     if not name.startswith("rmw_fastrtps"):
         return Middleware.OTHER
     # Version 3 renamed the library from fastrtps to fastdds.
-    prefix = _prefix_of("fastrtps", "fastdds")
-    is_new = prefix is not None and not _has_library(prefix, "fastrtps")
-    return Middleware.FAST_DDS_3 if is_new else Middleware.FAST_DDS_2
+    for prefix in _install_prefixes():
+        if _has_library(prefix, "fastrtps"):
+            return Middleware.FAST_DDS_2
+        if _has_library(prefix, "fastdds"):
+            return Middleware.FAST_DDS_3
+    return Middleware.FAST_DDS_2
 
 
-def _prefix_of(*libraries: str) -> Path | None:
-    """The first sourced install, or else this environment, that has one of them."""
-    prefixes = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)), sys.prefix]
-    for prefix in map(Path, prefixes):
-        if any(_has_library(prefix, library) for library in libraries):
-            return prefix
-    return None
+def _default_rmw() -> str:
+    """ROS takes Fast DDS if that is installed, and otherwise whichever is."""
+    if _is_installed(CYCLONE_RMW) and not _is_installed(FAST_DDS_RMW):
+        return CYCLONE_RMW
+    return FAST_DDS_RMW
+
+
+def _is_installed(library: str) -> bool:
+    return any(_has_library(prefix, library) for prefix in _install_prefixes())
+
+
+def _install_prefixes() -> list[Path]:
+    """The ROS installs that have been sourced, and then this Python environment."""
+    sourced = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    return [Path(prefix) for prefix in (*sourced, sys.prefix) if prefix]
 
 
 def _has_library(prefix: Path, name: str) -> bool:

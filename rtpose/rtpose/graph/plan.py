@@ -1,109 +1,195 @@
 """Which model, grid and nodes a live run uses, and which of those nodes run on this host."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from rtpose.graph.ros_requirements import FULL_INSTALL, missing_for
+from rtpose.graph.ros_requirements import missing_for
 from rtpose.install.extras import require
 from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import Grid, load_grid
-from rtpose_core.graph.parameters import Parameters, default_grid, node_names
+from rtpose_core.graph.default_grid import default_grid
+from rtpose_core.graph.node_names import NodeName, parse_node_names
+from rtpose_core.graph.parameters import GraphParameters, HostParameters
 from rtpose_core.rig.early_info import can_be_judged
 from rtpose_core.rig.radar import AnyRadar, check_height_known
-from rtpose_driver.playback.feeds import feed
+from rtpose_core.rig.transforms import CAMERA_FRAMES, pose_between
+from rtpose_driver.playback.feeds import open_feed
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import SIMULATOR
 from rtpose_driver.sources.source import Feed
 from rtpose_inference.models.card import HOW_TO_TRAIN, default_model, read_card
 
-NODES = {
-    "rig": "rtpose_driver",
-    "tensor": "rtpose_processing",
-    "pose": "rtpose_inference",
-    "recorder": "rtpose_driver",
-    "sync": "rtpose_driver",
-    "overlay": "rtpose_viz",
+PLANNED_NODES = (NodeName.RIG, NodeName.TENSOR, NodeName.POSE, NodeName.RECORDER, NodeName.SYNC, NodeName.OVERLAY)
+"""The nodes that the parameter `nodes` may name."""
+OPEN_THE_SOURCE = {NodeName.RIG, NodeName.RECORDER}
+"""The other nodes learn the rig from its topics, so their hosts need none of its files."""
+UPSTREAM = {
+    NodeName.TENSOR: {NodeName.RIG},
+    NodeName.POSE: {NodeName.RIG, NodeName.TENSOR},
+    NodeName.SYNC: {NodeName.RIG},
+    NodeName.RECORDER: {NodeName.RIG, NodeName.SYNC},
 }
-"""With their packages."""
-FED_BY = {"tensor": {"rig"}, "pose": {"rig", "tensor"}, "sync": {"rig"}, "recorder": {"rig", "sync"}}
-NEED_NO_SOURCE = {"tensor", "pose"}
-CAUSES = {"sync": "the rig file names sensors' topics", "overlay": "the overlay was asked for"}
+"""The nodes that must get every frame, each with the nodes that its input passes through."""
+WHY_RUN = {NodeName.SYNC: "the rig file names sensors' topics", NodeName.OVERLAY: "the overlay was asked for"}
+"""For the nodes that need a full ROS install."""
+
+GridChoice = Callable[[AnyRadar], Grid]
 
 
-class Plan(NamedTuple):
-    grid_for: Callable[[AnyRadar], Grid]
+@dataclass(frozen=True)
+class Plan:
+    """What runs where."""
+
+    nodes: list[NodeName]
+    """The nodes of the whole graph, on all hosts."""
+    here: list[NodeName]
+    """Those that run on this host."""
+    in_memory: set[NodeName]
+    """Those that share the rig's process and are handed their input, instead of subscribing to it."""
+    grid_for: GridChoice
+    """The grid for the tensor node, once it knows the radar."""
     radar: AnyRadar | None
-    """None on a host that lacks the source."""
-    nodes: list[str]
-    """On all hosts."""
-    here: list[str]
-    in_memory: set[str]
-    """These share the rig's process, and subscribe to nothing."""
+    """None on a host that does not open the source."""
     why_no_model: str
+    """Empty if a model runs."""
 
     @property
-    def audience(self) -> set[str]:
-        """The rig waits for these, so that none misses the first frame."""
-        return set(self.nodes) & set(FED_BY) - self.in_memory
+    def awaited(self) -> set[NodeName]:
+        """The nodes that the rig waits for, so that none misses the first frame."""
+        return {node for node in self.nodes if node in UPSTREAM and node not in self.in_memory}
+
+    @property
+    def subscribing(self) -> list[NodeName]:
+        """The nodes of this host that get their input from topics."""
+        return [node for node in self.here if node != NodeName.RIG and node not in self.in_memory]
+
+    @property
+    def has_results_in_memory(self) -> bool:
+        """Whether a frame stays in the rig's process from the source to the last stage."""
+        return self.awaited.isdisjoint({NodeName.TENSOR, NodeName.POSE})
 
 
-def named_nodes(settings: Parameters) -> set[str]:
-    """Empty if this host runs them all."""
-    return node_names(settings.nodes, NODES, "nodes")
+def runs_here(node: NodeName, host: HostParameters) -> bool:
+    """Whether this node, if the graph has it, runs on this host."""
+    named = _named_nodes(host)
+    return node in named or not named
 
 
-def planned(settings: Parameters, *, composed: bool, source: Feed | None = None) -> Plan:
-    """A host with only the tensor and pose nodes learns the radar from its topic, and needs none of its files."""
-    named = named_nodes(settings)
-    if source is None and not (named and named <= NEED_NO_SOURCE):
-        source = feed(settings)
-    simulated = source.info.simulated if source else settings.source == SIMULATOR
-    model, grid_for = _model_and_grid(settings, source, simulated=simulated)
-    synced = isinstance(source, LiveSource) and bool(source.driven_sensors)
-    idle = {
-        "pose": "" if model else "there is no model for this source and grid; name one",
-        "recorder": "" if settings.record else "record names no bag",
-        "sync": "" if synced else "the source is not live, or the rig file names no sensor's topic",
-        "overlay": "" if settings.overlay or "overlay" in named else "nobody asked for it",
-    }
-    if unused := [node for node in sorted(named) if idle.get(node)]:
-        raise InputError(f"nodes names {unused[0]}, but {idle[unused[0]]}")
-    nodes = [node for node in NODES if not idle.get(node)]
-    here = [node for node in nodes if node in named or not named]
-    together = set(here) if composed else set()
-    in_memory = {node for node in together & set(FED_BY) if FED_BY[node] & set(nodes) <= together}
-    _check(settings, here, whole=in_memory >= set(nodes) & {"tensor", "pose"})
-    why = "No model suits this grid, so there are no skeletons." if simulated else f"{HOW_TO_TRAIN}."
-    return Plan(grid_for, source.info.radar if source else None, nodes, here, in_memory, "" if model else why)
+def make_plan(parameters: GraphParameters, *, composed: bool, source: Feed | None = None) -> Plan:
+    """Plan a run, or refuse one that cannot work.
+
+    With `composed`, this host's nodes share one process. Pass the `source` if it is open already.
+    """
+    if source is None and any(runs_here(node, parameters.host) for node in OPEN_THE_SOURCE):
+        source = open_feed(parameters.rig)
+    simulated = parameters.rig.source == SIMULATOR if source is None else source.info.simulated
+    model, grid_for = _model_and_grid(parameters, source, simulated=simulated)
+
+    unused = _unused_nodes(parameters, source, model)
+    for node in sorted(_named_nodes(parameters.host)):
+        if node in unused:
+            raise InputError(f"nodes names {node}, but {unused[node]}")
+    nodes = [node for node in PLANNED_NODES if node not in unused]
+    here = [node for node in nodes if runs_here(node, parameters.host)]
+    plan = Plan(
+        nodes=nodes,
+        here=here,
+        in_memory=_fed_in_memory(nodes, here) if composed else set(),
+        grid_for=grid_for,
+        radar=None if source is None else source.info.radar,
+        why_no_model="" if model else _why_no_model(simulated=simulated),
+    )
+    _check_report_and_view(parameters.host, plan)
+    _check_installed(plan)
+    if source is not None and NodeName.OVERLAY in plan.here:
+        _check_has_camera(source)
+    return plan
 
 
-def _check(settings: Parameters, here: list[str], *, whole: bool) -> None:
-    for name, instead in (("report", "read /diagnostics"), ("view", "use RViz")):
-        if getattr(settings, name) and not whole:
-            raise InputError(f"{name} needs rig, tensor and pose in one process, as composed:=true has; else {instead}")
-    if settings.view:
-        require("view", "viser")
-    for node in here:
-        if node in FULL_INSTALL and (missing := missing_for(node)):
-            raise InputError(
-                f"{CAUSES[node]}, and the {node} node needs {' and '.join(missing)}: run it in a full ROS 2 install"
-            )
+def _named_nodes(host: HostParameters) -> frozenset[NodeName]:
+    """Empty if this host runs the whole graph."""
+    return parse_node_names(host.nodes, PLANNED_NODES, "nodes")
 
 
 def _model_and_grid(
-    settings: Parameters, source: Feed | None, *, simulated: bool
-) -> tuple[str | None, Callable[[AnyRadar], Grid]]:
-    model = default_model(settings.model, simulated=simulated)
-    grid = load_grid(settings.grid) if settings.grid else None
+    parameters: GraphParameters, source: Feed | None, *, simulated: bool
+) -> tuple[str | None, GridChoice]:
+    """A model brings its own grid. A grid that the user names turns off a default model that cannot use it."""
+    model = default_model(parameters.pose.model, simulated=simulated)
+    named_grid = load_grid(parameters.tensor.grid) if parameters.tensor.grid else None
+
+    def grid_without_model(radar: AnyRadar) -> Grid:
+        return named_grid or default_grid(radar)
+
     if model is None:
-        return None, lambda radar: grid or default_grid(radar)
+        return None, grid_without_model
     card = read_card(model)
-    if grid and not card.takes(grid):
-        if settings.model:
-            raise InputError(f"model {model} needs its own grid, so grid {settings.grid} cannot be used with it")
-        return None, lambda _: grid
-    if source:
-        check_height_known(source.info.radar, settings.source)
+    if named_grid and not card.takes(named_grid):
+        if parameters.pose.model:
+            raise InputError(
+                f"model {model} needs its own grid, so grid {parameters.tensor.grid} cannot be used with it"
+            )
+        return None, grid_without_model
+    if source is not None:
+        check_height_known(source.info.radar, parameters.rig.source)
         if can_be_judged(source.info):
-            card.check_radar(source.info.radar, settings.source)
+            card.check_radar(source.info.radar, parameters.rig.source)
     return model, card.grid_for
+
+
+def _why_no_model(*, simulated: bool) -> str:
+    if simulated:
+        return "No model suits this grid, so there are no skeletons."
+    return f"{HOW_TO_TRAIN}."
+
+
+def _unused_nodes(parameters: GraphParameters, source: Feed | None, model: str | None) -> dict[NodeName, str]:
+    """The nodes that would have nothing to do in this run, each with the reason."""
+    named = _named_nodes(parameters.host)
+    if source is None:
+        has_driven_sensors = NodeName.SYNC in named  # the sync node checks this when it hears from the rig
+    else:
+        has_driven_sensors = isinstance(source, LiveSource) and bool(source.driven_sensors)
+
+    unused = {}
+    if model is None:
+        unused[NodeName.POSE] = "there is no model for this source and grid; name one"
+    if not parameters.recorder.record:
+        unused[NodeName.RECORDER] = "record names no bag"
+    if not has_driven_sensors:
+        unused[NodeName.SYNC] = "the source is not live, or the rig file names no sensor's topic"
+    if not (parameters.host.overlay or NodeName.OVERLAY in named):
+        unused[NodeName.OVERLAY] = "nobody asked for it"
+    return unused
+
+
+def _fed_in_memory(nodes: list[NodeName], in_process: list[NodeName]) -> set[NodeName]:
+    """A node is fed in memory if its input never leaves the process."""
+    elsewhere = set(nodes) - set(in_process)
+    return {node for node in in_process if node in UPSTREAM and UPSTREAM[node].isdisjoint(elsewhere)}
+
+
+def _check_report_and_view(host: HostParameters, plan: Plan) -> None:
+    """Both follow each frame in memory, from the rig to the last stage."""
+    need = "needs rig, tensor and pose in one process, as composed:=true has"
+    if host.report and not plan.has_results_in_memory:
+        raise InputError(f"report {need}; else read /diagnostics")
+    if host.view and not plan.has_results_in_memory:
+        raise InputError(f"view {need}; else use RViz")
+    if host.view:
+        require("view", "viser")
+
+
+def _check_installed(plan: Plan) -> None:
+    for node, reason in WHY_RUN.items():
+        missing = missing_for(node) if node in plan.here else []
+        if missing:
+            raise InputError(
+                f"{reason}, and the {node} node needs {' and '.join(missing)}: run it in a full ROS 2 install"
+            )
+
+
+def _check_has_camera(source: Feed) -> None:
+    poses = [pose_between(source.transforms, source.radar_frame, frame) for frame in CAMERA_FRAMES.values()]
+    if all(pose is None for pose in poses):
+        raise InputError(f"the overlay needs a camera's place, and {source.name} has none; add it to the rig file")

@@ -1,9 +1,9 @@
-"""What a live run achieved."""
+"""The rate, drops and latency of a live run."""
 
 import time
 from array import array
 from collections import deque
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,83 +11,117 @@ from rtpose_core.frames.data_health import DataHealth, described
 from rtpose_core.frames.frames import Estimate, RadarTensor, RigFrame
 from rtpose_core.people.skeleton import Labels
 
-MAX_UNDER_WAY, RECENT_FRAMES, SILENT_S = 1000, 20, 2.0
+MAX_UNDER_WAY = 1000
+RECENT_FRAMES = 20
+SILENT_S = 2.0
+"""After this long without a result, the live view says that what it shows is old."""
+
+
+class _FrameUnderWay(NamedTuple):
+    number: int
+    available_s: float
+    labels: Labels | None
 
 
 class LiveReport:
-    """Latency runs from the moment a radar frame is available to the moment its last output is published."""
+    """Is told of each frame as it enters the graph, and of each result as it leaves.
+
+    Latency runs from the moment when a radar frame is available to the moment when its last output is published.
+    """
 
     def __init__(self, kept_frames: int = 0) -> None:
-        self.frames_in = self.incomplete = 0
+        self.frames_in = 0
+        self.incomplete = 0
+        self.withheld = 0
         self.lost = 0
         """Frames of a live radar that never came in."""
-        self.withheld = 0
-        self._why_withheld = ""
-        """Empty again once a frame has come out."""
         self.results: list[tuple[Estimate, Labels | None]] = []
-        """The first `kept_frames` estimates, with their truth."""
+        """The first `kept_frames` estimates, each with its truth."""
         self._kept_frames = kept_frames
-        self._under_way: deque[tuple[int, float, Labels | None]] = deque(maxlen=MAX_UNDER_WAY)
-        self._latencies_s, self._span_s = array("f"), [0.0, 0.0]
-        self._recent_s: deque[float] = deque(maxlen=RECENT_FRAMES)
+        self._under_way: deque[_FrameUnderWay] = deque(maxlen=MAX_UNDER_WAY)
+        self._latencies_s = array("f")
+        """One for each result. An array takes far less memory than a list in a run of days."""
+        self._first_result_s = 0.0
+        self._recent_results_s: deque[float] = deque(maxlen=RECENT_FRAMES)
+        self._why_withheld = ""
+        """This is empty again once a result has come out."""
 
     def frame_in(self, frame: RigFrame) -> None:
         self.frames_in += 1
-        self.incomplete += not frame.radar.complete
-        self._under_way.append((frame.radar.number, time.monotonic(), frame.labels))
+        if not frame.radar.complete:
+            self.incomplete += 1
+        self._under_way.append(_FrameUnderWay(frame.radar.number, time.monotonic(), frame.labels))
 
     def frame_withheld(self, health: DataHealth) -> None:
         self.withheld += 1
         self._why_withheld = described(health.findings)
 
-    def frame_out(self, output: Estimate | RadarTensor) -> None:
+    def frame_out(self, result: Estimate | RadarTensor) -> None:
         self._why_withheld = ""
-        number, available_s, labels = self._under_way.popleft()
-        while number < output.number:
-            number, available_s, labels = self._under_way.popleft()
+        frame = self._under_way.popleft()
+        while frame.number < result.number:  # these were dropped on the way
+            frame = self._under_way.popleft()
         now_s = time.monotonic()
-        self._span_s = [self._span_s[0] if self._latencies_s else now_s, now_s]
-        self._latencies_s.append(now_s - available_s)
-        self._recent_s.append(now_s)
-        if isinstance(output, Estimate) and len(self.results) < self._kept_frames:
-            self.results.append((output, labels))
+        if self.frames_out == 0:
+            self._first_result_s = now_s
+        self._latencies_s.append(now_s - frame.available_s)
+        self._recent_results_s.append(now_s)
+        if isinstance(result, Estimate) and len(self.results) < self._kept_frames:
+            self.results.append((result, frame.labels))
 
-    def as_json(self) -> dict[str, Any]:
-        frames_out = len(self._latencies_s)
+    @property
+    def frames_out(self) -> int:
+        return len(self._latencies_s)
+
+    @property
+    def dropped(self) -> int:
+        """The frames that came in and gave no result, for whatever reason."""
+        return self.frames_in - self.frames_out
+
+    def as_json(self) -> dict[str, object]:
+        """The content of the file that `--report` writes."""
         return {
             "version": 1,
             "frames_in": self.frames_in,
-            "frames_out": frames_out,
-            "dropped": self.frames_in - frames_out,
+            "frames_out": self.frames_out,
+            "dropped": self.dropped,
             "incomplete": self.incomplete,
             "withheld": self.withheld,
             "lost": self.lost,
-            "rate_hz": round((frames_out - 1) / (self._span_s[1] - self._span_s[0]), 3) if frames_out > 1 else 0.0,
-            "latency_ms": {
-                f"p{p}": round(1e3 * float(np.percentile(self._latencies_s, p)), 1) if frames_out else None
-                for p in (50, 95)
-            },
+            "rate_hz": self._rate_hz(),
+            "latency_ms": {"p50": self._latency_ms(50), "p95": self._latency_ms(95)},
         }
 
-    def recent_summary(self) -> str:
-        """Any thread may ask. It costs the same however long the run has been."""
-        recent, latencies_s = list(self._recent_s.copy()), self._latencies_s[-RECENT_FRAMES:]
-        if why := self._why_withheld:
-            return f"Skeletons are withheld, and what is shown is old: {why}."
-        if len(recent) < 2:
-            return "Waiting for the radar."
-        if (silent_s := time.monotonic() - recent[-1]) > SILENT_S:
-            return f"No frame for {silent_s:.0f} s. What is shown is old."
-        return (
-            f"{(len(recent) - 1) / (recent[-1] - recent[0]):.1f} Hz, latency {1e3 * np.median(latencies_s):.0f} ms. "
-            f"{len(self._latencies_s)} of {self.frames_in} frames."
-        )
-
     def summary(self) -> str:
-        figures = self.as_json()
+        """The whole run, in one line."""
         withheld = f" ({self.withheld} of them withheld)" if self.withheld else ""
         return (
-            f"{figures['frames_out']} of {figures['frames_in']} frames at {figures['rate_hz']:.2f} Hz, "
-            f"{figures['dropped']} dropped{withheld}; latency p50 {figures['latency_ms']['p50']} ms, "
-            f"p95 {figures['latency_ms']['p95']} ms"
+            f"{self.frames_out} of {self.frames_in} frames at {self._rate_hz():.2f} Hz, "
+            f"{self.dropped} dropped{withheld}; latency p50 {self._latency_ms(50)} ms, p95 {self._latency_ms(95)} ms"
         )
+
+    def recent_summary(self) -> str:
+        """The latest frames, for the live view. Any thread may ask, and a long run makes it no slower."""
+        times_s = self._recent_results_s.copy()
+        why_withheld = self._why_withheld
+        if why_withheld:
+            return f"Skeletons are withheld, and what is shown is old: {why_withheld}."
+        if len(times_s) < 2:
+            return "Waiting for the radar."
+        silent_s = time.monotonic() - times_s[-1]
+        if silent_s > SILENT_S:
+            return f"No frame for {silent_s:.0f} s. What is shown is old."
+        rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0])
+        latency_ms = 1e3 * np.median(self._latencies_s[-RECENT_FRAMES:])
+        return f"{rate_hz:.1f} Hz, latency {latency_ms:.0f} ms. {self.frames_out} of {self.frames_in} frames."
+
+    def _rate_hz(self) -> float:
+        if self.frames_out < 2:
+            return 0.0
+        span_s = self._recent_results_s[-1] - self._first_result_s
+        return round((self.frames_out - 1) / span_s, 3)
+
+    def _latency_ms(self, percentile: int) -> float | None:
+        if self.frames_out == 0:
+            return None
+        return round(1e3 * float(np.percentile(self._latencies_s, percentile)), 1)

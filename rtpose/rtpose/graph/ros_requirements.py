@@ -1,27 +1,29 @@
-"""What the live graph needs of ROS. It uses only the stdlib, so that `doctor` can ask on a broken install."""
+"""What the live graph needs of ROS. It uses only the standard library, so that `doctor` can ask on a broken install."""
 
-import importlib.util
 import shlex
 
-from rtpose.install.extras import install_command, why_no_ros_wheels
+from rtpose.install.extras import install_command, missing_modules, why_no_ros_wheels
 from rtpose.install.message_build import BUILD_COMMAND, SOURCES, module_file, needs_build, why_no_build
+from rtpose_core.graph.node_names import NodeName
 
 FULL_INSTALL = {
-    "sync": ("sensor_msgs_py",),
-    "overlay": ("message_filters", "cv_bridge"),
-    "rig_tf": ("tf2_ros", "tf_transformations"),
+    NodeName.SYNC: ("sensor_msgs_py",),
+    NodeName.OVERLAY: ("message_filters", "cv_bridge", "tf2_msgs"),
+    NodeName.RIG_TF: ("tf2_msgs",),
 }
 """The packages that each of these nodes needs, and that PyPI's ROS wheels lack."""
 
 
-def missing_for(node: str) -> list[str]:
-    return [name for name in FULL_INSTALL[node] if importlib.util.find_spec(name) is None]
+def missing_for(node: NodeName) -> list[str]:
+    """The packages that a node of `FULL_INSTALL` needs, and that are not installed."""
+    return missing_modules(*FULL_INSTALL[node])
 
 
 def why_no_ros() -> str | None:
-    """What is missing, and after a full stop, how to get it."""
+    """None if the live graph can run. Otherwise two sentences: what is missing, and how to get it."""
     if module_file("rclpy") is None:
-        if reason := why_no_ros_wheels():
+        reason = why_no_ros_wheels()
+        if reason:
             return f"ROS 2 is not installed, and {reason}. Install and source ROS 2 Jazzy"
         return f"ROS 2 is not installed. Source a Jazzy install, or run `{install_command('ros')}`"
     if needs_build():

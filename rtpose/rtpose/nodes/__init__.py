@@ -1,1 +1,1 @@
-"""The one-process graph."""
+"""The process that holds several nodes, and what the launch files share."""

@@ -1,4 +1,8 @@
-"""What the three launch files share. It runs in `ros2 launch`'s own Python, so it imports only ROS and the stdlib."""
+"""What the three launch files share.
+
+This runs in the Python of `ros2 launch`, which lacks our dependencies. So it imports only ROS and the standard library,
+and asks the program `launch_plan` (`rtpose.graph.launch_processes`) what to start.
+"""
 
 import json
 import re
@@ -6,110 +10,138 @@ import signal
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ament_index_python import get_package_prefix, get_packages_with_prefixes
-from launch import LaunchDescription
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.conditions import evaluate_condition_expression
+from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from rtpose.graph.dds import LAUNCH_FOLDER
-from rtpose_core.messages.topics import NAMESPACE
+from rtpose.graph.process import Process
+from rtpose_core.topics import NAMESPACE
 
-LAYOUT = LAUNCH_FOLDER / "rtpose.rviz"
+RVIZ_LAYOUT = LAUNCH_FOLDER / "rtpose.rviz"
 CLOSING_S = "60"
-"""Launch would kill a recorder that is still writing its backlog after 5 s."""
+"""By default, launch would kill a recorder that is still writing its backlog after 5 s."""
 RESTARTS = 5
 
 
 class BagArgument(NamedTuple):
-    """A required `bag:=` that stands for one parameter."""
+    """A required argument `bag:=`, which takes the place of one parameter's own argument."""
 
     parameter: str
     description: str
 
 
 def graph_description(bag: BagArgument | None = None, defaults: Mapping[str, str] | None = None) -> LaunchDescription:
-    described = _planned()
-    parameters = {name: name for name in (*described, "use_sim_time", "composed", "params")}
-    arguments = [
+    """The graph and RViz, with an argument for each parameter. `defaults` gives some of those a value.
+
+    An argument that is left empty is not passed on, so that the parameter file decides.
+    """
+    defaults = defaults or {}
+    descriptions: dict[str, str] = json.loads(_run_launch_plan())
+    argument_of = {name: name for name in (*descriptions, "use_sim_time", "composed", "params")}
+    arguments = []
+    if bag:
+        argument_of[bag.parameter] = "bag"
+        del descriptions[bag.parameter]
+        arguments.append(DeclareLaunchArgument("bag", description=bag.description))
+    arguments += [
         DeclareLaunchArgument("composed", default_value="true", description="false gives each node its own process"),
         DeclareLaunchArgument("rviz", default_value="true", description="Open RViz with the shipped layout"),
         DeclareLaunchArgument("params", default_value="", description="A parameter file; arguments override it"),
         DeclareLaunchArgument("namespace", default_value=NAMESPACE, description="Of the nodes and their topics"),
         DeclareLaunchArgument("use_sim_time", default_value="", description="Run on /clock. Default: publish_clock"),
     ]
-    if bag:
-        parameters[bag.parameter] = "bag"
-        arguments.insert(0, DeclareLaunchArgument("bag", description=bag.description))
-    arguments += [
-        DeclareLaunchArgument(name, default_value=(defaults or {}).get(name, ""), description=text)
-        for name, text in described.items()
-        if parameters[name] == name
-    ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_actions, args=[parameters])])
+    for name, description in descriptions.items():
+        arguments.append(DeclareLaunchArgument(name, default_value=defaults.get(name, ""), description=description))
+    return LaunchDescription([*arguments, OpaqueFunction(function=_start, args=[argument_of])])
 
 
-def _planned(*arguments: str) -> Any:
+def _run_launch_plan(*arguments: str) -> bytes:
+    """The JSON that the program prints. Its errors go straight to the terminal."""
     program = Path(get_package_prefix("rtpose")) / "lib" / "rtpose" / "launch_plan"
     result = subprocess.run([program, *arguments], stdout=subprocess.PIPE, check=False)
-    if result.returncode:
+    if result.returncode != 0:
         raise RuntimeError("rtpose cannot start, for the reason above")
-    return json.loads(result.stdout)
+    return result.stdout
 
 
-def _actions(context: Any, parameters: Mapping[str, str]) -> list[Any]:
-    given = {name: text for name, argument in parameters.items() if (text := context.launch_configurations[argument])}
+def _start(context: LaunchContext, argument_of: Mapping[str, str]) -> list[Action]:
+    """Launch calls this once the arguments have their values. `argument_of` names each parameter's argument."""
+    given = {"namespace": _full_namespace(context)}
+    for parameter, argument in argument_of.items():
+        text = context.launch_configurations[argument]
+        if text:
+            given[parameter] = text
+    processes = [Process(*fields) for fields in json.loads(_run_launch_plan(json.dumps(given)))]
+
     namespace = context.launch_configurations["namespace"]
-    outer = "" if namespace.startswith("/") else context.launch_configurations.get("ros_namespace", "")
-    processes = _planned(json.dumps(given | {"namespace": f"{outer}/{namespace}" if outer else namespace or "/"}))
     actions = [_node(namespace, process, RESTARTS) for process in processes]
     if evaluate_condition_expression(context, [LaunchConfiguration("rviz")]):
-        actions.append(_rviz(namespace, processes[0][2]))
+        actions.append(_rviz(namespace, processes[0].parameters))
     return actions
 
 
-def _node(namespace: str, process: Any, restarts: int) -> Any:
-    """Launch's own `respawn` would also restart a node that has finished, or that refused its input."""
-    package, executable, values, environment, restartable = process
+def _full_namespace(context: LaunchContext) -> str:
+    """A relative namespace lies inside the one that an including launch file has pushed."""
+    namespace = context.launch_configurations["namespace"]
+    outer = context.launch_configurations.get("ros_namespace", "")
+    if outer and not namespace.startswith("/"):
+        return f"{outer}/{namespace}"
+    return namespace or "/"
 
-    def on_exit(event: Any, context: Any) -> Any:
+
+def _node(namespace: str, process: Process, restarts_left: int) -> Action:
+    """Start a process. If it ends by itself, so does the launch. If a signal kills it, it is started again.
+
+    Launch's own `respawn` would also restart a node that has finished, or that has refused its input.
+    """
+
+    def on_exit(event: ProcessExited, context: LaunchContext) -> list[Action]:
         if context.is_shutdown:
-            return None
-        if event.returncode >= 0:
-            if event.returncode:
-                raise RuntimeError(f"{event.process_name} failed, for the reason above")
-            return Shutdown(reason=f"{event.process_name} finished")
-        ending = f"{event.process_name} was ended by signal {-event.returncode} ({signal.strsignal(-event.returncode)})"
-        if not (restartable and restarts):
-            why = f"it has been {RESTARTS} times" if restartable else "that would replace what it wrote"
-            raise RuntimeError(f"{ending}. It is not restarted: {why}")
-        return [LogInfo(msg=f"{ending}, and starts again."), _node(namespace, process, restarts - 1)]
+            return []
+        if event.returncode == 0:
+            return [Shutdown(reason=f"{event.process_name} finished")]
+        if event.returncode > 0:
+            raise RuntimeError(f"{event.process_name} failed, for the reason above")
+        number = -event.returncode
+        ending = f"{event.process_name} was ended by signal {number} ({signal.strsignal(number)})"
+        if not process.restartable:
+            raise RuntimeError(f"{ending}. It is not restarted: that would replace what it wrote")
+        if restarts_left == 0:
+            raise RuntimeError(f"{ending}. It is not restarted: it has been {RESTARTS} times")
+        return [LogInfo(msg=f"{ending}, and starts again."), _node(namespace, process, restarts_left - 1)]
 
+    # Without a type, launch would read text as YAML, and turn a grid's JSON or a bag named 007 into something else.
+    parameters = {name: ParameterValue(value, value_type=type(value)) for name, value in process.parameters.items()}
     return Node(
-        package=package,
-        executable=executable,
+        package=process.package,
+        executable=process.executable,
         namespace=namespace,
-        # Launch would otherwise read text as YAML, and turn a grid's JSON or a bag named 007 into something else.
-        parameters=[{name: ParameterValue(value, value_type=type(value)) for name, value in values.items()}],
-        additional_env=environment,
+        parameters=[parameters],
+        additional_env=process.environment,
         output="screen",
         sigterm_timeout=CLOSING_S,
         on_exit=on_exit,
     )
 
 
-def _rviz(namespace: str, values: Mapping[str, Any]) -> Any:
+def _rviz(namespace: str, parameters: Mapping[str, object]) -> Action:
     if "rviz2" not in get_packages_with_prefixes():
         return LogInfo(msg="RViz does not open, because the package rviz2 is not installed.")
+    # The layout names its topics in the default namespace. Made relative, they follow the chosen one.
+    topic_names = re.findall(rf"{NAMESPACE}/([\w/]+)", RVIZ_LAYOUT.read_text())
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=namespace,
-        arguments=["-d", str(LAYOUT), "-f", values["base_frame"]],
-        parameters=[{"use_sim_time": values["use_sim_time"]}],
-        remappings=[(f"{NAMESPACE}/{name}", name) for name in re.findall(rf"{NAMESPACE}/([\w/]+)", LAYOUT.read_text())],
+        arguments=["-d", str(RVIZ_LAYOUT), "-f", parameters["base_frame"]],
+        parameters=[{"use_sim_time": parameters["use_sim_time"]}],
+        remappings=[(f"{NAMESPACE}/{name}", name) for name in topic_names],
     )

@@ -1,24 +1,80 @@
-"""The parameters of the live graph. Every node reads the same file, and takes the ones that it needs."""
+"""The parameters of each node.
 
-from collections.abc import Collection, Mapping
-from typing import Annotated, Any, Literal
+All nodes may be given the same file, and each takes the parameters of its own class from it. The classes stand
+together here so that any node can tell another node's parameter from a misspelt one.
 
-from pydantic import ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+ROS parameters cannot be null, so an empty string or a zero means that none is given.
+
+To add a parameter, give it a field here and a line in launch/parameters.yaml. It is then a launch argument too.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic.fields import FieldInfo
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames.grid import CROP, REALTIME, ROOM, Grid
-from rtpose_core.rig.radar import AnyRadar, Radar
 from rtpose_core.rig.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, RADAR_FRAME
 from rtpose_core.schema import Frozen, validated
 
+DEFAULT_VIEW_PORT = 8080
+ROS_PARAMETERS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
+"""How the names of ROS's own parameters start."""
+
+ParameterValue = bool | int | float | str
+ParameterValues = Mapping[str, ParameterValue]
+"""The parameters of any number of nodes, by name, before they are checked."""
+
+
+def _with_first_error_only(value: object, handler: ValidatorFunctionWrapHandler) -> object:
+    """Pydantic would complain twice: that the value is no such number, and that it is not the empty string."""
+    try:
+        return handler(value)
+    except ValidationError as error:
+        raise ValueError(error.errors()[0]["msg"]) from None
+
+
 NotGiven = Literal[""]
-"""For numbers of which 0 is a value like any other."""
+Score = Annotated[float, Field(ge=0, le=1)]
+OptionalNumber = Annotated[float | NotGiven, WrapValidator(_with_first_error_only)]
+OptionalScore = Annotated[Score | NotGiven, WrapValidator(_with_first_error_only)]
+
+# More than one node reads each of these.
+Device = Annotated[str, Field(description="For networks and dense tensors: auto, cpu, cuda or cuda:N")]
+Record = Annotated[str, Field(description="A bag to record sensors, info, TF and labels into")]
+Force = Annotated[bool, Field(description="Replace the recording and the report if they exist")]
 
 
-class Parameters(Frozen):
-    """ROS parameters cannot be null, so an empty string or a zero means that none is given."""
+def number_or_none(value: float | NotGiven) -> float | None:
+    return None if value == "" else value
+
+
+class NodeParameters(Frozen):
+    """The base of each node's parameters."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @classmethod
+    def of(cls, values: ParameterValues) -> Self:
+        """This class's share of the values, checked."""
+        own_values = {name: value for name, value in values.items() if name in cls.model_fields}
+        return validated(cls, own_values, "parameters")
+
+
+class SceneParameters(NodeParameters):
+    """What the simulator shows."""
+
+    seconds: float = Field(default=10.0, description="The length of the simulated scene, which then loops")
+    people: int = Field(default=1, description="Simulated people")
+    action: str = Field(default="", description="What simulated people do; several are separated by commas")
+    motion: str = Field(default="", description="A BVH file or joint arrays for simulated people")
+    seed: int = Field(default=0, description="Chooses the simulated scene")
+
+
+class SourceParameters(SceneParameters):
+    """Which source to open."""
 
     source: str = Field(default="sim", description="sim, a recording, dca1000://ADDRESS, serial://PORT or topic://NAME")
     rig: str = Field(default="", description="A built-in rig's name, or a rig file")
@@ -28,96 +84,150 @@ class Parameters(Frozen):
     serial_port: str = Field(
         default="", description="For dca1000:// and serial://, the port to send that .cfg to and start the radar"
     )
-    height: float | NotGiven = Field(default="", description="The radar's metres above the floor")
-    tilt: float | NotGiven = Field(default="", description="The degrees that the radar looks down")
+    height: OptionalNumber = Field(default="", description="The radar's metres above the floor")
+    tilt: OptionalNumber = Field(default="", description="The degrees that the radar looks down")
     points_topic: str = Field(default="", description="The radar's topic, in a bag that has several")
-    seconds: float = Field(default=10.0, description="The length of the simulated scene, which then loops")
-    people: int = Field(default=1, description="Simulated people")
-    action: str = Field(default="", description="What simulated people do; several are separated by commas")
-    motion: str = Field(default="", description="A BVH file or joint arrays for simulated people")
-    seed: int = Field(default=0, description="Chooses the simulated scene")
 
-    rate: float = Field(default=1.0, gt=0, description="Playback speed")
-    loop: bool = Field(default=False, description="Start again at the end. The simulator always does")
-    start: float = Field(default=0.0, ge=0, description="Seconds to skip at the start of the source")
-    duration: float = Field(default=0.0, ge=0, description="Wall seconds from the first frame to the end of the run")
-    publish_clock: bool = Field(default=False, description="Publish the frames' time on /clock")
-    wait_for_subscribers: int = Field(
-        default=0, ge=0, description="Start once the radar's frames, stamps and tensors have this many"
-    )
-    wait_for_nodes: str = Field(default="", description="Start once these listen. Launch and bringup add their own")
 
-    grid: str = Field(default="", description="full, crop, upstream, realtime, room or a file; default: the model's")
-    model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
-    threshold: Annotated[float, Field(ge=0, le=1)] | NotGiven = Field(
-        default="", description="The score that makes a person, from 0 to 1; default: the model's"
-    )
-    device: str = Field(default="auto", description="For networks and dense tensors: auto, cpu, cuda or cuda:N")
+class FrameNames(NodeParameters):
+    """What the rig's coordinate frames are called."""
 
-    nodes: str = Field(default="", description="This host's share of the graph, such as tensor,pose; default: all")
-
-    overlay: bool = Field(default=False, description="Draw the skeletons on both camera images")
-    view: bool = Field(default=False, description="Serve the scene to a browser on this machine")
-    view_port: int = Field(
-        default=8080, ge=0, le=65_535, description="Its port; the default gives way to the next free one, and 0 is any"
-    )
-    record: str = Field(default="", description="A bag to record sensors, info, TF and labels into")
-    report: str = Field(default="", description="A JSON file for the run's rate, drops and latency")
-    force: bool = Field(default=False, description="Replace the recording and the report if they exist")
-
-    publish_tf: bool = Field(default=True, description="Publish the rig's frames on /tf_static")
     base_frame: str = Field(default=BASE_FRAME, min_length=1, description="The frame on the floor under the radar")
     radar_frame: str = Field(default=RADAR_FRAME, min_length=1, description="The frame of all radar outputs")
     lidar_frame: str = Field(default=LIDAR_FRAME, min_length=1, description="The LiDAR's frame")
     left_camera_frame: str = Field(default=CAMERA_FRAMES["left"], min_length=1, description="Its optical frame")
     right_camera_frame: str = Field(default=CAMERA_FRAMES["right"], min_length=1, description="Its optical frame")
 
-    @field_validator("height", "tilt", "threshold", mode="wrap")
-    @classmethod
-    def _is_a_number(cls, value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        """Pydantic would complain twice, once for the number and once for the empty text."""
-        try:
-            return handler(value)
-        except ValidationError as error:
-            raise ValueError(error.errors()[0]["msg"]) from None
-
-    @property
-    def given_threshold(self) -> float | None:
-        return given(self.threshold)
-
-    def frame_id(self, default: str) -> str:
-        """The name that the user wants for a frame. Frames that a bag already names otherwise keep their names."""
-        chosen = {
-            field.default: getattr(self, name) for name, field in Parameters.model_fields.items() if name in FRAME_IDS
+    def frame_id(self, usual_name: str) -> str:
+        """The name that the user wants for a frame. A frame with an unusual name, as a bag may have, keeps it."""
+        chosen_names = {
+            BASE_FRAME: self.base_frame,
+            RADAR_FRAME: self.radar_frame,
+            LIDAR_FRAME: self.lidar_frame,
+            CAMERA_FRAMES["left"]: self.left_camera_frame,
+            CAMERA_FRAMES["right"]: self.right_camera_frame,
         }
-        return chosen.get(default, default)
+        return chosen_names.get(usual_name, usual_name)
 
 
-def given(number: float | NotGiven) -> float | None:
-    return None if number == "" else number
+class PlayerParameters(FrameNames, SourceParameters):
+    """A source, and how it is played."""
+
+    rate: float = Field(default=1.0, gt=0, description="Playback speed")
+    loop: bool = Field(default=False, description="Start again at the end. The simulator always does")
+    start: float = Field(default=0.0, ge=0, description="Seconds to skip at the start of the source")
+    duration: float = Field(default=0.0, ge=0, description="Wall seconds from the first frame to the end of the run")
+    publish_clock: bool = Field(default=False, description="Publish the frames' time on /clock")
 
 
-def default_grid(radar: AnyRadar) -> Grid:
-    """For a graph with no model and no grid parameter. Points are levelled only if the radar's height is known."""
-    if isinstance(radar, Radar):
-        return CROP
-    return ROOM if radar.height_known else REALTIME
+class RigParameters(PlayerParameters):
+    """The rig node's. It reads `record` only to give a recorder longer queues."""
+
+    wait_for_subscribers: int = Field(
+        default=0, ge=0, description="Start once the radar's frames, stamps and tensors have this many"
+    )
+    wait_for_nodes: str = Field(default="", description="Start once these listen. Launch and bringup add their own")
+    record: Record = ""
 
 
-def own_parameters(values: Mapping[str, Any]) -> Parameters:
-    """Ours, checked, from among those that ROS itself reads."""
-    return validated(Parameters, {k: v for k, v in values.items() if not k.startswith(ROS_PARAMETERS)}, "parameters")
+class RecorderParameters(PlayerParameters):
+    """The recorder node's. It must know what the rig plays, to check the disk and to describe the bag."""
+
+    record: Record = ""
+    force: Force = False
 
 
-def node_names(text: str, known: Collection[str], parameter: str) -> set[str]:
-    named = set(text.replace(",", " ").split())
-    if unknown := named - set(known):
-        raise InputError(f"{parameter} names {min(unknown)}, which is not among {', '.join(known)}")
-    return named
+class TensorParameters(NodeParameters):
+    """The tensor node's."""
+
+    grid: str = Field(default="", description="full, crop, upstream, realtime, room or a file; default: the model's")
+    device: Device = "auto"
 
 
-ROS_PARAMETERS = ("use_sim_time", "qos_overrides.", "start_type_description_service")
-SCENE = ("seconds", "people", "action", "motion", "seed")
-SOURCE = ("source", "rig", "calibration", "follow", "profile", "serial_port", "height", "tilt", "points_topic", *SCENE)
-PLAYBACK = ("rate", "loop", "start", "duration", "publish_clock", "wait_for_subscribers", "wait_for_nodes")
-FRAME_IDS = ("base_frame", "radar_frame", "lidar_frame", "left_camera_frame", "right_camera_frame")
+class PoseParameters(NodeParameters):
+    """The pose node's."""
+
+    model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
+    threshold: OptionalScore = Field(
+        default="", description="The score that makes a person, from 0 to 1; default: the model's"
+    )
+    device: Device = "auto"
+
+
+class RigTfParameters(NodeParameters):
+    """The rig_tf node's."""
+
+    publish_tf: bool = Field(default=True, description="Publish the rig's frames on /tf_static")
+
+
+class HostParameters(NodeParameters):
+    """Which nodes run on this host, and what watches them. The graph node reads these."""
+
+    nodes: str = Field(default="", description="This host's share of the graph, such as tensor,pose; default: all")
+    overlay: bool = Field(default=False, description="Draw the skeletons on both camera images")
+    view: bool = Field(default=False, description="Serve the scene to a browser on this machine")
+    view_port: int = Field(
+        default=DEFAULT_VIEW_PORT,
+        ge=0,
+        le=65_535,
+        description="Its port; the default gives way to the next free one, and 0 is any",
+    )
+    report: str = Field(default="", description="A JSON file for the run's rate, drops and latency")
+    force: Force = False
+
+
+PARAMETER_FIELDS: dict[str, FieldInfo] = {
+    **RigParameters.model_fields,
+    **RecorderParameters.model_fields,
+    **TensorParameters.model_fields,
+    **PoseParameters.model_fields,
+    **RigTfParameters.model_fields,
+    **HostParameters.model_fields,
+}
+"""Every parameter of every node, by name. The sync and overlay nodes have none."""
+
+
+def check_parameter_names(values: ParameterValues) -> None:
+    """Refuse a name that neither one of our nodes nor ROS itself reads."""
+    for name in values:
+        if name not in PARAMETER_FIELDS and not name.startswith(ROS_PARAMETERS):
+            raise InputError(f"parameters: unknown key {name}")
+
+
+@dataclass(frozen=True)
+class GraphParameters:
+    """The parameters of all nodes, for planning a run and for checking it before anything starts."""
+
+    rig: RigParameters
+    recorder: RecorderParameters
+    tensor: TensorParameters
+    pose: PoseParameters
+    rig_tf: RigTfParameters
+    host: HostParameters
+
+    @classmethod
+    def of(cls, values: ParameterValues) -> Self:
+        check_parameter_names(values)
+        return cls(
+            rig=RigParameters.of(values),
+            recorder=RecorderParameters.of(values),
+            tensor=TensorParameters.of(values),
+            pose=PoseParameters.of(values),
+            rig_tf=RigTfParameters.of(values),
+            host=HostParameters.of(values),
+        )
+
+    def values(self) -> dict[str, ParameterValue]:
+        """Every parameter by name, each with the type of its field."""
+        values: dict[str, ParameterValue] = {}
+        for parameters in (self.rig, self.recorder, self.tensor, self.pose, self.rig_tf, self.host):
+            values.update(parameters.model_dump())
+        return values
+
+
+# The old names.
+class Parameters(HostParameters, PlayerParameters):
+    pass
+
+
+own_parameters = GraphParameters.of

@@ -1,4 +1,4 @@
-"""Whether the nodes of a graph will all get its first frame.
+"""Whether all nodes of a graph will get its first frame.
 
 DDS sends a message only to the subscribers that its publisher has found by then, and each process finds the others in
 its own time. So every node reports what it has found, and the rig starts once both ends of each link know the other.
@@ -10,11 +10,11 @@ from rtpose_core.schema import Frozen
 
 
 class Readiness(Frozen):
-    """What one node reports. Topics go by their relative names."""
+    """What one node reports on the topic `ready`. Topics go by their relative names."""
 
     node: str
     needs: tuple[str, ...] | None
-    """Its inputs. None until it has warmed up."""
+    """The inputs whose first message it must not miss. None until it has warmed up."""
     hears: tuple[str, ...]
     """The topics on which it has found a publisher."""
     reaches: dict[str, tuple[str, ...]]
@@ -22,13 +22,14 @@ class Readiness(Frozen):
 
 
 def first_obstacle(awaited: Collection[str], reports: Mapping[str, Readiness]) -> str:
-    """What is still waited for, or an empty text."""
+    """What the rig must still wait for, in words. Empty if the awaited nodes are all ready."""
     starting = [node for node in sorted(awaited) if node not in reports or reports[node].needs is None]
     if starting:
         return " and ".join(f"the {node} node" for node in starting)
     for node in sorted(awaited):
-        for topic in reports[node].needs or ():
+        report = reports[node]
+        for topic in report.needs or ():
             is_reached = any(node in sender.reaches.get(topic, ()) for sender in reports.values())
-            if not (is_reached and topic in reports[node].hears):
+            if not (is_reached and topic in report.hears):
                 return f"a QoS on {topic} that the {node} node accepts, or for its publisher"
     return ""

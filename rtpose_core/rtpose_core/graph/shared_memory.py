@@ -3,17 +3,21 @@
 import contextlib
 import re
 import subprocess
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-LOCK = re.compile(r"(/dev/shm/fast(?:rtps|dds)_[0-9a-f]+)_el")
+LOCK_FILE = re.compile(r"(?P<segment>/dev/shm/fast(?:rtps|dds)_[0-9a-f]+)_el")
 
 
 @cache
 def remove_segments_after_exit() -> "subprocess.Popen[bytes] | None":
-    """A shell waits on a pipe, which closes however this process ends. Other programs' segments are left alone."""
-    if not (files := list(_own_files())):
+    """Start a shell that removes this process's segments when it ends, even by `kill -9`.
+
+    The shell waits to read from a pipe, which the kernel closes when this process is gone. The cache keeps the pipe
+    open until then. The segments of other programs are left alone.
+    """
+    files = _own_files()
+    if not files:
         return None
     return subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; rm -f "$@"', "rtpose-shm-cleaner", *files],
@@ -24,10 +28,13 @@ def remove_segments_after_exit() -> "subprocess.Popen[bytes] | None":
     )
 
 
-def _own_files() -> Iterator[str]:
-    """A segment's owner holds its lock. Peers open that file too, for a moment."""
+def _own_files() -> list[str]:
+    """This process's segments and their lock files. Other processes open a lock file too, but do not hold its lock."""
+    files = []
     for descriptor in Path("/proc/self/fd").glob("*"):
-        with contextlib.suppress(OSError):
-            found = LOCK.fullmatch(str(descriptor.readlink()))
-            if found and "lock:" in Path("/proc/self/fdinfo", descriptor.name).read_text():
-                yield from (found[1], found[0])
+        with contextlib.suppress(OSError):  # another thread may have closed the file meanwhile
+            path = str(descriptor.readlink())
+            match = LOCK_FILE.fullmatch(path)
+            if match and "lock:" in Path("/proc/self/fdinfo", descriptor.name).read_text():
+                files += [match["segment"], path]
+    return files

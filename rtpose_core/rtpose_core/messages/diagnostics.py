@@ -1,20 +1,29 @@
-"""A node's line on /diagnostics."""
+"""A node's status on /diagnostics."""
 
 import time
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from rtpose_core.messages.typestore import make
+from rtpose_core import topics
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.headers import header_message
+from rtpose_core.messages.typestore import Message, make
 
-OK, WARN = 0, 1
-SILENCE_S, START_UP_S = 3.0, 30.0
+# Levels of diagnostic_msgs/DiagnosticStatus.
+OK = 0
+WARN = 1
+
+SILENCE_S = 3.0
+"""An input that has been silent for this long is reported."""
+START_UP_S = 30.0
+"""The first frame may take this long."""
 
 
 class Loss(Enum):
-    """Its name in lower case is the key on /diagnostics, and its value follows the count in a sentence."""
+    """A way to lose a frame. Its name in lower case is the key on /diagnostics, and its value follows the count."""
 
     INCOMPLETE = "radar frames came damaged"
     LOST = "radar frames were lost or zeros"
@@ -31,51 +40,74 @@ class Loss(Enum):
 
 
 class Counts(NamedTuple):
-    """Since the node started."""
+    """What a node has done and lost since it started."""
 
     frames: int
     losses: Mapping[Loss, int]
     latencies_s: Sequence[float] = ()
+    """Of the latest frames."""
     extra: Mapping[str, float] = {}
+    """Further values to show on /diagnostics."""
     problem: str = ""
+    """What is wrong now, if anything."""
 
 
-def described(losses: Mapping[Loss, int]) -> str:
-    return "; ".join(f"{count} {loss.value}" for loss, count in losses.items() if count)
+def described_losses(losses: Mapping[Loss, int]) -> str:
+    return "; ".join(f"{count} {loss.value}" for loss, count in losses.items() if count > 0)
 
 
-class Health:
-    """Turns running counts into a rate, and notices losses and silence."""
+class StatusMonitor:
+    """Turns a node's running counts into its status. It warns while losses grow, and when frames stop coming."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._checked_s = self._active_s = time.monotonic()
-        self._before = Counts(0, {})
+    def __init__(self, node_name: str) -> None:
+        self._node_name = node_name
+        self._previous = Counts(0, {})
+        self._previous_s = time.monotonic()
+        self._last_frame_s = self._previous_s
 
-    def status(self, counts: Counts, awaited: str, problems: Sequence[str] = ()) -> Any:
-        now_s, frames, before = time.monotonic(), counts.frames, self._before
-        values: dict[str, float] = {"frames": frames, "dropped": sum(counts.losses.values())}
-        values["rate_hz"] = (frames - before.frames) / (now_s - self._checked_s)
-        if counts.latencies_s:
-            values |= {f"latency_p{p}_ms": 1e3 * float(np.percentile(counts.latencies_s, p)) for p in (50, 95)}
-        values |= {loss.name.lower(): count for loss, count in counts.losses.items()}
-        if frames > before.frames:
-            self._active_s = now_s
-        grown = {loss: count for loss, count in counts.losses.items() if count > before.losses.get(loss, 0)}
-        found = [*problems, counts.problem, described(grown)]
-        if not grown and now_s - self._active_s > (SILENCE_S if frames else START_UP_S):
-            found.append(f"no data from {awaited}")
-        self._checked_s, self._before = now_s, counts
-        otherwise = "ok" if frames else f"waiting for {awaited}"
-        return diagnostic(self._name, "; ".join(filter(None, found)), {**values, **counts.extra}, otherwise)
+    def status(self, counts: Counts, awaited: str, problems: Sequence[str] = ()) -> Message:
+        """The status since the previous call. `awaited` names the node's main input."""
+        now_s = time.monotonic()
+        new_frames = counts.frames - self._previous.frames
+        if new_frames > 0:
+            self._last_frame_s = now_s
+        growing = {loss: count for loss, count in counts.losses.items() if count > self._previous.losses.get(loss, 0)}
+
+        warnings = [*problems, counts.problem, described_losses(growing)]
+        patience_s = SILENCE_S if counts.frames > 0 else START_UP_S
+        if not growing and now_s - self._last_frame_s > patience_s:
+            warnings.append(f"no data from {awaited}")
+
+        values = _values(counts, rate_hz=new_frames / (now_s - self._previous_s))
+        self._previous = counts
+        self._previous_s = now_s
+        problem = "; ".join(text for text in warnings if text)
+        ok_text = "ok" if counts.frames > 0 else f"waiting for {awaited}"
+        return status_message(self._node_name, problem, values, ok_text)
 
 
-def diagnostic(name: str, problem: str, values: Mapping[str, float], otherwise: str = "ok") -> Any:
+def _values(counts: Counts, rate_hz: float) -> dict[str, float]:
+    values = {"frames": counts.frames, "dropped": sum(counts.losses.values()), "rate_hz": rate_hz}
+    if counts.latencies_s:
+        for percentile in (50, 95):
+            values[f"latency_p{percentile}_ms"] = 1e3 * float(np.percentile(counts.latencies_s, percentile))
+    for loss, count in counts.losses.items():
+        values[loss.name.lower()] = count
+    return {**values, **counts.extra}
+
+
+def status_message(name: str, problem: str, values: Mapping[str, float], ok_text: str = "ok") -> Message:
+    """A warning that states the problem, or an OK with `ok_text` if `problem` is empty."""
+    pairs = [make("diagnostic_msgs/msg/KeyValue", key=key, value=str(round(value, 2))) for key, value in values.items()]
     return make(
         "diagnostic_msgs/msg/DiagnosticStatus",
         level=WARN if problem else OK,
         name=name,
-        message=problem or otherwise,
+        message=problem or ok_text,
         hardware_id="rtpose",
-        values=[make("diagnostic_msgs/msg/KeyValue", key=k, value=str(round(v, 2))) for k, v in values.items()],
+        values=pairs,
     )
+
+
+def diagnostics_message(stamp_ns: int, statuses: list[Message]) -> Message:
+    return make(topics.DIAGNOSTICS.typename, header=header_message(Header(stamp_ns, "")), status=statuses)

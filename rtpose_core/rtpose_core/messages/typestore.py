@@ -5,6 +5,7 @@ extra copies of a large array.
 """
 
 import struct
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -59,7 +60,8 @@ def typestore(release: Stores = Stores.ROS2_JAZZY) -> Typestore:
 def make(typename: str, /, **fields: object) -> Message:
     """A message of this type. Fields that are left out are zero or empty, as in rclpy."""
     defaults = {name: _default(field_type) for name, field_type in _fields_of(typename) if name not in fields}
-    return typestore().types[typename](**defaults, **fields)
+    message_class: Callable[..., Message] = typestore().types[typename]
+    return message_class(**defaults, **fields)
 
 
 def _fields_of(typename: str) -> list[tuple[str, Any]]:

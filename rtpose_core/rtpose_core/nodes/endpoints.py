@@ -1,81 +1,113 @@
-"""The two ends of a topic, in bytes. Each knows what can go wrong at its end."""
+"""A publisher and a subscription that carry serialized messages, and can say what is wrong at their end."""
 
 import importlib
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TypedDict
 
 import rclpy.node
 from rclpy.duration import Duration
-from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.event_handler import QoSRequestedIncompatibleQoSInfo, SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_policy_name_from_kind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from rtpose_core.graph.worker import GapCounter
-from rtpose_core.messages.topics import Topic
-from rtpose_core.messages.typestore import serialized_bytes
+from rtpose_core.graph.gaps import GapCounter
+from rtpose_core.messages.typestore import Message, serialized_bytes
+from rtpose_core.topics import Topic
 
-DEPTH, RECORDING_DEPTH = 5, 30
-"""Topics are reliable: at best effort, nearly every 12 MB frame loses a fragment and vanishes."""
+DEPTH = 5
+RECORDING_DEPTH = 30
+"""A recorder in another process may fall this many messages behind."""
 BLOCKED_SHARE = 0.7
-IDLE_NS, LINGER_NS = 200_000_000, 3_000_000_000
+"""A publisher reports its link as too slow if sending takes more than this share of the time."""
+IDLE_NS = 200_000_000
+"""After a stop, a subscription that has had no message for this long has emptied its queue."""
+LINGER_NS = 3_000_000_000
+"""After a stop, messages that arrive within this time are still handled."""
 
 
-class Outlet:
+class MessageInfo(TypedDict):
+    """What we use of the dictionary that rclpy passes with each message."""
+
+    received_timestamp: int
+    publication_sequence_number: int | None
+    """The publisher counts its messages from 1. Cyclone DDS gives no number."""
+
+
+class Publisher:
+    """Publishes the messages of `rtpose_core.messages` on one topic."""
+
     def __init__(self, node: rclpy.node.Node, topic: Topic, depth: int) -> None:
         self.topic = topic
         self._node = node
-        options = QoSOverridingOptions.with_default_policies()
-        qos = _qos(topic, 1 if topic.latched else depth)
         self._publisher = node.create_publisher(
-            ros_class(topic.typename), topic.name, qos, qos_overriding_options=options
+            ros_class(topic.typename),
+            topic.name,
+            _qos(topic, 1 if topic.latched else depth),
+            qos_overriding_options=QoSOverridingOptions.with_default_policies(),
         )
-        self._sending_s, self._checked = 0.0, (time.monotonic(), 0.0)
+        self._sending_s = 0.0
+        """All the time that has been spent in sending."""
+        self._checked_at_s = time.monotonic()
+        self._sending_at_check_s = 0.0
 
     @property
     def subscribers(self) -> int:
         return self._publisher.get_subscription_count()
 
     def reached_nodes(self) -> list[str]:
-        """The names of the subscribers that it has found, unless none of them has a QoS that suits it."""
-        if not self.subscribers:
+        """The names of the nodes that subscribe. Empty if no subscription has a QoS that suits this publisher."""
+        if self.subscribers == 0:
             return []
-        found = self._node.get_subscriptions_info_by_topic(self._publisher.topic_name)
-        return [subscription.node_name for subscription in found]
+        subscriptions = self._node.get_subscriptions_info_by_topic(self._publisher.topic_name)
+        return [subscription.node_name for subscription in subscriptions]
 
-    def send(self, message: Any) -> None:
-        data, started_s = serialized_bytes(message), time.monotonic()
+    def publish(self, message: Message) -> None:
+        data = serialized_bytes(message)
+        started_s = time.monotonic()
         self._publisher.publish(data)
         self._sending_s += time.monotonic() - started_s
 
-    def offer(self, build: Callable[[], Any]) -> None:
-        """The message is built only if someone listens."""
-        if self.subscribers:
-            self.send(build())
+    def publish_if_subscribed(self, build: Callable[[], Message]) -> None:
+        """Build the message and publish it, but only if someone listens."""
+        if self.subscribers > 0:
+            self.publish(build())
 
     def problem(self) -> str:
-        """Since the last call. Sending waits for the slowest link, and holds up the whole process meanwhile."""
-        (then_s, sent_s), self._checked = self._checked, (time.monotonic(), self._sending_s)
-        if self._sending_s - sent_s > BLOCKED_SHARE * max(time.monotonic() - then_s, 1):
+        """What has gone wrong since the last call. Sending waits for the slowest link, and holds up the process."""
+        now_s = time.monotonic()
+        elapsed_s = now_s - self._checked_at_s
+        sending_s = self._sending_s - self._sending_at_check_s
+        self._checked_at_s = now_s
+        self._sending_at_check_s += sending_s
+        if sending_s > BLOCKED_SHARE * max(elapsed_s, 1.0):
             return f"sending {self.topic.name} takes most of the time: the link to a subscriber is too slow for it"
         return ""
 
-    def confirmed(self, deadline_s: float) -> bool:
-        """Waits until every subscriber has all that was sent."""
-        return self._publisher.wait_for_all_acked(Duration(seconds=max(deadline_s - time.monotonic(), 0.0)))
+    def wait_until_delivered(self, deadline_s: float) -> bool:
+        """Wait until every subscriber has all that was published. False if the monotonic deadline passes first."""
+        timeout_s = max(deadline_s - time.monotonic(), 0.0)
+        return self._publisher.wait_for_all_acked(Duration(seconds=timeout_s))
 
 
-class Inlet:
+class Subscription:
+    """Hands the bytes of each message on one topic to a callback, and counts the messages that it missed."""
+
     def __init__(self, node: rclpy.node.Node, topic: Topic, callback: Callable[[bytes], None], depth: int) -> None:
-        self.topic, self._callback = topic, callback
-        self._node = node
+        self.topic = topic
         self.sent_before = 0
         """How many messages the publisher had sent before the first one that came here."""
-        self.is_numbered = True
-        """Cyclone DDS does not number messages, so it leaves `gaps` and `sent_before` at 0."""
         self.gaps = GapCounter()
-        """By the middleware's own numbers, so it also serves messages that carry none."""
-        self._mismatch, self._received_ns, self._handled_ns = "", 0, 0
+        """This counts by the middleware's numbers, so it also serves messages that have no number of their own."""
+        self.is_numbered = True
+        """Cyclone DDS does not number messages, and so leaves `gaps` and `sent_before` at 0."""
+        self._node = node
+        self._callback = callback
+        self._mismatch = ""
+        self._received_ns = 0
+        """When the middleware received the latest message."""
+        self._handled_ns = 0
+        """When the callback had finished with it."""
         self._subscription = node.create_subscription(
             ros_class(topic.typename),
             topic.name,
@@ -86,18 +118,20 @@ class Inlet:
             raw=True,
         )
 
-    def _on_message(self, data: bytes, info: dict[str, Any]) -> None:
-        self._mismatch, self._received_ns = "", info["received_timestamp"]
+    def _on_message(self, data: bytes, info: MessageInfo) -> None:
+        self._mismatch = ""
+        self._received_ns = info["received_timestamp"]
         number = info["publication_sequence_number"]
         self.is_numbered = bool(number)
         if number:
-            self.gaps.saw(number)
-            if not self.heard:
+            self.gaps.add(number)
+            is_first = self._handled_ns == 0
+            if is_first:
                 self.sent_before = number - 1
         self._callback(data)
         self._handled_ns = time.time_ns()
 
-    def _on_mismatch(self, event: Any) -> None:
+    def _on_mismatch(self, event: QoSRequestedIncompatibleQoSInfo) -> None:
         self._mismatch = qos_mismatch(self.topic.name, event)
 
     def close(self) -> None:
@@ -107,35 +141,41 @@ class Inlet:
     def publishers(self) -> int:
         return self._subscription.get_publisher_count()
 
-    @property
-    def heard(self) -> bool:
-        return self._handled_ns > 0
-
     def problem(self) -> str:
-        return "" if self.publishers else self._mismatch
+        """A QoS mismatch, unless another publisher does match."""
+        return self._mismatch if self.publishers == 0 else ""
 
     def why_silent(self) -> str:
-        if self.publishers:
+        if self.publishers > 0:
             return "its publisher sends nothing, was killed, or has too slow a link or too little /dev/shm"
-        return "no publisher matches" if self._mismatch else "nobody publishes it"
+        if self._mismatch:
+            return "no publisher matches"
+        return "nobody publishes it"
 
     def expects_more(self, stopped_ns: int) -> bool:
-        """After a stop, what is queued is still taken, and what a publisher that is stopping too has left to send."""
-        if time.time_ns() < max(self._handled_ns, stopped_ns) + IDLE_NS:
-            return self._received_ns < stopped_ns + LINGER_NS
-        awaited = not self.topic.latched and self.publishers > 0
-        return awaited and time.time_ns() < stopped_ns + LINGER_NS
+        """Whether a process that was told to stop at this time should still wait for messages.
+
+        It empties its queue, and gives a publisher that is stopping too some time to send its last messages.
+        """
+        now_ns = time.time_ns()
+        cut_off_ns = stopped_ns + LINGER_NS
+        may_have_queue = now_ns < max(self._handled_ns, stopped_ns) + IDLE_NS
+        if may_have_queue:
+            return self._received_ns < cut_off_ns
+        return not self.topic.latched and self.publishers > 0 and now_ns < cut_off_ns
 
 
-def qos_mismatch(topic: str, event: Any) -> str:
+def qos_mismatch(topic: str, event: QoSRequestedIncompatibleQoSInfo) -> str:
     return f"{topic} has a QoS mismatch in {qos_policy_name_from_kind(event.last_policy_kind)}"
 
 
-def _qos(topic: Topic, depth: int) -> QoSProfile:
-    durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
-    return QoSProfile(depth=depth, durability=durability)
-
-
-def ros_class(typename: str) -> Any:
+def ros_class(typename: str) -> type:
+    """rclpy's own class for a type such as "std_msgs/msg/Header". `ImportError` if its package is not installed."""
     module, _, name = typename.replace("/", ".").rpartition(".")
     return getattr(importlib.import_module(module), name)
+
+
+def _qos(topic: Topic, depth: int) -> QoSProfile:
+    """Topics are reliable, as is the default. At best effort, nearly every 12 MB frame loses a fragment."""
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=depth, durability=durability)

@@ -1,120 +1,149 @@
-"""Records the rig's sensors, info, TF and labels."""
+"""The recorder node: it writes the rig's sensors, info, TF and labels to a bag."""
 
 from collections import Counter
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import Header, Reading, RigFrame
-from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import frame_topic, read_info, serialized_stamp_ns
+from rtpose_core.graph.node_names import NodeName
+from rtpose_core.graph.parameters import ParameterValues, RecorderParameters
 from rtpose_core.messages.diagnostics import Counts, Loss
-from rtpose_core.messages.topics import Topic
-from rtpose_core.messages.typestore import Buffer, deserialized, serialized
+from rtpose_core.messages.headers import serialized_stamp_ns
+from rtpose_core.messages.radar_frames import frame_topic
+from rtpose_core.messages.radar_info import read_info
+from rtpose_core.messages.typestore import Buffer, Message, deserialized, serialized
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.ports import RECORDING_DEPTH
+from rtpose_core.nodes.endpoints import RECORDING_DEPTH
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.progress import note
 from rtpose_core.rig.early_info import is_same_radar
 from rtpose_core.rig.radar import AnyInfo, RadarInfo
-from rtpose_driver.playback.feeds import feed, named_transforms, player, source_spec
+from rtpose_core.topics import Topic
+from rtpose_driver.playback.feeds import named_transforms, open_feed, player_for, source_spec
 from rtpose_driver.playback.player import Player
 from rtpose_driver.recording.recorder import Recorder, log_times_ns
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.source import Source
 
 LEAST_ROOM_S = 60.0
+"""It warns when the disk will be full within this time."""
 
 
 class RecorderNode(Node):
-    """Given the rig node's source, it is handed frames in memory. Alone, it subscribes."""
+    """Records what it is handed in memory, or else what it hears on the rig's topics."""
 
-    def __init__(self, overrides: Mapping[str, Any] | None = None, source: Source | LiveSource | None = None) -> None:
-        super().__init__("recorder", ("record", "force", *SOURCE, *FRAME_IDS), overrides)
+    def __init__(self, overrides: ParameterValues | None = None, rig_source: Source | LiveSource | None = None) -> None:
+        """In the rig's process, pass the rig's source. Without it the node opens the source itself, to describe it."""
+        super().__init__(NodeName.RECORDER, overrides)
+        self.settings = self.declare_settings(RecorderParameters)
         if not self.settings.record:
             raise InputError("the record parameter must name a bag to write")
-        self._alone = source is None
-        self._source = feed(self.settings) if source is None else source
-        live = isinstance(self._source, LiveSource)
-        jobs = 1 + len(self._source.sensor_topics()) if self._alone or live else 1
-        path, rate = Path(self.settings.record), self.settings.rate
-        inputs = source_spec(self.settings).inputs()
+        self._reads_topics = rig_source is None
+        self._source = open_feed(self.settings) if rig_source is None else rig_source
         self._recorder = Recorder(
-            path, self._source, self.get_namespace(), jobs, rate, force=self.settings.force, inputs=inputs
+            Path(self.settings.record),
+            self._source,
+            self.get_namespace(),
+            self._writes_per_frame(),
+            self.settings.rate,
+            force=self.settings.force,
+            inputs=source_spec(self.settings).inputs(),
         )
-        self._player = player(self._source, self.settings)
+        self._player = player_for(self._source, self.settings)
+        """It never plays. It tells what the rig's own player will publish."""
         self._recorder.check_disk(self._player.expected_frames)
-        self._log_times_ns = log_times_ns(self._source) if self._alone else {}
-        self._frames = 0
-        self._gaps = self.frame_gaps()
+
         self._info = self._source.info
-        self._topic = frame_topic(self._info)
+        self._radar_topic = frame_topic(self._info)
+        self._log_times_ns = log_times_ns(self._source) if self._reads_topics else {}
+        self._latest_header: Header | None = None
+        self._frames = 0
+        self._frame_gaps = self.frame_gap_counter()
         self._received = Counter[Topic]()
-        self._numbers: list[int] = []
-        """Of the frames, where the middleware does not number messages."""
-        self._latest: Header | None = None
+        self._frame_numbers: list[int] = []
+        """These are kept only where the middleware does not number its messages."""
+
+    def _writes_per_frame(self) -> int:
+        """A recording's frame comes whole in memory. Otherwise each sensor's message comes by itself."""
+        if self._reads_topics or isinstance(self._source, LiveSource):
+            return 1 + len(self._source.sensor_topics())
+        return 1
 
     def start(self) -> None:
-        self.report_health(lambda: self.why_silent(self._topic if self._is_listening else topics.INFO), self._counts)
-        if self._alone:
-            self.listen(topics.INFO, self._on_info)
+        self.report_diagnostics()
+        if self._reads_topics:
             self.report_readiness()
 
-    @property
-    def _is_listening(self) -> bool:
-        return not self._alone or self._topic in self.inlets
+    # Input in memory
 
-    def needed_topics(self) -> list[Topic] | None:
-        return [topic for topic in self.inlets if topic != topics.INFO] if self._is_listening else None
+    def set_info(self, info: AnyInfo) -> None:
+        """What a live source finds out about its radar goes into the bag too."""
+        header = self._latest_header
+        if header is not None and info != self._info:
+            self._recorder.put(lambda writer: writer.write_info(header, info))
+        self._info = info
 
-    def _on_info(self, message: Any) -> None:
-        """The bag describes its rig from this node's parameters, so they must be the rig node's."""
+    def submit(self, frame: RigFrame) -> None:
+        self._open_bag_once(frame.radar.header)
+        self._recorder.put(lambda writer: writer.write_frame(frame))
+        self._frames += 1
+
+    def submit_reading(self, reading: Reading) -> None:
+        self._write_serialized(reading.topic, serialized(reading.build(reading.header)))
+
+    # Input from topics
+
+    def subscribe_to_inputs(self) -> None:
+        """The other topics follow once radar/info has shown that the rig is the expected one."""
+        self.listen(topics.INFO, self._on_info)
+
+    def _on_info(self, message: Message) -> None:
         info = read_info(message)
+        # The bag describes its rig from this node's parameters, so they must be those of the rig node.
         if not is_same_radar(info, self._info):
             raise InputError(
                 f"{topics.INFO.name} is not the radar of {self._source.name}: its {_difference(info, self._info)}. "
                 "Give the recorder the same parameters as the rig"
             )
         self.set_info(info)
-        if not self._is_listening:
-            # A compressed image's raw twin exists only for viewers.
-            for topic in (topics.LABELS, *self._source.sensor_topics(), self._topic):
-                self.listen_to_bytes(topic, partial(self._on_bytes, topic), RECORDING_DEPTH)
+        if self._awaits_info:
+            for topic in (topics.LABELS, *self._source.sensor_topics()):
+                self.listen_to_bytes(topic, partial(self._write_serialized, topic), RECORDING_DEPTH)
+            self.listen_to_bytes(self._radar_topic, self._on_radar_frame, RECORDING_DEPTH)
 
-    def set_info(self, info: AnyInfo) -> None:
-        """What a live source finds out about its radar goes into the bag too."""
-        if info != self._info and (header := self._latest):
-            self._recorder.put(lambda writer: writer.write_info(header, info))
-        self._info = info
-
-    def submit(self, frame: RigFrame) -> None:
-        self._begin(frame.radar.header)
-        self._recorder.put(lambda writer: writer.write_frame(frame))
+    def _on_radar_frame(self, data: bytes) -> None:
+        self._write_serialized(self._radar_topic, data)
+        number = deserialized(data, self._radar_topic).frame
+        self._frame_gaps.add(number)
+        if not self.inputs[self._radar_topic].is_numbered:
+            self._frame_numbers.append(number)
         self._frames += 1
 
-    def submit_reading(self, reading: Reading) -> None:
-        self._on_bytes(reading.topic, serialized(reading.build(reading.header)))
+    @property
+    def _awaits_info(self) -> bool:
+        return self._reads_topics and self._radar_topic not in self.inputs
 
-    def _on_bytes(self, topic: Topic, data: Buffer) -> None:
-        # A bag ties messages to radar frames by the time of logging, and they can arrive several frames late.
+    def needed_topics(self) -> list[Topic] | None:
+        if self._awaits_info:
+            return None
+        return [topic for topic in self.inputs if topic != topics.INFO]
+
+    # Writing
+
+    def _write_serialized(self, topic: Topic, data: Buffer) -> None:
+        # A bag ties messages to radar frames by their log time. That cannot be the time of arrival, which may be
+        # several frames late.
         stamp_ns = serialized_stamp_ns(data)
         log_ns = self._log_times_ns.get((topic, stamp_ns), stamp_ns)
-        self._begin(Header(log_ns, self.settings.radar_frame))
+        self._open_bag_once(Header(log_ns, self.settings.radar_frame))
         self._recorder.put(lambda writer: writer.write_serialized(topic, log_ns, data))
         self._received[topic] += 1
-        if topic == self._topic:
-            number = deserialized(data, topic).frame
-            self._gaps.saw(number)
-            if not self.inlets[topic].is_numbered:
-                self._numbers.append(number)
-            self._frames += 1
 
-    def _begin(self, header: Header) -> None:
-        """The bag appears, and replaces an older one, only once there is something to put in it."""
-        self._latest = header
+    def _open_bag_once(self, header: Header) -> None:
+        """Call this before each write. The bag appears, and replaces an older one, only when it has content."""
+        self._latest_header = header
         if not self._recorder.started:
             self._recorder.start(self.fail)
             transforms = named_transforms(self._source, self.settings)
@@ -123,46 +152,56 @@ class RecorderNode(Node):
 
     def close(self) -> None:
         self._recorder.close()
-        if missed := [f"{count} of {topic.name}" for topic, count in self._missed().items() if count]:
+        missed = [f"{count} of {topic.name}" for topic, count in self._missed_messages().items() if count > 0]
+        if missed:
             self.fail(
                 InputError(
                     f"{self.settings.record} lacks messages that never reached the recorder: {', '.join(missed)}. "
                     "Record in the rig's own process, as composed:=true does"
                 )
             )
-        elif self._frames and not self.error:
+        elif self._frames > 0 and not self.error:
             waited = f" It waited for the disk {self._recorder.stalls} times." if self._recorder.stalls else ""
             note(f"Recorded {self._frames} frames to {self.settings.record}.{waited}")
 
-    def _missed(self) -> Counter[Topic]:
-        if not self._numbers:
-            return Counter({topic: inlet.gaps.missing for topic, inlet in self.inlets.items()})
+    def _missed_messages(self) -> Counter[Topic]:
+        if not self._frame_numbers:
+            return Counter({topic: subscription.gaps.missing for topic, subscription in self.inputs.items()})
+        # The middleware gave no numbers, so compare what came with what the source holds.
         if isinstance(self._player, Player):
-            return self._player.published(self._numbers[0], self._numbers[-1]) - self._received
+            return self._player.published(self._frame_numbers[0], self._frame_numbers[-1]) - self._received
         # The sync node sends only what it could match, so nothing tells how many of its messages there were.
         note(
-            f"This middleware does not number messages. {self.settings.record} lacks {self._gaps.missing} "
+            f"This middleware does not number messages. {self.settings.record} lacks {self._frame_gaps.missing} "
             "radar frames, lost by the radar or on the way; `rtpose info` counts the other sensors' messages."
         )
         return Counter()
 
-    def _counts(self) -> Counts:
-        others = sum(inlet.gaps.missing for topic, inlet in self.inlets.items() if topic != self._topic)
-        losses, room_s = (
-            {Loss.NEVER_ARRIVED: self._gaps.missing, Loss.OTHERS_NEVER_ARRIVED: others},
-            self._recorder.room_s(),
-        )
+    # Diagnostics
+
+    def awaited_input(self) -> str:
+        return self.why_silent(topics.INFO if self._awaits_info else self._radar_topic)
+
+    def counts(self) -> Counts:
+        other_inputs = [subscription for topic, subscription in self.inputs.items() if topic != self._radar_topic]
+        losses = {
+            Loss.NEVER_ARRIVED: self._frame_gaps.missing,
+            Loss.OTHERS_NEVER_ARRIVED: sum(subscription.gaps.missing for subscription in other_inputs),
+        }
+        room_s = self._recorder.room_s()
         problem = f"the disk has room for {room_s:.0f} s more" if room_s < LEAST_ROOM_S else ""
-        return Counts(
-            self._frames, losses, extra={"backlog": self._recorder.backlog, "room_s": room_s}, problem=problem
-        )
+        extra = {"backlog": self._recorder.backlog, "room_s": room_s}
+        return Counts(self._frames, losses, extra=extra, problem=problem)
 
 
 def _difference(heard: AnyInfo, own: AnyInfo) -> str:
+    """How the radar that was heard differs from the node's own, in words that follow "its"."""
     if isinstance(heard, RadarInfo) and isinstance(own, RadarInfo):
         return heard.radar.difference(own.radar) or "calibration differs"
-    if isinstance(heard, RadarInfo) or isinstance(own, RadarInfo):
-        return "frames are ADC, not points" if isinstance(heard, RadarInfo) else "frames are points, not ADC"
+    if isinstance(heard, RadarInfo):
+        return "frames are ADC, not points"
+    if isinstance(own, RadarInfo):
+        return "frames are points, not ADC"
     return heard.radar.mount.difference(own.radar.mount) or "mount differs"
 
 

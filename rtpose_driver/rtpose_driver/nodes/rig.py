@@ -1,183 +1,223 @@
-"""Publishes a source as a rig's sensors."""
+"""The rig node: it publishes a source's frames, as the sensors of a rig would."""
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
 
+from rtpose_core import topics
 from rtpose_core.frames.frames import Header, Reading, RigFrame
-from rtpose_core.graph.parameters import FRAME_IDS, PLAYBACK, SOURCE, node_names
+from rtpose_core.graph.node_names import NodeName, parse_node_names
+from rtpose_core.graph.outputs import Output
+from rtpose_core.graph.parameters import ParameterValues, RigParameters
 from rtpose_core.graph.readiness import Readiness, first_obstacle
 from rtpose_core.graph.worker import Worker
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import (
-    frame_message,
-    frame_topic,
-    header_message,
-    info_message,
-    skeletons_message,
-    time_message,
-)
 from rtpose_core.messages.diagnostics import Counts, Loss
+from rtpose_core.messages.headers import header_message
+from rtpose_core.messages.json_strings import json_message, read_json_message
 from rtpose_core.messages.markers import Markers
-from rtpose_core.messages.typestore import deserialized, make
+from rtpose_core.messages.radar_frames import frame_message, frame_topic
+from rtpose_core.messages.radar_info import info_message
+from rtpose_core.messages.skeletons import skeletons_message
+from rtpose_core.messages.typestore import Message, deserialized
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.ports import DEPTH, RECORDING_DEPTH, Inlet
+from rtpose_core.nodes.endpoints import DEPTH, RECORDING_DEPTH, Subscription
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.rig.radar import AnyInfo
-from rtpose_core.schema import parse_json, validated
 from rtpose_driver.nodes.driver_topic import DriverTopic
-from rtpose_driver.playback.feeds import feed, player
+from rtpose_driver.nodes.playback_clock import PlaybackClock
+from rtpose_driver.playback.feeds import open_feed, player_for, rig_description
+from rtpose_driver.playback.live_player import LivePlayer
 from rtpose_driver.sensors.images import decompressed_message
 from rtpose_driver.sources.live import LiveSource
 from rtpose_driver.sources.opening import opened
 from rtpose_driver.sources.topic_live import TopicStream
 
-CLOCK_PERIOD_S = 0.02
+POLL_S = 0.05
 LATE_S = 1.0
-AWAITABLE = ("tensor", "pose", "recorder", "sync")
+"""Playback that is further behind than this is reported."""
+AWAITABLE = (NodeName.TENSOR, NodeName.POSE, NodeName.RECORDER, NodeName.SYNC)
+"""The nodes that report their readiness."""
 RAW_IMAGE_OF = {topics.compressed_image(side): topics.image(side) for side in topics.SIDES}
 
 
 class RigNode(Node):
-    """A recorder in another process gets longer queues, and playback waits for LiDAR and cameras on its account."""
+    """Waits until the other nodes listen, and then plays the source.
 
-    def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
-        super().__init__("rig", (*SOURCE, *PLAYBACK, *FRAME_IDS, "record"), overrides)
-        self.audience = node_names(self.settings.wait_for_nodes, AWAITABLE, "wait_for_nodes")
-        self.recorded_elsewhere = bool(self.settings.record)
+    The radar has a thread of its own. A second thread publishes the LiDAR and cameras, so that they do not hold it up.
+    """
+
+    def __init__(self, overrides: ParameterValues | None = None) -> None:
+        super().__init__(NodeName.RIG, overrides)
+        self.settings = self.declare_settings(RigParameters)
+        self._awaited_nodes = parse_node_names(self.settings.wait_for_nodes, AWAITABLE, "wait_for_nodes")
+        self.source = open_feed(self.settings, opened)
+        self.description = rig_description(self.source, self.settings)
+        self._player = player_for(self.source, self.settings)
+        self._is_live = isinstance(self.source, LiveSource)
+        self._is_recorded_from_topics = bool(self.settings.record)
+
+        self.frame_output: Output[RigFrame] = Output()
+        self.info_output: Output[AnyInfo] = Output()
+        """It sends when a live source has found out more about its radar."""
+
         depth = RECORDING_DEPTH if self.settings.record else DEPTH
-        self.source = feed(self.settings, opened)
-        self.player = player(self.source, self.settings)
-        self._live = self.source if isinstance(self.source, LiveSource) else None
-        self.sinks: list[Callable[[RigFrame], None]] = []
-        """Nodes of the same process, which get each frame in memory."""
-        self.info_sinks: list[Callable[[AnyInfo], None]] = []
-        """They are told when a live source has found out more about its radar."""
-        self._radar = self.outlet(frame_topic(self.source.info), depth)
-        self._labels = self.outlet(topics.LABELS, depth)
-        self._stamps = self.outlet(topics.STAMP)
-        self._label_markers, self._markers = self.outlet(topics.LABEL_MARKERS), Markers(truth=True)
-        self._sensors = {topic: self.outlet(topic, depth) for topic in topics.SENSORS if not self._live}
-        self._clock_outlet = self.outlet(topics.CLOCK) if self.settings.publish_clock else None
-        self._info_outlet = self.outlet(topics.INFO)
+        self._radar = self.advertise(frame_topic(self.source.info), depth)
+        self._stamps = self.advertise(topics.STAMP)
+        self._labels = self.advertise(topics.LABELS, depth)
+        self._label_markers = self.advertise(topics.LABEL_MARKERS)
+        sensor_topics = () if self._is_live else topics.SENSORS  # beside a live radar, the sync node publishes them
+        self._sensors = {topic: self.advertise(topic, depth) for topic in sensor_topics}
+        self._playback_clock: PlaybackClock | None = None
+        if self.settings.publish_clock:
+            self._playback_clock = PlaybackClock(self, self.settings.rate, self._player.period_ns)
+        self.advertise(topics.RIG_DESCRIPTION).publish(json_message(self.description))
         self._publish_info()
-        self._reports: dict[str, Readiness] = {}
-        self._report_inlet: Inlet | None = None
-        self._is_playing = False
         if isinstance(self.source, TopicStream):
             DriverTopic(self, self.source)
 
-        # The radar never waits for a camera.
-        self._others = Worker("sensors", self._publish_others, self.fail)
-        self._thread = threading.Thread(target=self._play, name="radar", daemon=True)
-        self._frames = self._incomplete = self._skew_ns = 0
-        self._tick: tuple[int, float] | None = None
-        self._clock_lock = threading.Lock()
+        self._markers = Markers(truth=True)
+        self._readiness_of: dict[str, Readiness] = {}
+        self._readiness_subscription: Subscription | None = None
+        self._is_playing = False
+        self._frames = 0
+        self._incomplete_frames = 0
+        self._skew_ns = 0
+        self._sensor_worker = Worker("sensors", self._publish_sensors, self.fail)
+        self._radar_thread = threading.Thread(target=self._play, name="radar", daemon=True)
+
+    def join_graph(self, *, awaited: Collection[NodeName], in_memory: Collection[NodeName]) -> None:
+        """Tell the rig which nodes it must wait for, and which get its frames in memory."""
+        self._awaited_nodes = self._awaited_nodes.union(awaited)
+        if NodeName.RECORDER in in_memory:
+            self._is_recorded_from_topics = False
+
+    def slow_down_while(self, is_busy: Callable[[], bool]) -> None:
+        """A live source that has a backlog works it off no faster than the later stages can follow."""
+        if isinstance(self._player, LivePlayer):
+            self._player.is_downstream_busy = is_busy
 
     def start(self) -> None:
         self.source.prepare_to_play()
-        self.report_health(self._awaited, self._counts)
-        if self._clock_outlet:
-            self.every(CLOCK_PERIOD_S, self._publish_clock)
-        if self.audience:
-            self._report_inlet = Inlet(self, topics.READY, self._on_report, RECORDING_DEPTH)
-        self._thread.start()
+        self.report_diagnostics()
+        if self._awaited_nodes:
+            self._readiness_subscription = Subscription(self, topics.READY, self._on_readiness, RECORDING_DEPTH)
+        self._radar_thread.start()
 
     def close(self) -> None:
-        self.player.stop.set()
-        if self._thread.is_alive():
-            self._thread.join()
-        self._others.close()
+        self._player.stop.set()
+        if self._radar_thread.is_alive():
+            self._radar_thread.join()
+        self._sensor_worker.close()
 
     def _play(self) -> None:
         try:
-            while not self.has_found_others and not self.player.stop.wait(0.05):
-                pass
-            if absent := self._absent():
-                self.get_logger().info(f"waiting for {absent}")
-            while self._absent() and not self.player.stop.wait(0.05):
-                pass
+            self._wait_for_listeners()
             self._is_playing = True
             self.get_logger().info(f"playing {self.source.name}")
-            for frame in self.player.frames(time.time_ns if self._clock_outlet else self.now_ns):
-                self._publish(frame)
+            # If this node publishes /clock, ROS time stands still until its first frame.
+            now_ns = time.time_ns if self._playback_clock else self.now_ns
+            for frame in self._player.frames(now_ns):
+                self._publish_frame(frame)
         except Exception as error:
             self.fail(error)
         self.finished.set()
 
-    def _on_report(self, data: bytes) -> None:
-        name = topics.READY.name
-        report = validated(Readiness, parse_json(deserialized(data, topics.READY).data, name), name)
-        self._reports[report.node] = report
-        if self._is_playing and self._report_inlet:
-            self._report_inlet.close()
-            self._report_inlet = None
+    # Before the first frame
 
-    def _absent(self) -> str:
-        """Who is still waited for. Nodes are known by name, so that a viewer cannot take the place of one."""
-        if self.audience and (obstacle := first_obstacle(self.audience, self._reports | {"rig": self.readiness()})):
-            return obstacle
-        listening = self._radar.subscribers + self._stamps.subscribers
-        listening += sum(self.count_subscribers(topic.name) for topic in (topics.TENSOR, topics.SPARSE_TENSOR))
-        wanted = self.settings.wait_for_subscribers
-        return f"{wanted} subscribers" if listening < wanted else ""
+    def _wait_for_listeners(self) -> None:
+        stop = self._player.stop
+        while not self.has_found_others and not stop.is_set():
+            stop.wait(POLL_S)
+        missing = self._missing_listeners()
+        if missing:
+            self.get_logger().info(f"waiting for {missing}")
+        while self._missing_listeners() and not stop.is_set():
+            stop.wait(POLL_S)
 
-    def _publish_info(self) -> None:
-        info = self._published_info = self.source.info
-        self._info_outlet.send(info_message(Header(self.now_ns(), self.settings.radar_frame), info))
-        for sink in self.info_sinks:
-            sink(info)
+    def _missing_listeners(self) -> str:
+        """Who is still waited for, in words. Nodes are known by name, so that a viewer cannot take the place of one."""
+        if self._awaited_nodes:
+            reports = self._readiness_of | {NodeName.RIG: self.readiness()}
+            obstacle = first_obstacle(self._awaited_nodes, reports)
+            if obstacle:
+                return obstacle
+        subscribers = self._radar.subscribers + self._stamps.subscribers
+        subscribers += self.count_subscribers(topics.TENSOR.name) + self.count_subscribers(topics.SPARSE_TENSOR.name)
+        if subscribers < self.settings.wait_for_subscribers:
+            return f"{self.settings.wait_for_subscribers} subscribers"
+        return ""
 
-    def _awaited(self) -> str:
-        absent = "" if self._is_playing else self._absent()
-        return f"{self.source.name}, which waits for {absent}" if absent else self.source.name
+    def _on_readiness(self, data: bytes) -> None:
+        report = read_json_message(Readiness, deserialized(data, topics.READY), topics.READY)
+        self._readiness_of[report.node] = report
+        if self._is_playing and self._readiness_subscription:
+            self._readiness_subscription.close()
+            self._readiness_subscription = None
 
-    def _publish(self, frame: RigFrame) -> None:
-        self._tick = frame.radar.header.stamp_ns, time.monotonic()
-        self._publish_clock()
+    # Each frame
+
+    def _publish_frame(self, frame: RigFrame) -> None:
+        header = frame.radar.header
+        if self._playback_clock:
+            self._playback_clock.set_time(header.stamp_ns)
+        # Comparing two infos is slow, and nearly always they are the same object.
         if self.source.info is not self._published_info and self.source.info != self._published_info:
             self._publish_info()
-        for sink in self.sinks:
-            sink(frame)
-        self._stamps.offer(partial(header_message, frame.radar.header))
-        self._radar.offer(partial(frame_message, frame.radar))
+        self.frame_output.send(frame)
+        self._stamps.publish_if_subscribed(partial(header_message, header))
+        self._radar.publish_if_subscribed(partial(frame_message, frame.radar))
         if frame.labels is not None:
-            self._labels.send(skeletons_message(frame.radar.header, frame.labels))
-        self._others.submit(frame, wait=self.recorded_elsewhere and not self._live)
+            self._labels.publish(skeletons_message(header, frame.labels))
+        # A recording must not lose images or clouds, so playback waits for them. A live radar cannot wait.
+        self._sensor_worker.submit(frame, wait=self._is_recorded_from_topics and not self._is_live)
         self._frames += 1
-        self._incomplete += not frame.radar.complete
+        if not frame.radar.complete:
+            self._incomplete_frames += 1
 
-    def _publish_others(self, frame: RigFrame) -> None:
+    def _publish_info(self) -> None:
+        self._published_info = self.source.info
+        header = Header(self.now_ns(), self.settings.radar_frame)
+        self.advertise(topics.INFO).publish(info_message(header, self._published_info))
+        self.info_output.send(self._published_info)
+
+    def _publish_sensors(self, frame: RigFrame) -> None:
+        """Publish the LiDAR, the cameras and the labels' markers."""
         header = frame.radar.header
-        self._label_markers.offer(partial(self._markers.message, header, frame.labels.people if frame.labels else ()))
+        people = frame.labels.people if frame.labels else ()
+        self._label_markers.publish_if_subscribed(partial(self._markers.message, header, people))
         for reading in frame.readings:
-            self._sensors[reading.topic].offer(partial(reading.build, reading.header))
-            if raw := RAW_IMAGE_OF.get(reading.topic):
-                self._sensors[raw].offer(partial(_decompressed, reading))
-        self._skew_ns = max((abs(reading.header.stamp_ns - header.stamp_ns) for reading in frame.readings), default=0)
+            self._sensors[reading.topic].publish_if_subscribed(partial(reading.build, reading.header))
+            if reading.topic in RAW_IMAGE_OF:
+                self._sensors[RAW_IMAGE_OF[reading.topic]].publish_if_subscribed(partial(_decompressed, reading))
+        skews_ns = [abs(reading.header.stamp_ns - header.stamp_ns) for reading in frame.readings]
+        self._skew_ns = max(skews_ns, default=0)
 
-    def _publish_clock(self) -> None:
-        with self._clock_lock:
-            if self._clock_outlet and self._tick:
-                stamp_ns, at_s = self._tick
-                # It stops short of the next frame, which may come a little early: time must not step back.
-                ahead_ns = min((time.monotonic() - at_s) * self.settings.rate * 1e9, 0.8 * self.player.period_ns)
-                self._clock_outlet.send(make(topics.CLOCK.typename, clock=time_message(stamp_ns + int(ahead_ns))))
+    # Diagnostics
 
     @property
-    def lost(self) -> int:
-        return self._live.lost if self._live else 0
+    def lost_frames(self) -> int:
+        """How many frames a live radar took and never delivered."""
+        return self.source.lost if isinstance(self.source, LiveSource) else 0
 
-    def _counts(self) -> Counts:
-        losses = {Loss.INCOMPLETE: self._incomplete, Loss.LOST: self.lost, Loss.SENSORS_SKIPPED: self._others.dropped}
-        late_s = self.player.late_s
+    def awaited_input(self) -> str:
+        missing = "" if self._is_playing else self._missing_listeners()
+        if missing:
+            return f"{self.source.name}, which waits for {missing}"
+        return self.source.name
+
+    def counts(self) -> Counts:
+        losses = {
+            Loss.INCOMPLETE: self._incomplete_frames,
+            Loss.LOST: self.lost_frames,
+            Loss.SENSORS_SKIPPED: self._sensor_worker.dropped,
+        }
+        late_s = self._player.late_s
         problem = f"playback is {late_s:.0f} s behind" if late_s > LATE_S else ""
         return Counts(self._frames, losses, extra={"skew_ms": self._skew_ns / 1e6}, problem=problem)
 
 
-def _decompressed(reading: Reading) -> Any:
+def _decompressed(reading: Reading) -> Message:
     return decompressed_message(reading.header, reading.build(reading.header), reading.topic.name)
 
 

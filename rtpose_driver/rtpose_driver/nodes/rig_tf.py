@@ -1,34 +1,37 @@
-"""Publishes the rig's frames on /tf_static. It needs a full ROS install."""
+"""The rig_tf node: it publishes the rig's frames on /tf_static. It needs tf2_msgs, from a full ROS install."""
 
-from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
-from tf2_ros import StaticTransformBroadcaster
-from tf_transformations import quaternion_from_matrix, translation_from_matrix
-
-from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
+from rtpose_core import topics
+from rtpose_core.graph.node_names import NodeName
+from rtpose_core.graph.parameters import RigTfParameters
+from rtpose_core.messages.rig_description import read_rig_description
+from rtpose_core.messages.transforms import tf_message
+from rtpose_core.messages.typestore import Message
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.rig.transforms import Transform
-from rtpose_driver.playback.feeds import feed, named_transforms
 
 
 class RigTfNode(Node):
-    def __init__(self) -> None:
-        super().__init__("rig_tf", ("publish_tf", *SOURCE, *FRAME_IDS))
-        if self.settings.publish_tf:
-            transforms = named_transforms(feed(self.settings), self.settings)
-            self._broadcaster = StaticTransformBroadcaster(self)
-            self._broadcaster.sendTransform([self._message(transform) for transform in transforms])
+    """Turns rig_description into the same TF message that a bag gets.
 
-    def _message(self, transform: Transform) -> TransformStamped:
-        message = TransformStamped(child_frame_id=transform.child)
-        message.header.stamp, message.header.frame_id = self.get_clock().now().to_msg(), transform.parent
-        # rclpy serializes anything but a Python float wrongly.
-        x, y, z = map(float, translation_from_matrix(transform.matrix))
-        message.transform.translation = Vector3(x=x, y=y, z=z)
-        x, y, z, w = map(float, quaternion_from_matrix(transform.matrix))
-        message.transform.rotation = Quaternion(x=x, y=y, z=z, w=w)
-        return message
+    tf2_ros's static broadcaster is not used, because it ignores a new place for a frame that it has sent before.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(NodeName.RIG_TF)
+        self.settings = self.declare_settings(RigTfParameters)
+
+    def subscribe_to_inputs(self) -> None:
+        if self.settings.publish_tf:
+            self.listen(topics.RIG_DESCRIPTION, self._on_description)
+
+    def _on_description(self, message: Message) -> None:
+        transforms = read_rig_description(message).fixed_transforms()
+        self.advertise(topics.TF_STATIC).publish(tf_message(self.now_ns(), transforms))
 
 
 def main() -> None:
     run_alone(RigTfNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,193 +1,123 @@
-"""Joins the vendors' own LiDAR and camera drivers to the radar. It needs a full ROS install."""
+"""The sync node: it joins the vendors' own LiDAR and camera drivers to a live radar. It needs a full ROS install."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
-from rclpy.event_handler import SubscriptionEventCallbacks
-from rclpy.qos import qos_profile_sensor_data
-from rclpy.serialization import deserialize_message
-from rclpy.subscription import Subscription
-from sensor_msgs.msg import CameraInfo, PointCloud2
-from sensor_msgs_py import point_cloud2
-
+from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames.frames import Header, Reading
-from rtpose_core.graph.parameters import FRAME_IDS, SOURCE
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import header_message, read_header, read_info, read_time, serialized_stamp_ns
-from rtpose_core.messages.diagnostics import diagnostic
-from rtpose_core.messages.sensors import cloud_reading, lens_reading
-from rtpose_core.messages.topics import Topic
-from rtpose_core.messages.typestore import deserialized
+from rtpose_core.frames.frames import Reading
+from rtpose_core.graph.node_names import NodeName
+from rtpose_core.graph.outputs import Output
+from rtpose_core.graph.parameters import ParameterValues
+from rtpose_core.messages.diagnostics import status_message
+from rtpose_core.messages.headers import read_time
+from rtpose_core.messages.radar_info import read_info
+from rtpose_core.messages.rig_description import RigDescription, SensorDescription, read_rig_description
+from rtpose_core.messages.typestore import Message
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.ports import qos_mismatch, ros_class
 from rtpose_core.nodes.process import run_alone
-from rtpose_core.progress import note
-from rtpose_core.rig.lens import Lens, read_camera_info
+from rtpose_core.rig.early_info import GUESSED_PERIOD_S
 from rtpose_core.rig.radar import AnyInfo
-from rtpose_core.rig.rig import load_rig
-from rtpose_core.rig.transforms import LIDAR, SENSOR_FRAMES
-from rtpose_driver.nodes.driver_topic import following_qos, offered
-from rtpose_driver.playback.feeds import feed
-from rtpose_driver.sensors import clouds, images
-from rtpose_driver.sensors.channel import Channel, Offer, info_topic
-from rtpose_driver.sensors.streams import TYPES
+from rtpose_core.topics import Topic
+from rtpose_driver.nodes.sensor_relays import CameraRelay, LidarRelay, SensorRelay
 
-MATCH_EVERY_S, LOOK_EVERY_S = 0.02, 0.25
-DEPTH = 10
+MATCH_EVERY_S = 0.02
+CHECK_DRIVERS_EVERY_S = 0.25
 
 
 class SyncNode(Node):
-    """Messages stay bytes until they are chosen, so a 30 Hz camera costs little more than a 10 Hz one."""
+    """Has one relay for each sensor that the rig describes, and tells them the stamps of the radar's frames."""
 
-    def __init__(self, overrides: Mapping[str, Any] | None = None, *, alone: bool = True) -> None:
-        super().__init__("sync", SOURCE + FRAME_IDS, overrides)
-        rig = load_rig(self.settings.rig) if self.settings.rig else None
-        if not (rig and rig.driven_sensors()):
-            raise InputError("the sync node needs a rig file that gives its LiDAR or a camera a topic")
-        period_s = feed(self.settings).info.radar.frame_period_s
-        self._channels: dict[str, Channel[tuple[str, bytes]]] = {
-            name: Channel(str(sensor.topic), TYPES[name], sensor.offset_s, period_s, self.now_ns())
-            for name, sensor in rig.driven_sensors().items()
-        }
-        self._outlets = {topic: self.outlet(topic) for name in self._channels for topic in topics.OF_SENSOR[name]}
-        if loops := {c.topic for c in self._channels.values()} & {
-            self.resolve_topic_name(t.name) for t in self._outlets
-        }:
-            raise InputError(f"{loops.pop()} is the sync node's own output; the rig's topic must be the driver's")
-        self._lenses: dict[str, Lens] = {side: c for side, c in rig.cameras.by_side().items() if c.topic}
-        self._inputs: dict[str, Subscription] = {}
-        self._stamps_ns: deque[int] = deque()
-        self._alone = alone
-        self.sinks: list[Callable[[Reading], None]] = []
+    def __init__(self, overrides: ParameterValues | None = None) -> None:
+        super().__init__(NodeName.SYNC, overrides)
+        self.reading_output: Output[Reading] = Output()
+        self._relays: list[SensorRelay] = []
+        self._radar_period_s: float | None = None
+        self._new_stamps_ns: deque[int] = deque()
 
-    def start(self) -> None:
-        for side in self._lenses:
-            topic, keep = info_topic(self._channels[side].topic), partial(self._on_lens, side)
-            self.create_subscription(CameraInfo, topic, keep, qos_profile_sensor_data)
-        if self._alone:
-            self.listen(topics.INFO, lambda message: self.set_info(read_info(message)))
-            self.listen(topics.STAMP, lambda header: self.submit(read_time(header.stamp)))
-        self._subscribe()
-        self.every(LOOK_EVERY_S, self._subscribe)
-        self.every(MATCH_EVERY_S, self._match)
-        self.report(self._statuses)
-        self.report_readiness()
+    def subscribe_to_inputs(self) -> None:
+        self.listen(topics.RIG_DESCRIPTION, lambda message: self.set_rig(read_rig_description(message)))
+        self.listen(topics.INFO, lambda message: self.set_info(read_info(message)))
+        self.listen(topics.STAMP, lambda header: self.submit(read_time(header.stamp)))
 
-    def needed_topics(self) -> list[Topic]:
-        return [topics.STAMP]
+    def set_rig(self, rig: RigDescription) -> None:
+        """Follow this rig's sensors. A rig that was restarted may have other ones."""
+        if not rig.driven_sensors:
+            raise InputError("the sync node needs a live radar, whose rig file gives its LiDAR or a camera a topic")
+        if rig.driven_sensors == tuple(relay.sensor for relay in self._relays):
+            return
+        self._refuse_loops(rig.driven_sensors)
+        for relay in self._relays:
+            relay.close()
+        self._relays = [self._relay_for(sensor) for sensor in rig.driven_sensors]
+        self._follow_drivers()
 
     def set_info(self, info: AnyInfo) -> None:
-        """A live radar's period may be measured only after its first frames."""
-        for channel in self._channels.values():
-            channel.set_period(info.radar.frame_period_s)
+        """Take the radar's period, which a live source may measure only after its first frames."""
+        self._radar_period_s = info.radar.frame_period_s
+        for relay in self._relays:
+            relay.channel.set_period(info.radar.frame_period_s)
 
     def submit(self, radar_stamp_ns: int) -> None:
-        """Any thread may call it, and none waits."""
-        self._stamps_ns.append(radar_stamp_ns)
+        """Queue the stamp of a radar frame. Any thread may call this, and it never waits."""
+        self._new_stamps_ns.append(radar_stamp_ns)
+
+    def start(self) -> None:
+        self.every(CHECK_DRIVERS_EVERY_S, self._follow_drivers)
+        self.every(MATCH_EVERY_S, self._publish_matches)
+        self.report_diagnostics()
+        self.report_readiness()
 
     def close(self) -> None:
-        self._match(closing=True)
+        self._pass_on_stamps()
+        for relay in self._relays:
+            relay.close()
 
-    def _subscribe(self) -> None:
-        """Follow each driver's type and reliability, which are known only once it runs."""
-        for name, channel in self._channels.items():
-            if (offer := offered(self, channel.topic)) == channel.offer:
-                continue
-            channel.offer, channel.fault = offer, ""
-            if name in self._inputs:
-                self.destroy_subscription(self._inputs.pop(name))
-            if offer and channel.readable:
-                self._listen_to_driver(name, offer)
+    def _refuse_loops(self, sensors: Sequence[SensorDescription]) -> None:
+        own_topics: set[str] = set()
+        for sensor in sensors:
+            own_topics.update(self.resolve_topic_name(topic.name) for topic in topics.OF_SENSOR[sensor.name])
+        for sensor in sensors:
+            if sensor.topic in own_topics:
+                raise InputError(f"{sensor.topic} is the sync node's own output; the rig's topic must be the driver's")
 
-    def _listen_to_driver(self, name: str, offer: Offer) -> None:
-        channel = self._channels[name]
-        try:
-            kind = ros_class(offer.typename)
-        except ImportError:
-            channel.fault = f"{offer.typename} is not installed here; source the driver's workspace before starting"
-            return
+    def _relay_for(self, sensor: SensorDescription) -> SensorRelay:
+        period_s = self._radar_period_s or GUESSED_PERIOD_S  # radar/info may come a moment after the description
+        if sensor.lens is None:
+            return LidarRelay(self, sensor, period_s, self.reading_output)
+        return CameraRelay(self, sensor, period_s, self.reading_output, sensor.lens)
 
-        def on_mismatch(event: Any) -> None:
-            channel.fault = qos_mismatch(channel.topic, event)
-            self.get_logger().warning(f"{channel.fault}; subscribing again with what its driver offers")
+    def _follow_drivers(self) -> None:
+        for relay in self._relays:
+            relay.follow_driver()
 
-        def on_bytes(data: bytes) -> None:
-            channel.add_message(serialized_stamp_ns(data), self.now_ns(), (offer.typename, data))
+    def _publish_matches(self) -> None:
+        self._pass_on_stamps()
+        for relay in self._relays:
+            relay.publish_matches()
 
-        self._inputs[name] = self.create_subscription(
-            kind,
-            channel.topic,
-            on_bytes,
-            following_qos(offer, DEPTH),
-            event_callbacks=SubscriptionEventCallbacks(incompatible_qos=on_mismatch),
-            raw=True,
-        )
+    def _pass_on_stamps(self) -> None:
+        while self._new_stamps_ns:
+            stamp_ns = self._new_stamps_ns.popleft()
+            for relay in self._relays:
+                relay.channel.add_frame(stamp_ns)
 
-    def _on_lens(self, side: str, message: CameraInfo) -> None:
-        topic = info_topic(self._channels[side].topic)
-        try:
-            lens = read_camera_info(message, topic)
-        except InputError as error:
-            self.get_logger().warning(str(error), throttle_duration_sec=10)
-            return
-        if lens:
-            if difference := lens.difference(self._lenses[side]):
-                note(f"{topic} replaces the {side} camera's lens, for which its place was fitted: {difference}.")
-            self._lenses[side] = lens
+    def needed_topics(self) -> list[Topic] | None:
+        knows_rig = bool(self._relays) and self._radar_period_s is not None
+        return [topics.STAMP] if knows_rig else None
 
-    def _match(self, *, closing: bool = False) -> None:
-        while self._stamps_ns:
-            stamp_ns = self._stamps_ns.popleft()
-            for channel in self._channels.values():
-                channel.add_frame(stamp_ns)
-        for name, channel in self._channels.items():
-            for stamp_ns, (typename, data) in channel.matches(self.now_ns(), closing=closing):
-                header, channel.fault = Header(stamp_ns, self.settings.frame_id(SENSOR_FRAMES[name])), ""
-                try:
-                    (self._send_cloud if name == LIDAR else self._send_image)(name, header, typename, data)
-                except InputError as error:  # a bad message costs its own frame, and not the recording
-                    channel.fault = str(error)
+    def awaited_input(self) -> str:
+        return self.why_silent(topics.RIG_DESCRIPTION)
 
-    def _send_cloud(self, name: str, header: Header, typename: str, data: bytes) -> None:
-        origin = self._channels[name].topic
-        try:
-            is_plain = typename == clouds.POINT_CLOUD
-            records = (
-                point_cloud2.read_points(deserialize_message(data, PointCloud2))
-                if is_plain
-                else clouds.custom_records(data, origin)
-            )
-        except (AssertionError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"a cloud on {origin} is damaged: {error}") from None
-        self._send_reading(cloud_reading(header.stamp_ns, partial(clouds.returns, records, origin)), header)
-
-    def _send_image(self, side: str, header: Header, typename: str, data: bytes) -> None:
-        origin, lens, is_raw = self._channels[side].topic, self._lenses[side], typename == images.RAW
-        image = replace(deserialized(data, Topic(origin, typename)), header=header_message(header))
-        self._send(topics.image(side) if is_raw else topics.compressed_image(side), image)
-        if not is_raw:
-            self._outlets[topics.image(side)].offer(partial(images.decompressed_message, header, image, origin))
-        else:
-            lens.check_size(image.width, image.height, origin, "no camera_info is published until they agree")
-        self._send_reading(lens_reading(side, header.stamp_ns, lens), header)
-
-    def _send_reading(self, reading: Reading, header: Header) -> None:
-        self._send(reading.topic, reading.build(header))
-
-    def _send(self, topic: Topic, message: Any) -> None:
-        self._outlets[topic].offer(lambda: message)
-        for sink in self.sinks:
-            sink(Reading(topic, read_header(message), lambda _: message))
-
-    def _statuses(self) -> list[Any]:
-        node = self.get_fully_qualified_name()
-        return [
-            diagnostic(f"{node}: {name}", *channel.status(self.now_ns())) for name, channel in self._channels.items()
-        ]
+    def statuses(self) -> list[Message]:
+        """A line for each sensor. Until the sensors are known, one line says what the node waits for."""
+        if not self._relays:
+            return super().statuses()
+        statuses = []
+        for relay in self._relays:
+            problem, values = relay.channel.status(self.now_ns())
+            statuses.append(status_message(f"{self.get_fully_qualified_name()}: {relay.sensor.name}", problem, values))
+        return statuses
 
 
 def main() -> None:

@@ -2,15 +2,23 @@
 
 import json
 import signal
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from rtpose_core.messages import topics
+from rtpose_core import topics
+from rtpose_core.messages.markers import DELETE
 from rtpose_core.messages.typestore import deserialized
-from support.live_checks import assert_skeletons_are_near_the_labels, more, people_heard, right_tensors, survivors
+from support.live_checks import (
+    assert_skeletons_are_near_the_labels,
+    people_heard,
+    right_tensors,
+    survivors,
+    wait_for_more,
+)
 
 SLOWLY = 0.3
 PAST_THE_LEASE = 250
@@ -20,7 +28,7 @@ PAST_THE_LEASE = 250
 def test_rig_tensor_and_pose_are_each_killed_and_restarted(programs):
     nodes = programs.separately(Path(), seconds=1, rate=SLOWLY)
     listener = programs.listener(topics.SKELETONS, topics.LABELS)
-    more(programs, listener, topics.SKELETONS)
+    wait_for_more(programs, listener, topics.SKELETONS)
     for name, witness, text in (
         ("pose", None, ""),
         ("tensor", "pose", "no data from radar/sparse_tensor"),
@@ -28,9 +36,10 @@ def test_rig_tensor_and_pose_are_each_killed_and_restarted(programs):
     ):
         listener.statuses.clear()
         programs.kill(nodes[name])
-        programs.until(lambda node=witness, text=text: not node or listener.warned(node, text))
+        if witness:
+            programs.until(partial(listener.warned, witness, text))
         nodes[name] = programs.again(nodes[name])
-        more(programs, listener, topics.SKELETONS, 10)
+        wait_for_more(programs, listener, topics.SKELETONS, 10)
     assert_skeletons_are_near_the_labels(listener)
     printed = programs.interrupt(nodes["pose"])
     for text in ("starting at radar frame", "radar frames never arrived", "the rig was restarted"):
@@ -38,11 +47,12 @@ def test_rig_tensor_and_pose_are_each_killed_and_restarted(programs):
 
 
 def test_the_one_process_graph_is_killed_and_its_subscriber_hears_the_next_one(programs, playing, looping):
-    listener, process = programs.listener(topics.TENSOR), programs.bringup(*playing)
-    more(programs, listener, topics.TENSOR)
+    listener = programs.listener(topics.TENSOR)
+    process = programs.bringup(*playing)
+    wait_for_more(programs, listener, topics.TENSOR)
     programs.kill(process)
     programs.again(process)
-    more(programs, listener, topics.TENSOR, 10)
+    wait_for_more(programs, listener, topics.TENSOR, 10)
     assert len(right_tensors(listener, looping)) >= 15
 
 
@@ -64,15 +74,17 @@ def test_a_killed_recorder_keeps_its_bag_and_a_second_one_says_where_it_joined(p
 
 def test_a_stalled_viewer_costs_the_graph_nothing_and_is_served_again(programs, looping, playing):
     heavy = topics.ADC, topics.TENSOR, topics.LIDAR, topics.image("left")
-    viewer, listener = programs.listener(*heavy), programs.listener(topics.TENSOR)
+    viewer = programs.listener(*heavy)
+    listener = programs.listener(topics.TENSOR)
     process = programs.bringup(*playing, "--report", "report.json")
-    more(programs, viewer, topics.ADC)
+    wait_for_more(programs, viewer, topics.ADC)
     viewer.process.send_signal(signal.SIGSTOP)
-    more(programs, listener, topics.TENSOR, PAST_THE_LEASE)
+    wait_for_more(programs, listener, topics.TENSOR, PAST_THE_LEASE)
     viewer.process.send_signal(signal.SIGCONT)
-    more(programs, viewer, topics.TENSOR, 60)
+    wait_for_more(programs, viewer, topics.TENSOR, 60)
     programs.interrupt(process)
-    report, numbers = json.loads(Path("report.json").read_text()), right_tensors(listener, looping)
+    report = json.loads(Path("report.json").read_text())
+    numbers = right_tensors(listener, looping)
     assert np.sum(np.diff(numbers) - 1) <= report["dropped"]
     assert right_tensors(viewer, looping)[-1] > PAST_THE_LEASE
 
@@ -81,12 +93,12 @@ def test_a_stalled_viewer_costs_the_graph_nothing_and_is_served_again(programs, 
 def test_a_stalled_node_counts_exactly_the_frames_that_it_missed(programs, looping, frames):
     nodes = programs.separately(Path(), **looping)
     listener = programs.listener(topics.TENSOR, topics.LABELS)
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     dropped_before = listener.value("tensor", "dropped")
     nodes["tensor"].send_signal(signal.SIGSTOP)
-    more(programs, listener, topics.LABELS, frames)
+    wait_for_more(programs, listener, topics.LABELS, frames)
     nodes["tensor"].send_signal(signal.SIGCONT)
-    more(programs, listener, topics.TENSOR, 30)
+    wait_for_more(programs, listener, topics.TENSOR, 30)
     programs.interrupt(nodes["rig"])
     programs.until(lambda: listener.warned("tensor", "nobody publishes it"))
 
@@ -116,7 +128,7 @@ def test_a_recorder_that_stalls_for_long_fails_and_names_what_its_bag_lacks(prog
     listener = programs.listener(topics.LABELS)
     programs.until(lambda: listener.value("recorder", "frames"))
     nodes["recorder"].send_signal(signal.SIGSTOP)
-    more(programs, listener, topics.LABELS, 100)
+    wait_for_more(programs, listener, topics.LABELS, 100)
     nodes["recorder"].send_signal(signal.SIGCONT)
     programs.until(lambda: listener.warned("recorder", "never arrived"))
     programs.interrupt(nodes["rig"])
@@ -135,8 +147,9 @@ def test_a_recorder_with_other_parameters_than_the_rig_refuses_to_describe_the_b
 
 def test_a_rig_that_returns_as_another_radar_is_refused_by_name(programs, small_bag):
     rig = programs.bringup("--nodes", "rig", "--seconds", 0.5, "--rate", SLOWLY)
-    rest, listener = programs.bringup("--nodes", "tensor,pose", "--model", "demo"), programs.listener(topics.SKELETONS)
-    more(programs, listener, topics.SKELETONS)
+    rest = programs.bringup("--nodes", "tensor,pose", "--model", "demo")
+    listener = programs.listener(topics.SKELETONS)
+    wait_for_more(programs, listener, topics.SKELETONS)
     programs.kill(rig)
     programs.bringup("--nodes", "rig", "--source", small_bag, "--loop", "--grid", "crop")
     assert "chirp.samples is 128, not 256" in programs.ended(rest, 1)
@@ -146,24 +159,25 @@ def test_each_lap_of_a_looping_bag_starts_afresh_and_gives_the_same_skeletons(pr
     rtpose("simulate", "walk", "--seconds", 0.6)
     listener = programs.listener(topics.SKELETONS, topics.SKELETON_MARKERS)
     programs.bringup("--source", "walk", "--loop", "--clock", "--rate", 0.2)
-    more(programs, listener, topics.SKELETON_MARKERS, 25)
+    wait_for_more(programs, listener, topics.SKELETON_MARKERS, 25)
 
     heard = people_heard(listener)
-    starts = [
-        index for index, (stamp_ns, _) in enumerate(heard) if stamp_ns == min(listener.stamps_ns(topics.SKELETONS))
-    ]
+    first_stamp_ns = min(listener.stamps_ns(topics.SKELETONS))
+    starts = [index for index, (stamp_ns, _) in enumerate(heard) if stamp_ns == first_stamp_ns]
     laps = [heard[start:end] for start, end in pairwise(starts) if end - start == 6]
     assert len(laps) >= 2
     for (_, (first,)), (_, (again,)) in zip(laps[0], laps[-1], strict=True):
         np.testing.assert_allclose(again.joints, first.joints, atol=1e-6)
         assert again.id != first.id
     markers = deserialized(listener.heard[topics.SKELETON_MARKERS][starts[1]].data, topics.SKELETON_MARKERS).markers
-    assert {marker.id for marker in markers if marker.action == 2} == {heard[starts[1] - 1][1][0].id}
+    _, people_at_end_of_lap = heard[starts[1] - 1]
+    assert {marker.id for marker in markers if marker.action == DELETE} == {people_at_end_of_lap[0].id}
 
 
 def test_a_qos_mismatch_is_named_with_its_topic_and_policy(programs, looping):
     programs.separately(Path(), **looping, **{"qos_overrides./rtpose/radar/adc.publisher.reliability": "best_effort"})
     listener = programs.listener(topics.TENSOR)
     programs.until(lambda: listener.warned("tensor", "radar/adc has a QoS mismatch in RELIABILITY"))
-    programs.until(lambda: "waits for a QoS on radar/adc" in "".join(s.message for s in listener.statuses["rig"][:]))
+    rig_statuses = listener.statuses["rig"]
+    programs.until(lambda: any("waits for a QoS on radar/adc" in status.message for status in rig_statuses.copy()))
     assert not listener.heard[topics.TENSOR]

@@ -1,23 +1,29 @@
 """What needs a full ROS install, with this workspace built and sourced."""
 
 import importlib.util
+import json
 import os
 import re
 import signal
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rtpose.graph.ros_requirements import missing_for
-from rtpose_core.bags.writer import whole_bag
-from rtpose_core.messages import topics
+from rtpose_core import topics
+from rtpose_core.bags.writer import atomic_bag
+from rtpose_core.messages.radar_info import info_message
+from rtpose_core.messages.skeletons import skeletons_message
+from rtpose_core.messages.transforms import read_transform, tf_message
+from rtpose_core.messages.typestore import deserialized
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.rig_text import rig_text
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from support.captures import noise_frames, write_capture
-from support.live_checks import more, right_tensors
+from support.live_checks import right_tensors, wait_for_more
 
 LAUNCH = "-c", "import sys; from ros2cli.cli import main; sys.exit(main())", "launch", "rtpose", "bringup.launch.py"
 CAMERA = """
@@ -70,18 +76,24 @@ def with_camera(ros, small_rig):
 
 
 def said(process, pattern):
-    return next(found for line in process.stdout if (found := re.search(pattern, line)))
+    """Read the process's output up to the first line that matches, and return the match."""
+    for line in process.stdout:
+        match = re.search(pattern, line)
+        if match:
+            return match
+    pytest.fail(f"it ended without printing {pattern}")
 
 
 @needs_launch
 @pytest.mark.parametrize(("composed", "node"), [("true", "graph"), ("false", "tensor"), ("false", "rig")])
 def test_launch_restarts_a_node_that_was_killed(programs, launch, composed, node):
-    listener, process = programs.listener(topics.TENSOR), launch(f"composed:={composed}")
+    listener = programs.listener(topics.TENSOR)
+    process = launch(f"composed:={composed}")
     pid = int(said(process, rf"\[{node}-\d+\]: process started with pid \[(\d+)\]")[1])
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     os.kill(pid, signal.SIGKILL)
     assert said(process, r"was ended by signal 9 \(Killed\), and starts again")
-    more(programs, listener, topics.TENSOR, 20)
+    wait_for_more(programs, listener, topics.TENSOR, 20)
 
 
 @needs_launch
@@ -100,29 +112,76 @@ def test_launch_starts_only_this_hosts_nodes(network, programs, launch, looping)
     listener = programs.listener(topics.TENSOR, host=network.host())
     launch("nodes:=rig", "composed:=false", host=network.host())
     launch("nodes:=tensor", "source:=a-bag-that-only-the-rig-has", host=network.host())
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     assert right_tensors(listener, looping)
+
+
+@needs("rig_tf")
+def test_rig_tf_publishes_the_frames_of_whichever_rig_runs(programs, small_bag):
+    listener = programs.listener(topics.TF_STATIC)
+    heard = listener.heard[topics.TF_STATIC]
+    programs.start("-m", "rtpose_driver.nodes.rig_tf")
+    for rigs_before, height_m in enumerate([1.5, 2.0]):
+        values = {"source": str(small_bag), "height": height_m, "radar_frame": "front_radar", "loop": True}
+        Path("params.yaml").write_text(json.dumps({"/**": {"ros__parameters": values}}))
+        rig = programs.start("-m", "rtpose_driver.nodes.rig", "--ros-args", "--params-file", "params.yaml")
+        programs.until(lambda count=rigs_before: len(heard) > count)
+        programs.interrupt(rig)
+
+        message = deserialized(heard[-1].data, topics.TF_STATIC)
+        poses = {transform.child: transform.matrix for transform in map(read_transform, message.transforms)}
+        assert poses["front_radar"][2, 3] == height_m
+        for transform in SourceSpec(location=str(small_bag), height_m=height_m).open().transforms:
+            name = "front_radar" if transform.child == "radar" else transform.child
+            np.testing.assert_allclose(poses[name], transform.matrix, atol=1e-9)
+
+
+@needs("overlay")
+def test_the_overlay_takes_the_cameras_places_from_tf_when_a_bag_player_stands_in_for_the_rig(graph, small_bag):
+    source = SourceSpec(location=str(small_bag)).open()
+    frame = source.frame(0)
+    messages = {reading.topic: reading.build(reading.header) for reading in frame.readings}
+    messages[topics.SKELETONS] = skeletons_message(frame.radar.header, frame.labels)
+    messages[topics.INFO] = info_message(frame.radar.header, source.info)
+    messages[topics.TF_STATIC] = tf_message(0, source.transforms)
+    publishers = {topic: graph.publisher(topic) for topic in messages}
+    graph.listen(topics.overlay("left"))
+    graph.start("-m", "rtpose_viz.nodes.overlay")
+
+    def has_drawn_after_playing_the_frame():
+        for topic, message in messages.items():
+            publishers[topic].send(message)
+        return graph.heard[topics.overlay("left")]
+
+    graph.until(has_drawn_after_playing_the_frame)
+    drawn_bgr = np.array(graph.heard[topics.overlay("left")][0].data).reshape(-1, 3)
+    original_rgb = messages[topics.image("left")].data.reshape(-1, 3)
+    changed_share = (drawn_bgr != original_rgb[:, ::-1]).any(axis=1).mean()
+    assert 0 < changed_share < 0.2
 
 
 @needs("overlay")
 def test_the_overlay_goes_on_drawing_when_a_bag_loops(programs, small_rig):
     """Labels stand in for skeletons. The last images have none, and fill the synchronizer's queue with late stamps."""
     source = SourceSpec(rig=str(small_rig), scene=SceneOptions(seconds=3)).open()
-    with whole_bag(Path("bag"), {}) as writer:
+    with atomic_bag(Path("bag"), {}) as writer:
         writer.write_rig(source.adc(0).header, source.info, source.transforms)
         for number, frame in enumerate(map(source.frame, range(len(source)))):
             writer.write_frame(replace(frame, labels=frame.labels if number < 8 else None))
     listener = programs.listener(topics.overlay("left"))
-    programs.start("-m", "rtpose_viz.nodes.overlay", "--ros-args", "-p", "source:=bag", "-r", "skeletons:=labels")
+    programs.start("-m", "rtpose_viz.nodes.overlay", "--ros-args", "-r", "skeletons:=labels")
     programs.start("-m", "rtpose_driver.nodes.rig", "--ros-args", "-p", "source:=bag", "-p", "loop:=true")
-    more(programs, listener, topics.overlay("left"), 24)
+    wait_for_more(programs, listener, topics.overlay("left"), 24)
     assert set(listener.stamps_ns(topics.overlay("left"))) == set(source.stamps_ns[:8].tolist())
 
 
 @needs("sync")
 def test_the_sync_node_follows_a_driver_that_returns_with_another_qos_and_survives_a_kill(programs, with_camera):
-    options = *with_camera, "--nodes", "sync"
-    listener, sync, camera = programs.listener(), programs.bringup(*options), programs.start("-c", CAMERA, "RELIABLE")
+    """The sync node is given none of the rig's files."""
+    listener = programs.listener()
+    programs.bringup(*with_camera, "--nodes", "rig")
+    sync = programs.bringup("--nodes", "sync")
+    camera = programs.start("-c", CAMERA, "RELIABLE")
     programs.until(lambda: listener.value("sync: left", "received"))
     programs.kill(camera)
     programs.until(lambda: listener.warned("sync: left", "/camera/image_raw has been silent"))
@@ -141,5 +200,5 @@ def test_a_silent_camera_is_named_and_the_radar_does_not_wait_for_it(programs, l
     programs.bringup(*with_camera, "--grid", looping["grid"])
     programs.until(lambda: listener.warned("sync: left", "nobody publishes it"))
     write_capture(Path("written"), noise_frames(10)).rename("capture")
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     assert listener.value("sync: left", "received") == 0

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from rtpose.graph.dds import NETWORK_PROFILE, PROFILE_VARIABLE, RANGE_VARIABLE, SHARED_MEMORY
-from rtpose_core.messages import topics
-from support.live_checks import assert_skeletons_are_near_the_labels, more, right_tensors, survivors
-from support.measuring import RTPOSE
+from rtpose_core import topics
+from support.command_line import RTPOSE
+from support.live_checks import assert_skeletons_are_near_the_labels, right_tensors, survivors, wait_for_more
 
-PAPERS = "--seconds", 1, "--rate", 0.2
+PAPER_RIG_SLOWLY = "--seconds", 1, "--rate", 0.2
 
 
 def fill(folder):
@@ -24,23 +24,25 @@ def fill(folder):
 
 @pytest.mark.parametrize("reach", ["LOCALHOST", "SUBNET"])
 def test_with_dockers_64_mb_of_shared_memory_the_graph_says_so_and_still_delivers(network, programs, reach):
-    host, network_option = network.host(shared_memory_mb=64), ["--network"] * (reach == "SUBNET")
+    host = network.host(shared_memory_mb=64)
+    network_option = ["--network"] if reach == "SUBNET" else []
     listener = programs.listener(topics.SKELETONS, topics.LABELS, host=host, environment={RANGE_VARIABLE: reach})
     nodes = [
-        programs.start(*RTPOSE, "bringup", *PAPERS, "--nodes", share, *network_option, host=host)
+        programs.start(*RTPOSE, "bringup", *PAPER_RIG_SLOWLY, "--nodes", share, *network_option, host=host)
         for share in ("rig", "tensor,pose")
     ]
-    more(programs, listener, topics.SKELETONS, 10)
+    wait_for_more(programs, listener, topics.SKELETONS, 10)
     assert_skeletons_are_near_the_labels(listener)
     assert all("--shm-size" in programs.kill(process) for process in nodes)
 
 
 def test_a_users_profile_whose_segment_does_not_fit_falls_back_to_udp(network, programs, playing, looping):
-    host, chosen = network.host(shared_memory_mb=64), {PROFILE_VARIABLE: str(NETWORK_PROFILE)}
+    host = network.host(shared_memory_mb=64)
+    chosen = {PROFILE_VARIABLE: str(NETWORK_PROFILE)}
     listener = programs.listener(topics.TENSOR, host=host)
     for share in ("rig", "tensor"):
         programs.start(*RTPOSE, "bringup", *playing, "--nodes", share, "--network", host=host, environment=chosen)
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     assert right_tensors(listener, looping)
 
 
@@ -49,16 +51,18 @@ def test_full_shared_memory_stops_no_running_node_and_a_new_one_says_why_it_cann
 ):
     host = network.host(shared_memory_mb=450)
     listener = programs.listener(topics.TENSOR, host=network.host())
-    _, tensor = (programs.bringup(*playing, "--nodes", share, host=host) for share in ("rig", "tensor"))
-    more(programs, listener, topics.TENSOR)
-    fill(memory := host.path(SHARED_MEMORY))
-    more(programs, listener, topics.TENSOR, 20)
+    programs.bringup(*playing, "--nodes", "rig", host=host)
+    tensor = programs.bringup(*playing, "--nodes", "tensor", host=host)
+    wait_for_more(programs, listener, topics.TENSOR)
+    memory = host.path(SHARED_MEMORY)
+    fill(memory)
+    wait_for_more(programs, listener, topics.TENSOR, 20)
     programs.interrupt(tensor)
     fill(memory)
     assert "/dev/shm is full" in programs.ended(programs.again(tensor), 1)
     os.truncate(memory / "ballast", (memory / "ballast").stat().st_size - 2**21)
     tensor = programs.again(tensor)
-    more(programs, listener, topics.TENSOR, 10)
+    wait_for_more(programs, listener, topics.TENSOR, 10)
     assert "large messages will be slower" in programs.kill(tensor)
     assert len(right_tensors(listener, looping)) >= 35
 
@@ -68,7 +72,8 @@ def test_a_disk_that_fills_ends_the_run_with_every_frame_before_that_readable(
     network, programs, playing, looping, rtpose, by_another_program
 ):
     Path("disk").mkdir()
-    disk = (host := network.host()).mount(Path("disk"), 200 if by_another_program else 80)
+    host = network.host()
+    disk = host.mount(Path("disk"), 200 if by_another_program else 80)
     listener = programs.listener(host=host)
     process = programs.bringup(*playing, "--record", "disk/bag", "--rate", 0.5, host=host)
     if by_another_program:
@@ -86,7 +91,8 @@ def test_a_disk_that_fills_ends_the_run_with_every_frame_before_that_readable(
 
 def test_a_recording_that_cannot_fit_is_refused_before_it_starts(network, programs, playing):
     Path("disk").mkdir()
-    disk = (host := network.host()).mount(Path("disk"), 40)
+    host = network.host()
+    disk = host.mount(Path("disk"), 40)
     printed = programs.ended(programs.bringup(*playing, "--record", "disk/bag", "--duration", 60, host=host), 1)
     assert "GB free, but this needs" in printed
     assert not list(disk.iterdir())
@@ -96,29 +102,33 @@ def test_a_recording_that_cannot_fit_is_refused_before_it_starts(network, progra
 def test_a_pulled_cable_is_reported_and_the_graph_resumes_with_the_gap_counted(
     network, programs, playing, looping, frames
 ):
-    near, far = network.host(), network.host()
-    at_the_rig, listener = programs.listener(topics.LABELS, host=near), programs.listener(topics.TENSOR, host=far)
+    near = network.host()
+    far = network.host()
+    at_the_rig = programs.listener(topics.LABELS, host=near)
+    listener = programs.listener(topics.TENSOR, host=far)
     programs.bringup(*playing, "--nodes", "rig", host=near)
     programs.bringup(*playing, "--nodes", "tensor", host=far)
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     network.plug(near, connected=False)
-    more(programs, at_the_rig, topics.LABELS, frames)
+    wait_for_more(programs, at_the_rig, topics.LABELS, frames)
     programs.until(lambda: listener.warned("tensor", "no data from radar/adc"))
     network.plug(near, connected=True)
-    more(programs, listener, topics.TENSOR, 20)
+    wait_for_more(programs, listener, topics.TENSOR, 20)
     programs.until(lambda: listener.value("tensor", "never_arrived") > frames / 2)
     assert right_tensors(listener, looping)[-1] > frames
 
 
 def test_a_link_that_is_too_slow_is_named_with_its_topic(network, programs, playing, looping):
-    near, far = network.host(), network.host()
+    near = network.host()
+    far = network.host()
     near.limit(megabits_per_s=50)
-    at_the_rig, listener = programs.listener(host=near), programs.listener(topics.TENSOR, host=far)
+    at_the_rig = programs.listener(host=near)
+    listener = programs.listener(topics.TENSOR, host=far)
     programs.bringup(*playing, "--nodes", "rig", host=near)
     programs.bringup(*playing, "--nodes", "tensor", host=far)
     programs.until(lambda: at_the_rig.warned("rig", "sending radar/adc takes most of the time"))
     programs.until(lambda: at_the_rig.warned("rig", "s behind"))
-    more(programs, listener, topics.TENSOR)
+    wait_for_more(programs, listener, topics.TENSOR)
     assert right_tensors(listener, looping)
 
 

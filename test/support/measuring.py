@@ -1,3 +1,0 @@
-from support.command_line import RTPOSE
-
-__all__ = ["RTPOSE"]
