@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def data():
+    """The folder of public test files. A test that needs it is skipped if it is absent."""
     if not DATA.is_dir():
         pytest.skip("the public test files are not in ../shared/data")
     return DATA
@@ -45,16 +46,19 @@ def small_rig(tmp_path_factory):
 
 
 class Result(NamedTuple):
+    """A command's exit code, stdout and stderr."""
+
     code: int
     out: str
     err: str
 
 
 class Command:
-    """`rtpose`, in this process and in a scratch folder."""
+    """Runs the `rtpose` command in this process. Calling it asserts success, and `run` accepts any outcome."""
 
     def __init__(self, capsys, monkeypatch):
-        self._capsys, self._monkeypatch = capsys, monkeypatch
+        self._capsys = capsys
+        self._monkeypatch = monkeypatch
 
     def run(self, *arguments):
         self._capsys.readouterr()
@@ -63,7 +67,9 @@ class Command:
             main()
         out, err = self._capsys.readouterr()
         code = ending.value.code
-        return Result(1, out, err + code) if isinstance(code, str) else Result(code, out, err)
+        if isinstance(code, str):  # Python would print this text and exit with 1
+            return Result(1, out, err + code)
+        return Result(code, out, err)
 
     def __call__(self, *arguments):
         result = self.run(*arguments)
@@ -71,7 +77,7 @@ class Command:
         return result
 
     def refuses(self, *arguments):
-        """Exit 1 with one line, and nothing written. Returns the line."""
+        """Asserts that the command exits with 1, prints one line and writes no file. Returns that line."""
         before = _tree()
         code, out, err = self.run(*arguments)
         assert (code, out, len(err.splitlines())) == (1, "", 1), err
@@ -80,11 +86,13 @@ class Command:
 
 
 def _tree():
-    return {path: path.is_file() and path.stat().st_mtime_ns for path in Path().rglob("*")}
+    """Everything under the working folder, with the time at which each file was modified."""
+    return {path: path.stat().st_mtime_ns if path.is_file() else None for path in Path().rglob("*")}
 
 
 @pytest.fixture
 def rtpose(capsys, monkeypatch, tmp_path):
+    """A `Command`. The test runs in an empty scratch folder."""
     monkeypatch.chdir(tmp_path)
     return Command(capsys, monkeypatch)
 

@@ -10,7 +10,8 @@ PLAIN = {"width_px": 640, "height_px": 480, "focal_px": (400, 400), "centre_px":
 
 def test_a_real_ros_calibration_projects_by_the_plumb_bob_formula_and_back(data):
     lens = read_ros_lens(data / "camera" / "test_calibration.yaml")
-    x, y, (k1, k2, p1, p2) = 0.25, -0.18, (-1.04482, 1.59252, -0.0196308, 0.0287906)
+    x, y = 0.25, -0.18
+    k1, k2, p1, p2 = -1.04482, 1.59252, -0.0196308, 0.0287906
     r2 = x * x + y * y
     u = x * (1 + k1 * r2 + k2 * r2**2) + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
     v = y * (1 + k1 * r2 + k2 * r2**2) + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y
@@ -36,7 +37,8 @@ def test_a_file_with_a_model_that_is_unknown_is_refused(data, tmp_path):
         read_ros_lens(tmp_path / "lens.yaml")
 
 
-FOUR, EIGHT = [0.15, -0.03, 0.001, -0.001], [0.5, -0.2, 0.0, 0.0, 0.1, 0.6, -0.1, 0.1]
+FOUR = [0.15, -0.03, 0.001, -0.001]
+EIGHT = [0.5, -0.2, 0.0, 0.0, 0.1, 0.6, -0.1, 0.1]
 MATRIX = [420, 0, 322, 0, 420, 237, 0, 0, 1]
 
 

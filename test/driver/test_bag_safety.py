@@ -1,5 +1,6 @@
 """Checksums, killed recordings, and bags as recorders and people leave them."""
 
+import re
 import shutil
 import sqlite3
 import time
@@ -15,15 +16,16 @@ from mcap.reader import make_reader
 from mcap.stream_reader import StreamReader
 from rosbags import rosbag2
 
+from rtpose_core import topics
 from rtpose_core.bags import mcap_file
 from rtpose_core.bags.parts import are_one_bag
 from rtpose_core.bags.reader import Bag
 from rtpose_core.bags.writer import check_bag_output
 from rtpose_core.errors import InputError
-from rtpose_core.graph.parameters import Parameters
-from rtpose_core.messages import topics
+from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.messages.typestore import make, serialized, typestore
 from rtpose_driver.playback.player import Player
+from rtpose_driver.recording import recorder as recorder_module
 from rtpose_driver.recording.recorder import Recorder
 from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.sources.opening import SourceSpec
@@ -46,9 +48,10 @@ def points(tmp_path):
     return source
 
 
-def flipped(bag, path, place):
+def with_flipped_bit(bag, path, inside, offset=0):
+    """A copy of the bag's file with one bit changed, `offset` bytes into the bytes `inside`."""
     data = bytearray(next(bag.glob("*.mcap")).read_bytes())
-    data[place(data)] ^= 0x10
+    data[data.index(inside) + offset] ^= 0x10
     path.write_bytes(data)
     return path
 
@@ -63,12 +66,9 @@ def foreign_db3(folder, texts):
 
 def test_the_mcap_library_finds_every_checksum_written_and_right(small_bag):
     with (small_bag / "walk_0.mcap").open("rb") as file:
-        crcs = [
-            value
-            for record in StreamReader(file, emit_chunks=True, validate_crcs=True).records
-            for name, value in vars(record).items()
-            if name.endswith("_crc")
-        ]
+        crcs = []
+        for record in StreamReader(file, emit_chunks=True, validate_crcs=True).records:
+            crcs += [value for name, value in vars(record).items() if name.endswith("_crc")]
         file.seek(0)
         assert len(list(make_reader(file, validate_crcs=True).iter_messages())) == 72
     assert len(crcs) > 12
@@ -78,14 +78,14 @@ def test_the_mcap_library_finds_every_checksum_written_and_right(small_bag):
 def test_a_flipped_bit_never_moves_a_label(small_bag, tmp_path):
     original = opened(small_bag)
     joint = original.labels(4).people[0].joints[3].tobytes()
-    damaged = opened(flipped(small_bag, tmp_path / "bad.mcap", lambda data: data.index(joint) + 6))
-    assert [damaged.labels(number) is None for number in range(10)] == [number == 4 for number in range(10)]
+    damaged = opened(with_flipped_bit(small_bag, tmp_path / "bad.mcap", inside=joint, offset=6))
+    assert [number for number in range(10) if damaged.labels(number) is None] == [4]
     assert "wrong checksum" in damaged.damage[0]
 
 
 def test_a_flipped_bit_makes_its_radar_frame_incomplete_also_in_a_copy(small_bag, tmp_path, monkeypatch):
     samples = opened(small_bag).adc(6).samples[3, 3].tobytes()
-    path = flipped(small_bag, tmp_path / "bad.mcap", lambda data: data.index(samples))
+    path = with_flipped_bit(small_bag, tmp_path / "bad.mcap", inside=samples)
     write_bag(opened(path), tmp_path / "copy")
     assert opened(path).incomplete == opened(tmp_path / "copy").incomplete == {6}
 
@@ -98,13 +98,15 @@ def test_a_flipped_bit_makes_its_radar_frame_incomplete_also_in_a_copy(small_bag
 
 
 def test_small_frames_reach_the_disk_with_their_subjects_while_the_recorder_still_runs(points, tmp_path):
-    recorder, errors = Recorder(tmp_path / "bag", points, topics.NAMESPACE, 1, 1.0, force=False), []
+    recorder = Recorder(tmp_path / "bag", points, topics.NAMESPACE, 1, 1.0, force=False)
+    errors = []
     recorder.start(errors.append)
     recorder.put(lambda writer: writer.write_rig(points.read(0).header, points.info, points.transforms))
     for frame in map(points.frame, range(20)):
         recorder.put(lambda writer, frame=frame: writer.write_frame(frame))
-    deadline_s, messages = time.monotonic() + 60, 0
-    while messages < 22:
+    deadline_s = time.monotonic() + 60
+    messages = 0
+    while messages < 22:  # the frames, the info and the transforms
         assert time.monotonic() < deadline_s
         time.sleep(0.05)
         if any(file.stat().st_size for file in tmp_path.glob("bag/*")):
@@ -112,6 +114,12 @@ def test_small_frames_reach_the_disk_with_their_subjects_while_the_recorder_stil
     killed = opened(shutil.copytree(tmp_path / "bag", tmp_path / "killed"))
     recorder.close()
     assert (len(killed), killed.metadata, errors) == (20, points.metadata, [])
+
+
+def test_a_disk_that_is_too_slow_is_named_before_recording(small_bag, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(recorder_module, "write_speed", lambda _: 5e6)
+    Recorder(tmp_path / "bag", opened(small_bag), topics.NAMESPACE, 1, 1.0, force=False).check_disk(10)
+    assert re.search(r"Recording 1\d MB/s.*room for.*\n.*only 5 MB/s", capsys.readouterr().err)
 
 
 def test_a_single_file_keeps_its_subjects_test_flag_and_offsets(points, tmp_path):
@@ -142,7 +150,7 @@ def test_force_replaces_our_bags_old_and_new_and_nothing_else(small_bag, tmp_pat
 
 
 def test_a_recorder_without_sequence_numbers_knows_how_many_messages_a_looping_source_makes(small_bag):
-    counts = Player(opened(small_bag), Parameters(start=0.5, loop=True)).published(7, 18)
+    counts = Player(opened(small_bag), PlayerParameters(start=0.5, loop=True)).published(7, 18)
     assert (set(counts.values()), len(counts)) == ({12}, 7)
 
 
@@ -171,7 +179,8 @@ def test_a_part_and_its_packed_copy_count_once_and_the_whole_one_is_read(tmp_pat
     packed.write_bytes(zstandard.compress(plain.read_bytes()))
     metadata = tmp_path / "bag" / "metadata.yaml"
     metadata.write_text(metadata.read_text().replace(".db3", ".db3.zstd"))
-    if file := {"packed": packed, "plain": plain}.get(cut):
+    if cut in ("packed", "plain"):
+        file = packed if cut == "packed" else plain
         file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
     if cut == "packed is removed":
         packed.unlink()
@@ -181,7 +190,7 @@ def test_a_part_and_its_packed_copy_count_once_and_the_whole_one_is_read(tmp_pat
 
 @given(st.floats(0.5, 0.999), st.sampled_from([100, 3000, 9000]))
 def test_a_db3_cut_anywhere_keeps_its_whole_messages_and_no_others(tmp_path_factory, share, size):
-    texts = [chr(97 + number % 26) * size for number in range(200_000 // size)][:300]
+    texts = [chr(ord("a") + number % 26) * size for number in range(200_000 // size)][:300]
     file = foreign_db3(tmp_path_factory.mktemp("cut") / "bag", texts)
     with closing(sqlite3.connect(file)) as database:
         (page_bytes,) = database.execute("PRAGMA page_size").fetchone()
@@ -201,6 +210,7 @@ def test_a_db3_cut_anywhere_keeps_its_whole_messages_and_no_others(tmp_path_fact
         ("ros1-bag-active", 20),
         ("zstd-and-plain-counted-twice", 20),
         ("ros1-split-dated-names", 20),
+        # The 35th lies wholly in the last page. A plain cursor gives 34, since it fails as it reads one row ahead.
         ("db3-cut-short", 35),
     ],
 )

@@ -1,6 +1,7 @@
 import json
 import shutil
-from itertools import count
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,33 +12,37 @@ from mcap.reader import make_reader
 from rosbags import rosbag2
 from rosbags.convert import convert
 from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import CompressionMode, StoragePlugin
 
 from rtpose_core.messages.typestore import typestore
 from rtpose_driver.sources.opening import SourceSpec
 from support.captures import noise_frames, write_capture
-
-Mode, Storage = rosbag2.CompressionMode, rosbag2.StoragePlugin
 
 
 def opened(path):
     return SourceSpec(location=str(path)).open()
 
 
+def topics_and_headers(readings):
+    return {(reading.topic, reading.header) for reading in readings}
+
+
 def assert_same_frames(copy, original, count=None):
     assert copy.info == original.info
     assert len(copy) == (len(original) if count is None else count)
     for number in range(len(copy)):
-        ours, theirs = copy.frame(number), original.frame(number)
+        ours = copy.frame(number)
+        theirs = original.frame(number)
         assert ours.radar.header == theirs.radar.header
         np.testing.assert_array_equal(ours.radar.samples, theirs.radar.samples)
         np.testing.assert_array_equal(ours.labels.people[0].joints, theirs.labels.people[0].joints)
         # A cut bag also keeps what the other sensors wrote just before the radar frame that it lost.
-        readings = {(r.topic, r.header) for r in ours.readings if r.header.stamp_ns <= copy.stamps_ns[-1]}
-        assert readings == {(r.topic, r.header) for r in theirs.readings}
+        readings = [reading for reading in ours.readings if reading.header.stamp_ns <= copy.stamps_ns[-1]]
+        assert topics_and_headers(readings) == topics_and_headers(theirs.readings)
 
 
-def rewritten(bag, path, storage=Storage.MCAP, mode=None, namespace="/rtpose", keep=lambda topic, index: True):
-    """As another recorder would: its own clock for log times, and none of our metadata."""
+def rewritten(bag, path, storage=StoragePlugin.MCAP, mode=None, namespace="/rtpose", keep=lambda topic, frame: True):
+    """A copy as another recorder would write it: with its own clock for log times, and none of our metadata."""
     writer = rosbag2.Writer(path, version=8, storage_plugin=storage)
     if mode:
         writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
@@ -48,7 +53,8 @@ def rewritten(bag, path, storage=Storage.MCAP, mode=None, namespace="/rtpose", k
             for old in reader.connections
         }
         for old, log_ns, data in reader.messages():
-            if keep(old.topic, round(log_ns / 1e8) - 10):
+            frame = round(log_ns / 1e8) - 10  # the bag starts at 1 s, and has 10 frames a second
+            if keep(old.topic, frame):
                 writer.write(new[old.id], log_ns + 1_700_000_000 * 10**9, data)
     return path
 
@@ -72,8 +78,10 @@ def test_public_bags_give_their_message_counts_and_list_their_topics(rtpose, dat
 
 
 def test_a_bag_describes_itself_to_readers_that_know_nothing_of_us(small_bag):
+    first = {}
     with AnyReader([small_bag]) as reader:
-        first = {c.topic: reader.deserialize(data, c.msgtype) for c, _, data in reversed(list(reader.messages()))}
+        for connection, _, data in reader.messages():
+            first.setdefault(connection.topic, reader.deserialize(data, connection.msgtype))
     assert first["/rtpose/radar/adc"].shape.tolist() == [16, 12, 16, 128]
     assert len(first["/rtpose/radar/info"].channel_phase_rad) == 192
     frames = {joint.child_frame_id for joint in first["/tf_static"].transforms}
@@ -82,25 +90,33 @@ def test_a_bag_describes_itself_to_readers_that_know_nothing_of_us(small_bag):
         summary = make_reader(file).get_summary()
     assert summary.statistics.message_count == 72
     assert "version: 9" in (small_bag / "metadata.yaml").read_text()
-    assert (
-        "transient_local"
-        in next(c for c in summary.channels.values() if "info" in c.topic.split("/")).metadata["offered_qos_profiles"]
-    )
+    channels = {channel.topic: channel for channel in summary.channels.values()}
+    assert "transient_local" in channels["/rtpose/radar/info"].metadata["offered_qos_profiles"]
 
 
 @pytest.mark.parametrize(
     ("storage", "mode", "namespace"),
     [
-        (Storage.SQLITE3, None, "/lab/rig2"),
-        (Storage.SQLITE3, Mode.FILE, "/rtpose"),
-        (Storage.SQLITE3, Mode.MESSAGE, "/rtpose"),
-        (Storage.MCAP, Mode.STORAGE, ""),
+        (StoragePlugin.SQLITE3, None, "/lab/rig2"),
+        (StoragePlugin.SQLITE3, CompressionMode.FILE, "/rtpose"),
+        (StoragePlugin.SQLITE3, CompressionMode.MESSAGE, "/rtpose"),
+        (StoragePlugin.MCAP, CompressionMode.STORAGE, ""),
     ],
 )
 def test_other_recorders_bags_are_read_as_a_folder_or_a_file(small_bag, tmp_path, storage, mode, namespace):
     bag = rewritten(small_bag, tmp_path / "other", storage, mode, namespace)
     assert_same_frames(opened(bag), opened(small_bag))
     assert_same_frames(opened(next(bag.glob("other*"))), opened(small_bag))
+
+
+def test_an_sqlite3_bag_without_message_definitions_is_read(small_bag, tmp_path):
+    folder = rewritten(small_bag, tmp_path / "old", StoragePlugin.SQLITE3)
+    file = shutil.move(folder / "old.db3", tmp_path)
+    with closing(sqlite3.connect(file)) as database:
+        database.executescript("DROP TABLE message_definitions; DROP TABLE schema")
+    old = opened(file)
+    original = opened(small_bag)
+    assert (old.info, len(old), old.fingerprint) == (original.info, len(original), original.fingerprint)
 
 
 def test_a_ros1_bag_is_read(rtpose, small_bag, tmp_path):
@@ -112,7 +128,7 @@ def test_a_ros1_bag_is_read(rtpose, small_bag, tmp_path):
 
 def test_a_split_bag_is_read_in_numeric_order(small_bag, tmp_path):
     (tmp_path / "split").mkdir()
-    for index, part in zip(count(9), (range(4), range(4, 10))):
+    for index, part in [(9, range(4)), (10, range(4, 10))]:
         piece = rewritten(small_bag, tmp_path / f"piece{index}", keep=lambda _, frame, part=part: frame in part)
         next(piece.glob("*.mcap")).rename(tmp_path / "split" / f"split_{index}.mcap")
     assert_same_frames(opened(tmp_path / "split"), opened(small_bag))
@@ -154,12 +170,11 @@ def test_a_bag_cut_anywhere_keeps_every_whole_frame(small_bag, tmp_path, share):
     whole = next(small_bag.glob("*.mcap")).read_bytes()
     cut = round(share * len(whole))
     (tmp_path / "cut.mcap").write_bytes(whole[:cut])
-    original, survivor = opened(small_bag), opened(tmp_path / "cut.mcap")
-    ends = [
-        whole.index(frame.samples[-1, -1].tobytes()) + frame.samples[-1, -1].nbytes
-        for frame in original.complete_frames()
-    ]
-    assert_same_frames(survivor, original, sum(end <= cut for end in ends))
+    original = opened(small_bag)
+    survivor = opened(tmp_path / "cut.mcap")
+    last_chirps = [frame.samples[-1, -1].tobytes() for frame in original.complete_frames()]
+    before_cut = [chirp for chirp in last_chirps if whole.index(chirp) + len(chirp) <= cut]
+    assert_same_frames(survivor, original, len(before_cut))
     assert "ends early" in survivor.damage[0]
 
 

@@ -39,16 +39,20 @@ WAYS = {
 
 
 def read(name, folder, change):
+    """What is read from a copy of the example, after `change` has turned its text into new bytes."""
     target, example, part = FILES[name]
-    (folder := folder / "my files, 100% (é) #1").mkdir()
-    file = (copy := copied(EXAMPLES / example, folder)) / part
+    folder = folder / "my files, 100% (é) #1"
+    folder.mkdir()
+    copy = copied(EXAMPLES / example, folder)
+    file = copy / part
     file.write_bytes(change(file.read_text()))
     return repr(TARGETS[target].read(copy))
 
 
 @cache
 def clean(name):
-    return repr(TARGETS[FILES[name][0]].read(EXAMPLES / FILES[name][1]))
+    target, example, _ = FILES[name]
+    return repr(TARGETS[target].read(EXAMPLES / example))
 
 
 def replacing(old, new):

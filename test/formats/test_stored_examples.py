@@ -14,9 +14,9 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from rtpose.graph.report import LiveReport
-from rtpose_core.files.label_file import read_label_file
 from rtpose_core.frames.grid import load_grid
-from rtpose_core.messages import conversions as messages
+from rtpose_core.labels.label_file import read_label_file
+from rtpose_core.messages import radar_info
 from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.store.dataset import read_dataset
 from rtpose_driver.sources.opening import SourceSpec
@@ -42,8 +42,10 @@ def assert_holds(found, expected, tolerance=1e-9, where="the top"):
     elif isinstance(expected, list):
         for one, part in zip(found, expected, strict=True):
             assert_holds(one, part, tolerance, where)
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, abs=tolerance), where
     else:
-        assert found == (pytest.approx(expected, abs=tolerance) if isinstance(expected, float) else expected), where
+        assert found == expected, where
 
 
 def digest(array):
@@ -52,8 +54,8 @@ def digest(array):
 
 def labels_content(labels):
     people = [
-        vars(p) | {"joints": p.joints.tolist(), "alternatives": np.array(p.alternatives).tolist()}
-        for p in labels.people
+        vars(person) | {"joints": person.joints.tolist(), "alternatives": np.array(person.alternatives).tolist()}
+        for person in labels.people
     ]
     return {"status": labels.status.name, "origin": labels.origin, "people": people}
 
@@ -70,7 +72,7 @@ def bag_content(path):
         "info": source.info.model_dump(),
         "metadata": source.metadata.model_dump(),
         "fingerprint": source.fingerprint,
-        "transforms": {f"{t.parent} to {t.child}": t.matrix.tolist() for t in source.transforms},
+        "transforms": {f"{one.parent} to {one.child}": one.matrix.tolist() for one in source.transforms},
         "frames": [
             {
                 "stamp_ns": frame.radar.header.stamp_ns,
@@ -123,7 +125,8 @@ def test_a_dataset_opens_whole(kind):
     assert_holds(dataset_content(kind), stored("expected/datasets.json")[kind])
     (sequence,) = read_dataset(V1 / f"{kind}_dataset", load_grid(str(V1 / f"{kind}_grid.yaml")))
     bag = stored("expected/bag.json")
-    assert_holds([labels_content(one) for _, one in sequence.examples()], [f["labels"] for f in bag["frames"]], 1e-6)
+    found = [labels_content(labels) for _, labels in sequence.examples()]
+    assert_holds(found, [frame["labels"] for frame in bag["frames"]], 1e-6)
     assert_holds(sequence.info.model_dump(), {"radar": bag["info"]["radar"], "metadata": bag["metadata"]})
 
 
@@ -187,7 +190,10 @@ def test_the_live_report_keeps_its_keys():
 
 def from_the_future(name, file=""):
     """A copy with version 3, and a key that version 1 does not have."""
-    (shutil.copytree if (V1 / name).is_dir() else shutil.copy)(V1 / name, name)
+    if (V1 / name).is_dir():
+        shutil.copytree(V1 / name, name)
+    else:
+        shutil.copy(V1 / name, name)
 
     def later(text):
         for old, new in (
@@ -197,7 +203,8 @@ def from_the_future(name, file=""):
             text = text.replace(old, new, 1)
         return text
 
-    if (path := Path(name, file)).suffix == ".safetensors":
+    path = Path(name, file)
+    if path.suffix == ".safetensors":
         with safe_open(V1 / path, "numpy") as opened:
             save_file(load_file(V1 / path), path, {key: later(text) for key, text in opened.metadata().items()})
     else:
@@ -224,7 +231,7 @@ def test_a_later_version_is_refused_as_such(rtpose, example, command):
 
 def test_later_labels_and_bags_are_refused_as_such(rtpose, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(messages, "ADC_FORMAT_VERSION", 3)
+        later.setattr(radar_info, "ADC_FORMAT_VERSION", 3)
         rtpose("simulate", "later", "--rig", V1 / "rig.yaml", "--seconds", 0.1)
     assert "format version 3" in rtpose.refuses("info", "later")
     shutil.copytree(BAG, "walk")

@@ -1,24 +1,24 @@
-"""Every parser, with the files that it is fuzzed from. The tests use this table too."""
+"""Every parser, with the files that it is fuzzed from."""
 
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from fuzz.damage import damaged
 from rtpose.graph.parameter_file import file_parameters
+from rtpose_core import topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
-from rtpose_core.files.label_file import label_line, read_label_file
 from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.frames.grid import ROOM, load_grid
-from rtpose_core.graph.parameters import own_parameters
-from rtpose_core.messages import topics
+from rtpose_core.graph.parameters import GraphParameters
+from rtpose_core.labels.label_file import label_line, read_label_file
 from rtpose_core.messages.tensors import read_tensor
 from rtpose_core.messages.typestore import deserialized
 from rtpose_core.rig.lens import Lens, read_ros_lens
@@ -54,23 +54,25 @@ RADAR = load_rig(EXAMPLES / "v1" / "rig.yaml").radar
 
 
 class Target(NamedTuple):
+    """A parser and its examples."""
+
     examples: str
     """A pattern under test/formats, for files or folders."""
-    read: Callable[[Path], Any]
-    """Reads one whole, uses it as the commands do, and returns what it holds."""
+    read: Callable[[Path], object]
+    """Reads all of an example, uses it as the commands do, and returns what it holds."""
     quick_seeds: int
     """How many damaged files the tests try."""
     parts: str = "**/*"
     """In a folder, the files to damage."""
 
 
-def _rig(path: Path) -> Any:
+def _rig(path: Path) -> object:
     rig = load_rig(path)
     rig_text(path, rig.model_copy(update={"clock": None}))
     return rig, rig.transforms(), [camera.project(np.ones(3)) for camera in rig.cameras.by_side().values()]
 
 
-def _processed(path: Path) -> Any:
+def _processed(path: Path) -> object:
     """The compiled kernels check no bounds, so they too must meet every radar that a file can describe."""
     rig = load_rig(path)
     info = RadarInfo(radar=rig.radar, calibration=rig.calibration, simulated=False)
@@ -78,59 +80,62 @@ def _processed(path: Path) -> Any:
     return [Processor(info, grid, "cpu")(frame).tensor for grid in GRIDS]
 
 
-def _labels(path: Path) -> Any:
+def _labels(path: Path) -> object:
     target = SourceSpec(location=str(EXAMPLES / "v1" / "bag")).open().label_target()
     return [label_line(number, 0, labels) for number, labels in sorted(read_label_file(path, 4, target).items())]
 
 
-def _keypoints(path: Path) -> Any:
+def _keypoints(path: Path) -> object:
     return {frame: list(map(our_joints, people)) for frame, people in read_keypoints(path, 4, LENS).items()}
 
 
-def _motions(path: Path) -> Any:
+def _motions(path: Path) -> object:
     return [motion.joints(np.arange(3) / 10) for motion in read_motions.__wrapped__(path)]
 
 
-def _source(path: Path, rig: str | None = None, calibration: str | None = None) -> Any:
+def _source(path: Path, rig: str | None = None, calibration: str | None = None) -> object:
     return _described(SourceSpec(location=str(path), rig=rig, calibration=calibration))
 
 
-def _described(spec: SourceSpec) -> Any:
+def _described(spec: SourceSpec) -> object:
     """As `info`, `import` and `review` read it."""
-    facts, source = summary(spec), spec.open()
+    facts = summary(spec)
+    source = spec.open()
     with TemporaryDirectory() as folder:
         write_bag(source, Path(folder) / "copy")
-    frames, around = list(map(source.frame, range(len(source)))), Surroundings(source.transforms, source.radar_frame)
-    seen = [
-        (sighted.points() if name == "lidar" else sighted.pixels(), sighted.pose, sighted.lens)
-        for frame in frames
-        for name, sighted in around.at(frame.radar.header.stamp_ns, frame.readings).items()
-    ]
+    frames = [source.frame(number) for number in range(len(source))]
+    surroundings = Surroundings(source.transforms, source.radar_frame)
+    seen = []
+    for frame in frames:
+        for name, sensor in surroundings.at(frame.radar.header.stamp_ns, frame.readings).items():
+            data = sensor.points() if name == "lidar" else sensor.pixels()
+            seen.append((data, sensor.pose, sensor.lens))
     described = facts | {"source": None, "notes": None}, source.info, source.metadata
     return described, [(frame.radar, frame.labels) for frame in frames], seen
 
 
-def _download(root: Path) -> Any:
+def _download(root: Path) -> object:
     return _source(root / "sequences" / "1", calibration="none")
 
 
-def _sensors(path: Path) -> Any:
-    return [
-        (stream.points(index) if name == "lidar" else stream.pixels(index), stream.lens)
-        for name, stream in bag_streams(Bag(path), None).items()
-        for index in range(len(stream))
-    ]
+def _sensors(path: Path) -> object:
+    seen = []
+    for name, stream in bag_streams(Bag(path), None).items():
+        for index in range(len(stream)):
+            data = stream.points(index) if name == "lidar" else stream.pixels(index)
+            seen.append((data, stream.lens))
+    return seen
 
 
-def _tensor(path: Path) -> Any:
+def _tensor(path: Path) -> object:
     return read_tensor(deserialized(path.read_bytes(), topics.TENSOR))
 
 
-def _sparse_tensor(path: Path) -> Any:
+def _sparse_tensor(path: Path) -> object:
     return read_tensor(deserialized(path.read_bytes(), topics.SPARSE_TENSOR)).values
 
 
-def _point_source(path: Path, profile: Path | None = None) -> Any:
+def _point_source(path: Path, profile: Path | None = None) -> object:
     """As `info`, `import` and `tensor` read it."""
     spec = SourceSpec.of(path, None, None, profile=profile)
     source = spec.model_copy(update={"height_m": 1.0}).open()
@@ -140,36 +145,47 @@ def _point_source(path: Path, profile: Path | None = None) -> Any:
     return _described(spec), [tensor.points for tensor in tensors], source.fingerprint
 
 
-def _packets(path: Path) -> Any:
+def _packets(path: Path) -> object:
     """The file holds only their headers. A sequence number stands in for a payload's size, and for a pause."""
     frames: list[Assembled] = []
-    data, assembler, bursts = path.read_bytes(), Assembler(5000, frames.append), BurstCheck(5000)
-    for index, at in enumerate(range(0, len(data), HEADER_BYTES), start=1):
-        number, offset = (int.from_bytes(data[at + a : at + b], "little") for a, b in ((0, 4), (4, HEADER_BYTES)))
+    assembler = Assembler(5000, frames.append)
+    bursts = BurstCheck(5000)
+    data = path.read_bytes()
+    for index, start in enumerate(range(0, len(data), HEADER_BYTES), start=1):
+        header = data[start : start + HEADER_BYTES]
+        number = int.from_bytes(header[:4], "little")
+        offset = int.from_bytes(header[4:], "little")
         if number % 50 == 0:
             assembler.silence()
         bursts.fault(offset, number * 10**7)
-        assembler.add(offset, b"\1" * (PAYLOAD_BYTES if number == index else number % 2038 + 1), index)
+        payload_bytes = PAYLOAD_BYTES if number == index else number % 2038 + 1
+        assembler.add(offset, b"\1" * payload_bytes, index)
     if any(len(frame.data) != 5000 or (frame.complete and 0 in frame.data) for frame in frames):
         raise AssertionError("a frame with bytes missing passed for whole")
     return frames
 
 
-def _dataset(path: Path) -> Any:
+def _dataset(path: Path) -> object:
     sequences = read_dataset(path, read_manifest(path).grid)
-    points = [sequence.points() for sequence in sequences if "points" in path.name]
-    return [example for sequence in sequences for example in sequence.examples()], points
+    contents: list[object] = []
+    for sequence in sequences:
+        if "points" in path.name:
+            contents.append(sequence.points())
+        contents += sequence.examples()
+    return contents
 
 
-def _model(path: Path) -> Any:
+def _model(path: Path) -> object:
     source = SourceSpec(location=str(EXAMPLES / "v1" / "bag")).open()
     return Pipeline(source.info, path, "cpu")(source.adc(0))
 
 
-def _checkpoint(path: Path) -> Any:
+def _checkpoint(path: Path) -> object:
     """As `train --resume` does, which takes the network from its options, and then one step."""
-    run, config = RunFolder(path), preset("realtime").overridden(EXAMPLES / "v1" / "pillar_config.yaml")
-    progress, network = run.progress(), config.build(3)
+    run = RunFolder(path)
+    config = preset("realtime").overridden(EXAMPLES / "v1" / "pillar_config.yaml")
+    progress = run.progress()
+    network = config.build(3)
     run.restore_weights(network)
     optimizers = Optimizers(network, config.schedule, progress.steps + 1)
     optimizers.restore(run.tensors("optimizers"), progress.done)
@@ -183,7 +199,7 @@ TARGETS = {
     "processing": Target("v1/rig.yaml", _processed, 12),
     "grid": Target("v1/*_grid.yaml", lambda path: load_grid(str(path)), 30),
     "config": Target("v1/*_config.yaml", preset("realtime").overridden, 20),
-    "parameters": Target("inputs/parameters.yaml", lambda path: own_parameters(file_parameters(path)), 20),
+    "parameters": Target("inputs/parameters.yaml", lambda path: GraphParameters.of(file_parameters(path)), 20),
     "camera": Target("inputs/camera.yaml", read_ros_lens, 20),
     "labels": Target("v1/reviewed.labels.jsonl", _labels, 100),
     "keypoints": Target("inputs/keypoints/*", _keypoints, 50),
@@ -216,25 +232,31 @@ TARGETS = {
 
 
 def copied(example: Path, folder: Path) -> Path:
-    return Path((shutil.copytree if example.is_dir() else shutil.copy)(example, folder / example.name))
+    """A copy of the example, which is a file or a folder, inside `folder`."""
+    copy = folder / example.name
+    if example.is_dir():
+        shutil.copytree(example, copy)
+    else:
+        shutil.copy(example, copy)
+    return copy
 
 
 class Fuzzer:
-    """Works on copies in `folder`. After a failure they are left as they were read."""
+    """Damages copies of a target's examples in `folder`. After a crash, the damaged file stays there to be studied."""
 
     def __init__(self, target: Target, folder: Path) -> None:
         self._read = target.read
         self.examples = [copied(example, folder) for example in sorted(EXAMPLES.glob(target.examples))]
-        self._files = [
-            (example, file)
-            for example in self.examples
-            for file in (sorted(example.glob(target.parts)) if example.is_dir() else [example])
-            if file.is_file()
-        ]
+        self._files: list[tuple[Path, Path]] = []
+        """Each file that may be damaged, after the example that it belongs to."""
+        for example in self.examples:
+            parts = sorted(example.glob(target.parts)) if example.is_dir() else [example]
+            self._files += [(example, part) for part in parts if part.is_file()]
 
     def refusal(self, seed: int) -> InputError | None:
-        """None if the damaged file could still be read."""
-        random, refusal = Random(seed), None
+        """Damages one file and reads its example. Gives the error, or None if it could still be read."""
+        random = Random(seed)
+        refusal = None
         example, file = random.choice(self._files)
         whole = file.read_bytes()
         file.write_bytes(damaged(whole, file.suffix, random))

@@ -15,8 +15,8 @@ from fuzz.targets import EXAMPLES, TARGETS, Fuzzer, copied
 from rtpose_core.bags import reader, storage
 from rtpose_core.bags.reader import Bag
 from rtpose_core.errors import InputError
+from rtpose_core.files.inputs import read_limited
 from rtpose_core.rig.rig import load_rig
-from rtpose_core.schema import read_limited
 from rtpose_driver.sensors.images import pixels
 from support.vendors import jpeg_message
 
@@ -35,7 +35,10 @@ def test_damaged_files_are_read_or_refused_in_one_line(tmp_path, name):
 
 @pytest.mark.parametrize("names", [("mcap", "sqlite", "ros1"), ("pcd",), ("motion-arrays",)], ids="-".join)
 def test_every_encoding_of_an_example_holds_the_same(names):
-    found = [repr(TARGETS[name].read(path)) for name in names for path in EXAMPLES.glob(TARGETS[name].examples)]
+    found = []
+    for name in names:
+        target = TARGETS[name]
+        found += [repr(target.read(path)) for path in EXAMPLES.glob(target.examples)]
     assert len(found) >= 3
     assert len(set(found)) == 1
 
@@ -71,14 +74,16 @@ def test_a_bag_with_too_many_messages_is_refused(monkeypatch):
 
 def test_a_ros1_bag_that_was_cut_keeps_its_whole_messages(tmp_path):
     whole = (INPUTS / "bags" / "plain.bag").read_bytes()
-    Path(tmp_path, "cut.bag").write_bytes(whole[: whole.rindex(b"op=\x02") + 100])
+    last_message = whole.rindex(b"op=\x02")
+    Path(tmp_path, "cut.bag").write_bytes(whole[: last_message + 100])
     cut = Bag(tmp_path / "cut.bag")
     assert cut.message_count == Bag(INPUTS / "bags" / "plain.bag").message_count - 1
     assert "cut short" in cut.damage[0]
 
 
 def test_a_view_in_place_of_the_messages_table_is_never_run(tmp_path):
-    with closing(sqlite3.connect(path := copied(INPUTS / "bags" / "plain.db3", tmp_path))) as database:
+    path = copied(INPUTS / "bags" / "plain.db3", tmp_path)
+    with closing(sqlite3.connect(path)) as database:
         database.executescript("ALTER TABLE messages RENAME TO old; CREATE VIEW messages AS SELECT * FROM old")
     with pytest.raises(InputError, match="lacks rosbag2's tables"):
         Bag(path)
@@ -86,8 +91,8 @@ def test_a_view_in_place_of_the_messages_table_is_never_run(tmp_path):
 
 def test_an_image_that_promises_gigabytes_is_refused_by_its_header():
     png = bytearray((INPUTS / "download/sequences/1/camera/left/000001.png").read_bytes())
-    png[16:24] = struct.pack(">II", 9000, 9000)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    png[16:24] = struct.pack(">II", 9000, 9000)  # the width and the height
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))  # the checksum of that header
     message = jpeg_message(0, np.zeros((8, 8, 3), np.uint8))
     message.data = np.frombuffer(png, np.uint8)
     with pytest.raises(InputError, match="9000 x 9000"):
@@ -104,7 +109,8 @@ def test_an_array_that_promises_terabytes_is_refused_by_its_size(tmp_path):
 
 def test_one_wrong_bit_in_a_dataset_is_found(tmp_path):
     dataset = copied(EXAMPLES / "v1" / "points_dataset", tmp_path)
-    data = bytearray((chunk := dataset / "000000/values/c/0").read_bytes())
+    chunk = dataset / "000000/values/c/0"
+    data = bytearray(chunk.read_bytes())
     data[200] ^= 1
     chunk.write_bytes(data)
     with pytest.raises(InputError, match=r"values is damaged.*checksum"):

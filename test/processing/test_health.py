@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial import KDTree
 
 import rtpose as api
-from rtpose_core.compute.parallel import ahead
+from rtpose_core.compute.parallel import map_ahead
 from rtpose_core.frames.data_health import Fault
 from rtpose_core.frames.grid import REALTIME, Axis, Grid
 from rtpose_core.rig.radar import Calibration
@@ -159,7 +159,7 @@ def test_threads_give_the_same_repairs(single_chip):
     info, frame = single_chip
     process = Processor(info, REALTIME)
     frames = [replace(frame, samples=with_bursts(frame.samples, 0.1, 20, seed=seed)) for seed in range(6)]
-    for found, one in zip(ahead(lambda one: process(one).points, frames), frames, strict=True):
+    for found, one in zip(map_ahead(lambda one: process(one).points, frames), frames, strict=True):
         np.testing.assert_array_equal(found.table, process(one).points.table)
 
 
@@ -194,18 +194,27 @@ def test_infer_fails_if_no_frame_can_be_trusted(rtpose, out):
     assert "no frame of bag can be trusted" in rtpose.refuses("infer", "bag", "--model", "demo", "--out", out)
 
 
+def random_radar_info(info, rng):
+    """A tiny radar with any counts, and with antennas that may lie on top of each other."""
+    transmitters, receivers = rng.integers(1, 7, 2).tolist()
+    chirp = {
+        "loops": int(rng.integers(4, 12)),
+        "samples": int(rng.integers(16, 70)),
+        "tx_order": tuple(range(1, transmitters + 1)),
+        "sample_rate_hz": float(rng.choice([1e5, 5e6])),
+    }
+    antennas = {"tx": rng.integers(0, 3, (transmitters, 2)).tolist(), "rx": rng.integers(0, 3, (receivers, 2)).tolist()}
+    radar = info.radar
+    parts = {"chirp": radar.chirp.model_copy(update=chirp), "antennas": radar.antennas.model_copy(update=antennas)}
+    return info.model_copy(update={"radar": radar.model_copy(update=parts), "calibration": None})
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(40))
 def test_any_radar_and_any_samples_get_a_verdict(single_chip, seed):
     rng = np.random.default_rng(seed)
-    radar = single_chip[0].radar
-    transmitters, receivers = rng.integers(1, 7, 2).tolist()
-    chirp = {"loops": int(rng.integers(4, 12)), "samples": int(rng.integers(16, 70))}
-    chirp["tx_order"] = tuple(range(1, transmitters + 1))
-    chirp["sample_rate_hz"] = float(rng.choice([1e5, 5e6]))
-    antennas = {"tx": rng.integers(0, 3, (transmitters, 2)).tolist(), "rx": rng.integers(0, 3, (receivers, 2)).tolist()}
-    parts = {"chirp": radar.chirp.model_copy(update=chirp), "antennas": radar.antennas.model_copy(update=antennas)}
-    info = single_chip[0].model_copy(update={"radar": radar.model_copy(update=parts), "calibration": None})
+    info = random_radar_info(single_chip[0], rng)
+    _, transmitters, receivers, _ = info.radar.frame_shape
     shape = (*info.radar.frame_shape, 2)
     sizes = rng.choice([0, 1, 100, 30_000], (1, transmitters, receivers, 1, 1))
     still = rng.standard_normal(shape[1:]) * sizes

@@ -27,7 +27,7 @@ def frame_of(movers, waveform=PAPER):
     return digitised(sum(echo(waveform, place, radial(place, speed)) for place, speed in movers))
 
 
-def products(samples, grid=REALTIME, info=INFO):
+def processed(samples, grid=REALTIME, info=INFO):
     return Processor(info, grid)(AdcFrame(Header(0), 0, samples))
 
 
@@ -44,49 +44,59 @@ def test_movers_land_within_a_voxel_and_a_doppler_bin(rtpose, request, tmp_path,
         (capture / studio.name).write_bytes(studio.read_bytes())
     options = capture, "--rig", "rtpose", "--calibration", "none"
     rtpose("points", *options, "--out", "p.csv")
-    points = np.loadtxt("p.csv", delimiter=",", skiprows=1)
     for grid in ("full", "crop"):
         rtpose("tensor", *options, "--grid", grid, "--out", f"{grid}.npz")
-        file = np.load(f"{grid}.npz")
-        tensor, axes = file["tensor"][0].view(np.uint16), [file[name] for name in ("velocity", "z", "y", "x")]
-        ranges = np.sqrt(sum(axis**2 for axis in np.meshgrid(*axes[1:], indexing="ij")))
-        strongest = tensor.max(axis=0)
-        for (x, y, z), speed in MOVERS:
-            shell = np.abs(ranges - np.linalg.norm([x, y, z])) < 0.5
-            voxel = np.unravel_index((strongest * shell).argmax(), shell.shape)
-            for axis, index, true in zip(axes, (tensor[:, *voxel].argmax(), *voxel), (speed, z, y, x), strict=True):
-                assert abs(axis[index] - true) <= axis[1] - axis[0]
+        assert_tensor_peaks_at_the_movers(np.load(f"{grid}.npz"))
+    columns = np.loadtxt("p.csv", delimiter=",", skiprows=1)
+    xyz_and_velocity = columns[:, 1:5]
+    ranges_m = np.linalg.norm(columns[:, 1:4], axis=1)
+    snr_db = columns[:, 5]
     for place, speed in MOVERS:
-        near = points[np.abs(np.linalg.norm(points[:, 1:4], axis=1) - np.linalg.norm(place)) < 0.5]
-        assert near[near[:, 5].argmax(), 1:5] == pytest.approx([*place, speed], abs=0.04)
+        near = np.abs(ranges_m - np.linalg.norm(place)) < 0.5
+        strongest = xyz_and_velocity[near][snr_db[near].argmax()]
+        assert strongest == pytest.approx([*place, speed], abs=0.04)
+
+
+def assert_tensor_peaks_at_the_movers(file):
+    tensor = file["tensor"][0].view(np.uint16)  # positive floats sort as their bits do, and integers compare faster
+    strongest = tensor.max(axis=0)
+    axes = [file[name] for name in ("velocity", "z", "y", "x")]
+    ranges_m = np.linalg.norm(np.meshgrid(*axes[1:], indexing="ij"), axis=0)
+    for (x, y, z), speed in MOVERS:
+        at_its_range = np.abs(ranges_m - np.linalg.norm([x, y, z])) < 0.5
+        voxel = np.unravel_index(np.where(at_its_range, strongest, 0).argmax(), strongest.shape)
+        doppler = tensor[:, *voxel].argmax()
+        for axis, index, true in zip(axes, (doppler, *voxel), (speed, z, y, x), strict=True):
+            step = axis[1] - axis[0]
+            assert abs(axis[index] - true) <= step
 
 
 @pytest.mark.parametrize("speed", [-4.0, -1.6, 1.4, 2.9])
 def test_a_speed_past_the_alias_limit_is_resolved(speed):
-    points = products(frame_of([((2.5, 0.8, 0.4), speed)])).points
+    points = processed(frame_of([((2.5, 0.8, 0.4), speed)])).points
     assert points.velocity_mps[0] == pytest.approx(speed, abs=0.05)
     assert points.xyz_m[0] == pytest.approx((2.5, 0.8, 0.4), abs=0.05)
 
 
 def test_an_upside_down_board_mirrors_both_angles(movers):
     flipped = RADAR.model_copy(update={"antennas": RADAR.antennas.model_copy(update={"upside_down": True})})
-    points = products(movers, info=INFO.model_copy(update={"radar": flipped})).points
-    assert points.xyz_m[0] == pytest.approx(products(movers).points.xyz_m[0] * [1, -1, -1], abs=1e-3)
+    points = processed(movers, info=INFO.model_copy(update={"radar": flipped})).points
+    assert points.xyz_m[0] == pytest.approx(processed(movers).points.xyz_m[0] * [1, -1, -1], abs=1e-3)
 
 
-def test_the_sharpened_tensor_ignores_gain(movers):
-    quiet, loud = (products(movers * np.int16(gain)).tensor.values.astype(np.float32) for gain in (1, 16))
+def test_the_sparse_tensor_ignores_gain(movers):
+    quiet, loud = (processed(movers * np.int16(gain)).tensor.values.astype(np.float32) for gain in (1, 16))
     assert quiet.max() > 1
     np.testing.assert_allclose(quiet, loud, atol=0.04)
 
 
 def test_noise_alone_gives_next_to_no_points():
-    assert len(products(digitised(np.zeros(RADAR.frame_shape, np.complex64), noise=30)).points.snr_db) <= 2
+    assert len(processed(digitised(np.zeros(RADAR.frame_shape, np.complex64), noise=30)).points.snr_db) <= 2
 
 
 def test_upstream_equals_the_slow_reference(movers):
     cube = reference.range_doppler(movers @ [1, 1j])
-    tensor = products(movers, UPSTREAM).tensor
+    tensor = processed(movers, UPSTREAM).tensor
     axes = np.ix_(UPSTREAM.z.centres_m, UPSTREAM.y.centres_m, UPSTREAM.x.centres_m)
     for channel in (4, 16, 22):
         pair = [abs(reference.authors_cartesian(reference.authors_polar(cube[2 * channel + i]), *axes)) for i in (0, 1)]
@@ -105,14 +115,15 @@ def test_pooled_voxels_equal_the_strongest_of_their_slow_beams(movers):
     for layer in range(grid.y.count):
         for ray in range(*plan.layer_start[layer : layer + 2]):
             for tap in range(*plan.ray_start[ray : ray + 2]):
-                u, w = sines[plan.ray_beam[ray]], plan.tap_weights[tap] / 512 - 1
-                voxel = slow[layer, plan.tap_voxel[tap]]
-                voxel[:] = np.maximum(
-                    voxel, plan.tap_gain[tap] * reference.beam(cube, PAPER, plan.ray_range[ray], u, w)
-                )
+                u = sines[plan.ray_beam[ray]]
+                w = plan.tap_weights[tap] / 512 - 1
+                beam = plan.tap_gain[tap] * reference.beam(cube, PAPER, plan.ray_range[ray], u, w)
+                voxel = plan.tap_voxel[tap]
+                slow[layer, voxel] = np.maximum(slow[layer, voxel], beam)
     slow = slow.reshape(grid.y.count, grid.z.count, grid.x.count, 64).transpose(3, 1, 0, 2)
     assert slow.max() > 120  # the first mover is inside, and its amplitude is 200
-    tuned, echoes = products(movers, grid).tensor.values, slow > 0.5
+    tuned = processed(movers, grid).tensor.values
+    echoes = slow > 0.5
     np.testing.assert_allclose(tuned[echoes], slow[echoes], rtol=2e-3)
     # The reference does not resolve aliased speeds, which in bins of noise alone is a matter of chance.
     np.testing.assert_allclose(tuned[~echoes], slow[~echoes], atol=0.1)
@@ -142,12 +153,12 @@ def test_a_single_row_of_eight_antennas_works_on_a_custom_grid():
         y=Axis(start_m=-3, step_m=0.3, count=21),
         x=Axis(start_m=1, step_m=0.1, count=50),
     )
-    found = products(samples, grid, info)
+    found = processed(samples, grid, info)
     assert found.points.xyz_m[0] == pytest.approx((4, -1.5, 0), abs=0.15)
     assert np.unravel_index(found.tensor.values.argmax(), (64, 1, 21, 50)) == pytest.approx((32, 0, 5, 30), abs=1)
 
 
 def test_the_top_view_has_forward_up_and_left_on_the_left():
-    picture = top_view(products(frame_of([((6.5, 3.0, 0.0), 0.3)]), CROP).tensor).sum(axis=2)
+    picture = top_view(processed(frame_of([((6.5, 3.0, 0.0), 0.3)]), CROP).tensor).sum(axis=2)
     row, column = np.array(np.unravel_index(picture.argmax(), picture.shape)) / picture.shape
     assert (row, column) == pytest.approx(((8.0 - 6.5) / 7.25, (4.95 - 3.0) / 10.05), abs=0.03)

@@ -33,7 +33,9 @@ def test_upstream_gives_the_authors_network_input(rtpose, capture, calibration, 
     rtpose("tensor", capture, "--calibration", calibration, "--grid", "upstream", "--out", "t.npz")
     tensor = np.load("t.npz")["tensor"]
     assert tensor.shape == (1, 32, 16, 64, 160)
-    z, y = (expected["z_idx"] != 16) & (expected["z_idx"] >= 13), expected["y_idx"] != 63
+    # The indices are the full grid's, and the tensor starts at (13, 32, 17) of that. On two planes, rounding decides.
+    z = (expected["z_idx"] != 16) & (expected["z_idx"] >= 13)
+    y = expected["y_idx"] != 63
     ours = tensor[0, 16][np.ix_(expected["z_idx"][z] - 13, expected["y_idx"][y] - 32, expected["x_idx"] - 17)]
     theirs = reference.network_input(np.abs(expected["cart_patch_zyx"][z][:, y]))
     np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4 * theirs.max())
@@ -57,7 +59,8 @@ def test_the_strongest_point_is_the_reflector_and_only_with_calibration(rtpose, 
         assert points.dtype.names == ("frame", "x", "y", "z", "velocity", "snr_db", "stamp")
         return points[points["snr_db"].argmax()]
 
-    point, blurred = strongest(calibration), strongest("none")
+    point = strongest(calibration)
+    blurred = strongest("none")
     assert list(point)[:5] == pytest.approx([0, 6.11, 0, 0, 0], abs=0.02)
     assert blurred["snr_db"] < point["snr_db"] - 5
     assert np.hypot(blurred["y"], blurred["z"]) > 0.3
