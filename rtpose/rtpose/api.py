@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rtpose_core.errors import InputError
 
@@ -25,9 +25,9 @@ def open_source(
     height: float | None = None,
     tilt: float | None = None,
     points_topic: str | None = None,
-    **scene: Any,
+    **scene: object,
 ) -> Source:
-    """Anything that commands take as SOURCE. `height` is in metres, and `tilt` in degrees downward.
+    """Opens anything that commands take as SOURCE. `height` is in metres, and `tilt` in degrees downward.
 
     `scene` is for "sim": seconds, people, actions, motions and seed.
     """
@@ -57,8 +57,8 @@ def tensors(
     voxels = load_grid(str(grid))
     if isinstance(voxels.recipe, Levelled):
         check_height_known(source.info.radar, source.name)
-    made = Processor(source.info, voxels, device).tensors(source.read, _numbers(source, frames))
-    return HealthLog(source.name).told(made)
+    processor = Processor(source.info, voxels, device)
+    return HealthLog(source.name).reported(processor.tensors(source.read, _frame_numbers(source, frames)))
 
 
 def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[RadarPoints]:
@@ -66,7 +66,7 @@ def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[R
     from rtpose_core.frames.frames import PointFrame
     from rtpose_core.rig.radar import PointInfo
 
-    numbers = _numbers(source, frames)
+    numbers = _frame_numbers(source, frames)
     if isinstance(source.info, PointInfo):
         return (frame.points for frame in map(source.read, numbers) if isinstance(frame, PointFrame))
 
@@ -74,7 +74,7 @@ def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[R
     from rtpose_core.frames.grid import REALTIME
     from rtpose_processing.processor import Processor
 
-    return HealthLog(source.name).told(Processor(source.info, REALTIME).points(source.read, numbers))
+    return HealthLog(source.name).reported(Processor(source.info, REALTIME).points(source.read, numbers))
 
 
 def poses(
@@ -102,7 +102,8 @@ def _pipeline(source: Source, model: Location | None, device: str, threshold: fl
     from rtpose_inference.models.card import HOW_TO_TRAIN, check_threshold, default_model, read_card
 
     check_threshold(threshold)
-    if (name := default_model(model and str(model), simulated=source.info.simulated)) is None:  # type: ignore[arg-type]
+    name = default_model(str(model) if model else None, simulated=source.info.simulated)
+    if name is None:
         raise InputError(f"--model is needed. {HOW_TO_TRAIN}")
     card = read_card(name)
     card.check_radar(source.info.radar, source.name)
@@ -114,10 +115,12 @@ def _pipeline(source: Source, model: Location | None, device: str, threshold: fl
     return Pipeline(source.info, name, device, threshold)
 
 
-def _numbers(source: Source, frames: Iterable[int] | None) -> list[int]:
+def _frame_numbers(source: Source, frames: Iterable[int] | None) -> list[int]:
+    """The frames that the caller named, once they are checked, or else all complete frames."""
     numbers = source.complete_numbers if frames is None else list(frames)
     for number in numbers:
-        if number not in range(len(source)) or number in source.incomplete:
-            fault = "is incomplete" if number in source.incomplete else f"is not among 0 to {len(source) - 1}"
-            raise InputError(f"frame {number} of {source.name} {fault}")
+        if number in source.incomplete:
+            raise InputError(f"frame {number} of {source.name} is incomplete")
+        if number not in range(len(source)):
+            raise InputError(f"frame {number} of {source.name} is not among 0 to {len(source) - 1}")
     return numbers

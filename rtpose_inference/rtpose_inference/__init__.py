@@ -1,1 +1,1 @@
-"""HRRadarPose: the network, its training, its decoding and its metrics."""
+"""The networks that turn radar tensors into skeletons, and their training, scoring and export."""

@@ -1,29 +1,42 @@
-"""The real-time stem: a few sparse tensors in, one feature map of the floor plan out."""
+"""The real-time stem, which turns a few sparse tensors into one feature map of the floor plan.
+
+A pillar is a column of voxels. An entry's place in its pillar is the flat index of (lag, Doppler, z, y, x).
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int64
+from jaxtyping import Float, Float32, Float64, Int32, Int64
 from torch import Tensor, nn
 
 from rtpose_core.frames.grid import Grid
-from rtpose_inference.architectures import Pillars
-from rtpose_inference.models.pillar_input import Bags
-from rtpose_inference.networks.constants import keep_constants
+from rtpose_inference.layers.constants import keep_constants
+from rtpose_inference.settings import Pillars
 
 HEIGHT_OCTAVES = 4
 HIDDEN_WIDTH = 96
 
 
-class Summed(NamedTuple):
+class EmbeddingInput(NamedTuple):
+    """The entries of a batch, sorted by pillar, as torch's `embedding_bag` takes them."""
+
+    place: Int32[Tensor, " entry"]
+    value: Float32[Tensor, " entry"]
+    starts: Int32[Tensor, " pillar+1"]
+    """The index of each pillar's first entry, and then the number of entries."""
+
+
+class PillarSums(NamedTuple):
+    """The embeddings of the entries, already summed for each pillar. An exported graph computes these itself."""
+
     sums: Float[Tensor, "pillar width"]
 
 
 class PillarStem(nn.Module):
     """A convolution with a stride of one pillar, computed only where the tensor is not zero.
 
-    Its kernel comes from a small network of the place in the pillar, so that neighbouring heights, speeds and
+    A small network computes its kernel from each place in the pillar, so that neighbouring heights, speeds and
     ages share what they learn.
     """
 
@@ -31,65 +44,82 @@ class PillarStem(nn.Module):
     bearings: Tensor
 
     def __init__(self, pillars: Pillars, grid: Grid, channels: int, *, doppler: bool = True) -> None:
-        """Without `doppler` the kernel is the same for every speed, which is to see the sum over Doppler."""
+        """Without `doppler` the kernel is the same for every speed, so the network sees the sum over Doppler."""
         super().__init__()
-        cells = pillars.cells
-        self._sizes = sizes = len(pillars.lags_s), channels, grid.z.count, cells, cells
-        lag, channel, z, y, x = np.indices(sizes).reshape(len(sizes), -1)
-        channel *= doppler
-        height = np.pi * np.outer((z + 0.5) / grid.z.count, 2 ** np.arange(HEIGHT_OCTAVES))
-        places = [np.eye(sizes[0])[lag], np.eye(channels)[channel], np.sin(height), np.cos(height)]
-        places += [(2 * v[:, None] + 1) / n - 1 for v, n in zip((lag, channel, z, y, x), sizes, strict=True)]
-        keep_constants(self, places=np.hstack(places))
-        self.kernel = nn.Sequential(
-            nn.Linear(self.places.shape[1], HIDDEN_WIDTH), nn.GELU(), nn.Linear(HIDDEN_WIDTH, pillars.width), nn.ReLU()
-        )
-        for layer in list(self.kernel)[::2]:
-            nn.init.kaiming_uniform_(layer.weight)  # type: ignore[arg-type]
+        self._pillar_shape = (len(pillars.lags_s), channels, grid.z.count, pillars.cells, pillars.cells)
+        keep_constants(self, places=_place_features(self._pillar_shape, doppler=doppler))
+        hidden = nn.Linear(self.places.shape[1], HIDDEN_WIDTH)
+        output = nn.Linear(HIDDEN_WIDTH, pillars.width)
+        nn.init.kaiming_uniform_(hidden.weight)
+        nn.init.kaiming_uniform_(output.weight)
+        self.kernel = nn.Sequential(hidden, nn.GELU(), output, nn.ReLU())
 
         # A radial speed means little without the line of sight, which a convolution cannot know.
-        y_m, x_m = (axis.centres_m.reshape(-1, cells).mean(axis=1) for axis in (grid.y, grid.x))
-        floor = x_m + 1j * y_m[:, None]
-        bearings = np.stack([np.cos(np.angle(floor)), np.sin(np.angle(floor)), np.abs(floor) / np.abs(floor).max()], -1)
-        keep_constants(self, bearings=bearings)
+        keep_constants(self, bearings=_bearing_features(grid, pillars.cells))
         self.position = nn.Linear(3, pillars.width)
-        self._fixed_kernel: Tensor | None = None
+        self._cached_embeddings: Tensor | None = None
 
     def train(self, mode: bool = True) -> "PillarStem":
-        self._fixed_kernel = None
+        self._cached_embeddings = None
         return super().train(mode)
 
-    def _weights(self) -> Float[Tensor, "place width"]:
+    def _embeddings(self) -> Float[Tensor, "place width"]:
+        """The kernel. Outside training it does not change, so it is computed once."""
         if self.training or torch.compiler.is_exporting():
             return self.kernel(self.places).float()
-        if self._fixed_kernel is None:
-            self._fixed_kernel = self.kernel(self.places).float()
-        return self._fixed_kernel
+        if self._cached_embeddings is None:
+            self._cached_embeddings = self.kernel(self.places).float()
+        return self._cached_embeddings
 
-    def forward(self, entries: Bags | Summed) -> Float[Tensor, "batch width y x"]:
-        if isinstance(entries, Summed):
+    def forward(self, entries: EmbeddingInput | PillarSums) -> Float[Tensor, "batch width y x"]:
+        if isinstance(entries, PillarSums):
             sums = entries.sums
         else:
             place, value, starts = entries
             sums = nn.functional.embedding_bag(
-                place, self._weights(), starts, mode="sum", per_sample_weights=value, include_last_offset=True
+                place, self._embeddings(), starts, mode="sum", per_sample_weights=value, include_last_offset=True
             )
         position = self.position(self.bearings)
-        return sums.to(position.dtype).log1p().view(-1, *position.shape).add_(position).permute(0, 3, 1, 2)
+        features = sums.to(position.dtype).log1p().view(-1, *position.shape)
+        return features.add_(position).permute(0, 3, 1, 2)
 
-    def scattered(self, index: Int64[Tensor, "entry 5"], values: Float[Tensor, " entry"]) -> Summed:
-        """The same sums from one sample's entries in any order, each with its lag, Doppler, z, y and x."""
-        (lag, channel, z, y, x), (_, channels, heights, cells, _) = index.unbind(dim=1), self._sizes
+    def summed(self, index: Int64[Tensor, "entry 5"], values: Float[Tensor, " entry"]) -> PillarSums:
+        """The sums for one sample whose entries come in any order. `index` holds their lag, Doppler, z, y and x."""
+        lag, channel, z, y, x = index.unbind(dim=1)
+        _, channels, heights, cells, _ = self._pillar_shape
         rows, columns = self.bearings.shape[:2]
-        place = (((lag * channels + channel) * heights + z) * cells + y % cells) * cells + x % cells
-        terms = self._weights()[place] * values[:, None]
-        pillar = (y // cells * columns + x // cells)[:, None].expand_as(terms)
-        return Summed(terms.new_zeros(rows * columns, terms.shape[1]).scatter_add(0, pillar, terms))
+        plane = (lag * channels + channel) * heights + z
+        place = (plane * cells + y % cells) * cells + x % cells
+        pillar = y // cells * columns + x // cells
 
-    def indices(self, entries: Bags) -> Int64[Tensor, "entry 5"]:
-        """As `scattered` takes them."""
-        lag, channel, z, y, x = torch.unravel_index(entries.place.long(), self._sizes)
-        row, column = torch.unravel_index(
-            torch.repeat_interleave(entries.starts.diff().long()), self.bearings.shape[:2]
-        )
-        return torch.stack([lag, channel, z, row * self._sizes[-1] + y, column * self._sizes[-1] + x], dim=1)
+        weighted = self._embeddings()[place] * values[:, None]
+        sums = weighted.new_zeros(rows * columns, weighted.shape[1])
+        return PillarSums(sums.scatter_add(0, pillar[:, None].expand_as(weighted), weighted))
+
+    def indices(self, entries: EmbeddingInput) -> Int64[Tensor, "entry 5"]:
+        """The lag, Doppler, z, y and x of each entry of one sample, as `summed` takes them."""
+        cells = self._pillar_shape[-1]
+        lag, channel, z, y, x = torch.unravel_index(entries.place.long(), self._pillar_shape)
+        pillar = torch.repeat_interleave(entries.starts.diff().long())
+        row, column = torch.unravel_index(pillar, self.bearings.shape[:2])
+        return torch.stack([lag, channel, z, row * cells + y, column * cells + x], dim=1)
+
+
+def _place_features(pillar_shape: tuple[int, ...], *, doppler: bool) -> Float64[np.ndarray, "place feature"]:
+    """For each place: its lag and its speed one-hot, its height as waves, and its five indices scaled to -1 to 1."""
+    lags, channels, heights, _, _ = pillar_shape
+    lag, channel, z, y, x = np.indices(pillar_shape).reshape(len(pillar_shape), -1)
+    if not doppler:
+        channel = np.zeros_like(channel)
+    phases = np.pi * np.outer((z + 0.5) / heights, 2 ** np.arange(HEIGHT_OCTAVES))
+    scaled = (2 * np.column_stack([lag, channel, z, y, x]) + 1) / np.array(pillar_shape) - 1
+    return np.hstack([np.eye(lags)[lag], np.eye(channels)[channel], np.sin(phases), np.cos(phases), scaled])
+
+
+def _bearing_features(grid: Grid, cells: int) -> Float64[np.ndarray, "y x 3"]:
+    """For each pillar: the cosine and the sine of its azimuth, and its range as a share of the greatest."""
+    y_m = grid.y.centres_m.reshape(-1, cells).mean(axis=1)[:, None]
+    x_m = grid.x.centres_m.reshape(-1, cells).mean(axis=1)
+    azimuth_rad = np.arctan2(y_m, x_m)
+    range_m = np.hypot(x_m, y_m)
+    return np.stack([np.cos(azimuth_rad), np.sin(azimuth_rad), range_m / range_m.max()], axis=-1)

@@ -2,14 +2,12 @@ import csv
 import json
 import re
 import shutil
-import signal
 from pathlib import Path
 
 import pytest
 
-from rtpose_inference.evaluation.benchmark.published import paper_action
+from rtpose_inference.benchmark.published import paper_action
 from rtpose_inference.models.card import read_card
-from rtpose_inference.training import optimizers
 from support.manual import python_blocks
 
 
@@ -20,7 +18,8 @@ def table(number, folder="out"):
 
 @pytest.fixture
 def own_model(monkeypatch, tmp_path):
-    (path := tmp_path / "point net.py").write_text(*python_blocks("own-model.md"))
+    path = tmp_path / "point net.py"
+    path.write_text(*python_blocks("own-model.md"))
     monkeypatch.setenv("RTPOSE_MODELS", str(path))
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     return path
@@ -30,19 +29,19 @@ def test_every_preset_and_ones_own_get_the_same_budget_and_their_tables(rtpose, 
     result = rtpose("benchmark", scenes, "--out", "out", "--steps", 1, "--config", narrow)
     assert result.err.index("Estimated time") < result.err.index("Training on")
     cards = [read_card(run) for run in Path("out/runs").iterdir()]
-    assert (len(cards), len({(card.steps, card.trained_on) for card in cards}), len(cards[0].trained_on)) == (8, 1, 5)
+    assert len(cards) == 8
+    assert len({(card.steps, card.trained_on) for card in cards}) == 1
+    assert len(cards[0].trained_on) == 5
 
     base = "HRRadarPose (realtime)"
     assert list(table(2))[1:] == ["mm-pose", "mmmesh", "rf-pose3d", base, "point-net"]
-    assert [list(table(n)) for n in (5, 6, 7)] == [
-        [name, base] for name in ("no-doppler", "batch-norm", "joint-heatmaps")
-    ]
+    assert list(table(5)) == ["no-doppler", base]
+    assert list(table(6)) == ["batch-norm", base]
+    assert list(table(7)) == ["joint-heatmaps", base]
     row = table(2)["mm-pose"]
-    assert (row["data"], row["published_mrpe_cm"], table(2)["point-net"]["published_mrpe_cm"]) == (
-        "simulated",
-        "102.28",
-        "",
-    )
+    assert row["data"] == "simulated"
+    assert row["published_mrpe_cm"] == "102.28"
+    assert table(2)["point-net"]["published_mrpe_cm"] == ""
     # Two forks of three convolutions on 16 x 16 pixels, and four dense layers.
     products = 2 * 256 * 9 * (3 * 16 + 16 * 32 + 32 * 64) + 2 * 256 * 64 * 512 + 512 * 256 + 256 * 128 + 128 * 46
     assert float(row["gflop"]) == pytest.approx(2 * products / 1e9, abs=1e-4)
@@ -57,7 +56,7 @@ def test_every_preset_and_ones_own_get_the_same_budget_and_their_tables(rtpose, 
     assert (scores["missed"], scores["false_detections"]) == (float(row["missed"]), float(row["false_detections"]))
 
 
-def test_a_benchmark_resumes_and_takes_more_seeds(rtpose, scenes, narrow, monkeypatch):
+def test_a_benchmark_resumes_and_takes_more_seeds(rtpose, scenes, narrow, press_ctrl_c_after):
     shutil.copytree(scenes, "set")
     for number, path in enumerate(sorted(Path("set").glob("*/zarr.json"))):
         group = json.loads(path.read_text())
@@ -72,14 +71,7 @@ def test_a_benchmark_resumes_and_takes_more_seeds(rtpose, scenes, narrow, monkey
     assert not Path("guess").exists()
     rtpose(*command, "--out", "straight")
 
-    advance, calls = optimizers.Optimizers.step, iter(range(100))
-
-    def step_and_press_ctrl_c(self):
-        advance(self)
-        if next(calls) == 2:  # one or two were the estimate's trial
-            signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(optimizers.Optimizers, "step", step_and_press_ctrl_c)
+    press_ctrl_c_after(steps=3)  # one or two of them are the estimate's trial
     assert rtpose.run(*command, "--out", "out").code == 130
     assert "other steps (3, not 4)" in rtpose.refuses(*command, "--out", "out", "--steps", 4)
     assert re.search("Resuming at step [12] of 3", rtpose(*command, "--out", "out").err)
@@ -107,7 +99,8 @@ def test_the_manuals_own_model_learns_and_infers_but_opens_only_with_its_file(
     Path("plain.yaml").write_text("schedule: {augment: false, batch: 4, learning_rate: 0.01}")
     rtpose("train", small_bag, "--preset", "point-net", "--out", "run", "--steps", 150, "--config", "plain.yaml")
     scores = json.loads(rtpose("evaluate", small_bag, "--model", "run", "--json").out)
-    assert (scores["recall"], scores["abs_mpjpe_cm"] < 15) == (1, True)
+    assert scores["recall"] == 1
+    assert scores["abs_mpjpe_cm"] < 15
     rtpose("infer", small_bag, "--model", "run", "--out", "out.jsonl")
     assert [len(json.loads(line)["people"]) for line in Path("out.jsonl").read_text().splitlines()] == [1] * 10
 
@@ -116,6 +109,12 @@ def test_the_manuals_own_model_learns_and_infers_but_opens_only_with_its_file(
     Path("broken.py").write_text("\nimport no_such_module")
     monkeypatch.setenv("RTPOSE_MODELS", "broken.py")
     assert "broken.py, line 2: ModuleNotFoundError" in rtpose.refuses("evaluate", small_bag, "--model", "run")
+
+
+def test_own_settings_that_cannot_build_a_network_are_refused(rtpose, own_model):
+    own_model.write_text(own_model.read_text().replace("def build(", "def make("))
+    message = rtpose.refuses("train", "sim", "--preset", "point-net", "--out", "run")
+    assert "PointNetSettings must define these methods: build" in message
 
 
 def test_a_dense_dataset_sets_the_size_and_serves_models_that_read_points(rtpose, small_bag):
@@ -135,14 +134,17 @@ def test_a_dense_dataset_sets_the_size_and_serves_models_that_read_points(rtpose
     assert "no CFAR points" in rtpose.refuses("evaluate", "dense", "--model", "run")
 
 
-def test_the_downloads_names_for_actions_are_recognised():
-    names = (
-        "Walk",
-        "Stand and Wave Hand",
-        "Stand with Random Pose",
-        "Stand and Lift Leg",
-        "Walk and Sit",
-        "exercise",
-        None,
-    )
-    assert list(map(paper_action, names)) == ["walk", "wave", "random-pose", "lift-leg", "walk-sit", "exercise", None]
+@pytest.mark.parametrize(
+    ("name", "action"),
+    [
+        ("Walk", "walk"),
+        ("Stand and Wave Hand", "wave"),
+        ("Stand with Random Pose", "random-pose"),
+        ("Stand and Lift Leg", "lift-leg"),
+        ("Walk and Sit", "walk-sit"),
+        ("exercise", "exercise"),
+        (None, None),
+    ],
+)
+def test_the_downloads_names_for_actions_are_recognised(name, action):
+    assert paper_action(name) == action

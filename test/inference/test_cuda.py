@@ -26,7 +26,8 @@ def source():
 @torch.inference_mode()
 def test_the_accelerated_layers_give_the_same_outputs():
     torch.manual_seed(0)
-    network, tensor = SIZES["paper"].build(32), torch.rand(1, 32, 10, 9, 17)
+    network = SIZES["paper"].build(32)
+    tensor = torch.rand(1, 32, 10, 9, 17)
     wanted = network(tensor)
     network.cuda().accelerate(bfloat16=False)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
@@ -34,18 +35,24 @@ def test_the_accelerated_layers_give_the_same_outputs():
 
 
 def test_the_demo_model_finds_the_same_people(source):
-    here, there = (list(Pipeline(source.info, DEMO, device).estimates(source))[-1].people for device in ("cpu", "cuda"))
-    assert len(here) == 2
-    np.testing.assert_allclose([p.joints for p in there], [p.joints for p in here], atol=5e-3)
+    def last_joints(device):
+        *_, estimate = Pipeline(source.info, DEMO, device).estimates(source)
+        return [person.joints for person in estimate.people]
+
+    on_cpu = last_joints("cpu")
+    assert len(on_cpu) == 2
+    np.testing.assert_allclose(last_joints("cuda"), on_cpu, atol=5e-3)
 
 
 def test_replaying_gives_each_frame_its_own_result_by_either_route(source, tmp_path):
-    config, model = SIZES["paper"].model, tmp_path / "paper.safetensors"
+    config = SIZES["paper"].model
+    model = tmp_path / "paper.safetensors"
     card = ModelCard(
         version=1, config=config, radar=source.info.radar, channels=32, steps=0, simulated_only=True, trained_on=()
     )
     save_model(model, card, config.build(32))
-    pipeline, process = Pipeline(source.info, model, "cuda"), Processor(source.info, config.grid, "cuda")
+    pipeline = Pipeline(source.info, model, "cuda")
+    process = Processor(source.info, config.grid, "cuda")
     frames = list(source.complete_frames())
     tensors = [process(frame).tensor for frame in frames]
     replayed = [pipeline.estimator.detections(pipeline.processor(frame).tensor, 0)[0].score for frame in frames]

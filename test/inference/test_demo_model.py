@@ -2,24 +2,27 @@
 
 import json
 
-from bench.accuracy import simulated as accuracy
 from rtpose import demo
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
 from rtpose_inference.models.card import DEMO_FILE
-from support import foreign_scenes as foreign
+from support import accuracy_scenes, foreign_scenes
 
 
 def test_it_follows_people_and_beats_the_mean_pose():
-    scenes = [SceneOptions(seconds=1, people=2, seed=900_100 + i, actions=[a]) for i, a in enumerate(PAPER_ACTIONS)]
-    scores = accuracy.scores(map(accuracy.simulated, scenes), 0)
+    scenes = [
+        SceneOptions(seconds=1, people=2, seed=seed, actions=[action])
+        for seed, action in enumerate(PAPER_ACTIONS, start=900_100)
+    ]
+    scores = accuracy_scenes.scores(map(accuracy_scenes.simulated, scenes), 0)
     assert scores.mpjpe_cm < 0.45 * scores.mean_pose_mpjpe_cm
     assert scores.mrpe_cm < 6
     assert min(scores.precision, scores.recall) >= 0.95
 
 
 def test_it_finds_bodies_that_another_simulator_made():
-    recording = accuracy.foreign_recording(SceneOptions(seconds=3, seed=900_104), foreign.STYLES["stick figures"], 8)
-    scores = accuracy.scores([recording], accuracy.SETTLING_FRAMES)
+    scene = SceneOptions(seconds=3, seed=900_104)
+    recording = accuracy_scenes.foreign_recording(scene, foreign_scenes.STYLES["stick figures"], 8)
+    scores = accuracy_scenes.scores([recording], accuracy_scenes.SETTLING_FRAMES)
     assert (scores.precision, scores.recall) == (1, 1)
     assert scores.abs_mpjpe_cm < 15
 

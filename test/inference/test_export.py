@@ -15,11 +15,13 @@ from support.manual import python_blocks
 
 
 def untrained(name, size, changes, small_bag, channels):
-    config, radar = preset(name, size).changed(changes).model, api.open_source(small_bag).info.radar
+    config = preset(name, size).changed(changes).model
+    radar = api.open_source(small_bag).info.radar
     card = ModelCard(
         version=1, config=config, radar=radar, channels=channels, steps=0, simulated_only=True, trained_on=()
     )
-    save_model(path := Path("model.safetensors"), card, config.build(channels))
+    path = Path("model.safetensors")
+    save_model(path, card, config.build(channels))
     return path
 
 
@@ -28,9 +30,10 @@ def test_the_manuals_examples_run_and_onnx_finds_the_people_that_are_there(rtpos
     assert "--force" in rtpose.refuses("export", "onnx", "demo", "--out", "demo.onnx")
     assert b"rtpose_inference" not in Path("demo.onnx").read_bytes()
     assert "lag, Doppler, z, y and x" in onnx.load("demo.onnx").doc_string
-    exec("\n".join(python_blocks("python.md")), names := {})
+    names = {}
+    exec("\n".join(python_blocks("python.md")), names)
     truth = sorted(person.joints[0].tolist() for person in names["truth"].people)
-    assert [*map(list, sorted(names["pelvises"].tolist()))] == [pytest.approx(pelvis, abs=0.2) for pelvis in truth]
+    assert sorted(names["pelvises"].tolist()) == [pytest.approx(pelvis, abs=0.2) for pelvis in truth]
 
 
 def test_a_volume_network_exports_with_its_trilinear_resizing(rtpose, small_bag):
@@ -55,9 +58,21 @@ def test_a_graph_that_disagrees_with_torch_is_never_written(rtpose, small_bag, m
 
 
 def test_onnx_runtime_is_imported_only_after_its_telemetry_is_off():
-    check = "import os, sys, rtpose_inference.runtime.export; print(os.environ[%r], 'onnxruntime' in sys.modules)"
-    environment = os.environ | {(name := "ORT_DISABLE_TELEMETRY"): "true"}
-    assert subprocess.check_output([sys.executable, "-c", check % name], env=environment, text=True) == "1 False\n"
+    check = (
+        "import os, sys, rtpose_inference.runtime.export;"
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    )
+    environment = os.environ | {"ORT_DISABLE_TELEMETRY": "true"}
+    assert subprocess.check_output([sys.executable, "-c", check], env=environment, text=True) == "1 False\n"
+
+
+def test_a_models_card_and_the_presets_are_read_without_torch():
+    check = (
+        "import sys; from rtpose_inference.models import card, presets;"
+        "card.read_card('demo'); [presets.preset(name) for name in presets.preset_names('realtime')];"
+        "print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
 
 
 def test_the_api_refuses_as_the_commands_do(small_bag):

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from rtpose_core.people.skeleton import Joint, Status
@@ -17,6 +16,12 @@ def tally(*frames):
     return result
 
 
+def with_joint_moved(joint, shift_m):
+    joints = person().joints.copy()
+    joints[joint] += shift_m
+    return replace(person(), joints=joints)
+
+
 def errors(*tallies):
     scores = Scores.of(tallies)
     return scores.mrpe_cm, scores.mpjpe_cm, scores.abs_mpjpe_cm
@@ -27,30 +32,33 @@ def test_a_shift_is_root_error_and_no_pose_error():
 
 
 def test_one_wrist_30_cm_off_is_2_cm_over_15_joints():
-    off = replace(person(), joints=person().joints + 0.3 * np.outer(np.eye(15)[Joint.LEFT_WRIST], [0, 0, 1]))
+    off = with_joint_moved(Joint.LEFT_WRIST, [0, 0, 0.3])
     result = tally(([off], labels(person())))
     assert errors(result) == pytest.approx((0, 2, 2))
     assert Scores.of([result]).joint_error_cm["left_wrist"] == pytest.approx(30)
 
 
 def test_the_pelvis_alone_15_cm_off_moves_the_other_14_joints():
-    off = replace(person(), joints=person().joints + 0.15 * np.outer(np.eye(15)[Joint.PELVIS], [1, 0, 0]))
+    off = with_joint_moved(Joint.PELVIS, [0.15, 0, 0])
     assert errors(tally(([off], labels(person())))) == pytest.approx((15, 14, 1))
 
 
 def test_mae_and_rmse_are_over_coordinates_and_frames_as_in_mars():
-    long, short = tally(*[([person(4.03)], labels(person()))] * 3), tally(([person(4.09)], labels(person())))
+    long = tally(*[([person(4.03)], labels(person()))] * 3)
+    short = tally(([person(4.09)], labels(person())))
     scores = Scores.of([long, short])
     assert (scores.mae_cm, scores.rmse_cm) == pytest.approx(((3 * 3 + 9) / 4 / 3, ((3 * 9 + 81) / 4) ** 0.5 / 3))
 
 
 def test_sequences_count_alike_whatever_their_length():
-    long, short = tally(*[([person(4.1)], labels(person()))] * 9), tally(([person(4.3)], labels(person())))
+    long = tally(*[([person(4.1)], labels(person()))] * 9)
+    short = tally(([person(4.3)], labels(person())))
     assert errors(long, short)[0] == pytest.approx(20)
 
 
 def test_misses_and_false_people_stand_beside_the_errors():
-    found, truth = [person(y=2.1), person(y=0.51), person(y=-3)], labels(person(), person(y=2))
+    found = [person(y=2.1), person(y=0.51), person(y=-3)]
+    truth = labels(person(), person(y=2))
     scores = Scores.of([tally((found, truth), ([], labels()))])
     assert (scores.precision, scores.recall, scores.mrpe_cm) == pytest.approx((1 / 3, 1 / 2, 10))
 

@@ -6,11 +6,12 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from rtpose_core.frames.frames import Entries
-from rtpose_inference.models.history import MISSING, past_frames
+from rtpose_inference.encodings.history import MISSING, past_frames
+from rtpose_inference.layers.blocks import ResidualBlock
+from rtpose_inference.layers.peaks import peaks
 from rtpose_inference.models.presets import SIZES
-from rtpose_inference.networks.decoding import distinct_people, peaks
-from rtpose_inference.networks.hrradarpose import focal_loss
-from rtpose_inference.networks.layers import Block
+from rtpose_inference.networks.hrradarpose.centre_head import focal_loss
+from rtpose_inference.runtime.estimator import distinct_people
 from rtpose_inference.training.muon import orthogonalised
 from support.histories import network_input, tensor_history
 from support.people import person
@@ -40,7 +41,8 @@ def test_offsets_at_peaks_equal_the_dense_head_even_at_the_edges():
 @torch.inference_mode()
 def test_the_accelerated_network_gives_the_same_outputs(bfloat16, tolerance):
     torch.manual_seed(0)
-    network, tensor = SIZES["paper"].build(32), torch.rand(1, 32, 10, 9, 17)
+    network = SIZES["paper"].build(32)
+    tensor = torch.rand(1, 32, 10, 9, 17)
     wanted = network(tensor)
     network.accelerate(bfloat16=bfloat16)
     with torch.autocast("cpu", enabled=bfloat16):
@@ -50,12 +52,13 @@ def test_the_accelerated_network_gives_the_same_outputs(bfloat16, tolerance):
 
 def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
     rng = np.random.default_rng(0)
-    dense = (rng.random((2, 3, 4, 6, 9)) * (rng.random((2, 3, 4, 6, 9)) < 0.2)).astype(np.float16)
+    dense = rng.random((2, 3, 4, 6, 9)).astype(np.float16)  # lag, Doppler, z, y, x
+    dense[rng.random(dense.shape) >= 0.2] = 0
     frames = [Entries(np.flatnonzero(lag).astype(np.int32), lag[lag != 0]) for lag in dense]
     grid = {axis: {"count": count} for axis, count in zip("zyx", dense.shape[2:], strict=True)}
-    bags = network_input(SIZES["realtime"].changed({"grid": grid}), [tensor_history(frames)], 3)
+    entries = network_input(SIZES["realtime"].changed({"grid": grid}), [tensor_history(frames)], 3)
     rebuilt = np.zeros((6, 2 * 3 * 4 * 9))
-    rebuilt[np.repeat(np.arange(6), bags.starts.diff()), bags.place] = bags.value
+    rebuilt[np.repeat(np.arange(6), entries.starts.diff()), entries.place] = entries.value
     np.testing.assert_array_equal(
         rebuilt, dense.reshape(2, 3, 4, 2, 3, 3, 3).transpose(3, 5, 0, 1, 2, 4, 6).reshape(6, -1)
     )
@@ -77,7 +80,10 @@ def test_the_past_is_chosen_by_time_and_forgotten_when_time_goes_back():
 def test_decoding_gives_any_number_of_people():
     logits = torch.full((1, 4, 8, 8), -5.0)
     assert peaks(logits, 5)[0].max() < 0.01
-    logits[0, 1, 2, 3], logits[0, 1, 2, 4], logits[0, 3, 7, 0], logits[0, 0, 6, 6] = 3, 2.5, 1, -2
+    logits[0, 1, 2, 3] = 3
+    logits[0, 1, 2, 4] = 2.5  # beside a higher one, so it is no peak
+    logits[0, 3, 7, 0] = 1
+    logits[0, 0, 6, 6] = -2
     scores, sites = peaks(logits, 3)
     assert sites[:, 1:].tolist() == [[1, 2, 3], [3, 7, 0], [0, 6, 6]]
     assert scores.tolist() == pytest.approx([0.9526, 0.7311, 0.1192], abs=1e-4)
@@ -91,6 +97,6 @@ def test_the_focal_loss_of_a_coin_toss(target, loss):
 
 
 def test_a_block_learns_straight_from_a_small_channels_last_input():
-    block = Block(3, "group", 8).to(memory_format=torch.channels_last_3d)
+    block = ResidualBlock(3, "group", 8).to(memory_format=torch.channels_last_3d)
     block(torch.randn(1, 8, 4, 8, 8).to(memory_format=torch.channels_last_3d)).sum().backward()
     assert all(weight.grad.isfinite().all() for weight in block.parameters())

@@ -13,8 +13,8 @@ import rtpose as api
 from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.store.dataset import read_dataset
 from rtpose_inference.models.card import read_card
-from rtpose_inference.models.encodings import PillarsAndPoints
 from rtpose_inference.models.presets import SIZES
+from rtpose_inference.networks.hrradarpose.memory_encoding import PillarsAndPoints
 from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_inference.training.samples import Samples
@@ -35,9 +35,13 @@ def walker():
 
 def write_recording(name, walker, mount=PAPER, period_s=0.1, flat=False):
     """As a radar on that mount would have given them."""
-    to_radar, rows, lines = np.linalg.inv(mount.matrix), [], []
+    to_radar = np.linalg.inv(mount.matrix)
+    rows = []
+    lines = []
     for frame, (table, joints) in enumerate(zip(*walker, strict=True)):
-        xyz = transformed(to_radar, table[:, :3]) * [1, 1, not flat]
+        xyz = transformed(to_radar, table[:, :3])
+        if flat:
+            xyz[:, 2] = 0
         rows.append(np.column_stack([np.tile([frame, frame * period_s], (len(xyz), 1)), xyz, table[:, 3:]]))
         lines.append(json.dumps({"frame": frame, "people": [{"joints": transformed(to_radar, joints).tolist()}]}))
     header = "frame,stamp,x,y,z,velocity,snr_db"
@@ -78,7 +82,8 @@ def test_the_threshold_replaces_the_models_own(rtpose, walker):
     command = "evaluate", write_recording("walk", walker), "--height", 1.09, "--model", "demo", "--json"
     assert json.loads(rtpose(*command).out)["recall"] > 0.5
     nobody = json.loads(rtpose(*command, "--threshold", 1, "--paper-protocol").out)
-    assert (nobody["recall"], nobody["missed"], nobody["abs_mpjpe_cm"] < 25) == (0, 6, True)
+    assert (nobody["recall"], nobody["missed"]) == (0, 6)
+    assert nobody["abs_mpjpe_cm"] < 25
     assert "from 0 to 1" in rtpose.refuses(*command, "--threshold", 50)
 
 
@@ -126,14 +131,16 @@ def test_a_short_training_on_real_people_beats_the_mean_pose_on_later_frames(rtp
     assert "leaves nothing" in rtpose.run("evaluate", exercise, "--model", "run", "--held-out", "--split", "all").err
 
     # The network's input is the same offline and in training.
-    source, (stored,) = api.open_source(exercise), read_dataset(Path("run/dataset"))
-    pipeline, estimator = Pipeline(source.info, "run"), Estimator("run")
+    source = api.open_source(exercise)
+    (stored,) = read_dataset(Path("run/dataset"))
+    pipeline = Pipeline(source.info, "run")
+    estimator = Estimator("run")
     samples = Samples([stored], estimator.card.config, Path())
     for number in range(20):
-        taught = estimator.encoding.batch([samples[number].history])
+        in_training = estimator.encoding.batch([samples[number].history])
         offline = estimator.network_input(pipeline.processor(source.read(number)).tensor)
-        rows = taught.points.shape[2]
-        torch.testing.assert_close(offline._replace(points=offline.points[:, :, :rows]), taught, rtol=0, atol=0)
+        rows = in_training.points.shape[2]
+        torch.testing.assert_close(offline._replace(points=offline.points[:, :, :rows]), in_training, rtol=0, atol=0)
         assert not offline.points[:, :, rows:].any()
 
 

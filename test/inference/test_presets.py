@@ -5,10 +5,9 @@ import pytest
 import torch
 
 from rtpose_core.frames.frames import KEPT_POINTS, Entries
-from rtpose_inference.models.encodings import encoding_of
-from rtpose_inference.models.history import History
+from rtpose_inference.encodings.history import History
+from rtpose_inference.layers.blocks import conv
 from rtpose_inference.models.presets import SIZES, preset, preset_names
-from rtpose_inference.networks.layers import conv
 from rtpose_inference.pose_network import Truth, nearest_people
 from rtpose_inference.training.augment import augmented
 from rtpose_inference.training.samples import Sample
@@ -36,23 +35,30 @@ def small(size, name):
 
 
 def echoes(config, joints):
-    """One at each joint, in a sequence's first frame, which has no past."""
-    tensor_lags, point_lags = len(config.network.tensor_lags_s), len(config.network.point_lags_s)
+    """A history with one echo at each joint. It is that of a sequence's first frame, which has no past."""
+    tensor_lags = len(config.network.tensor_lags_s)
+    point_lags = len(config.network.point_lags_s)
     points = np.zeros((point_lags, KEPT_POINTS, 5), np.float16)
     points[:1, : len(joints)] = np.column_stack([joints, np.tile([0.5, 20], (len(joints), 1))])
-    shape, cells = (CHANNELS, *config.grid.shape), np.rint((joints - config.grid.origin_m) / config.grid.step_m)
+    shape = (CHANNELS, *config.grid.shape)
+    cells = np.rint((joints - config.grid.origin_m) / config.grid.step_m)
     where = np.ravel_multi_index((np.arange(len(joints)) % CHANNELS, *cells.astype(int).T[::-1]), shape, mode="clip")
     entries = Entries(where.astype(np.int32), np.full(len(where), 3, np.float16))
-    tensors = [entries if config.pillars else entries.filled(shape), *[None] * tensor_lags][:tensor_lags]
+    tensors = [None] * tensor_lags
+    if tensors:
+        tensors[0] = entries if config.pillars else entries.filled(shape)
     return History(tensors, points, np.arange(point_lags) == 0)
 
 
 def batch(config, poses):
     histories = [echoes(config, np.reshape(pose, (-1, 3))) for pose in poses]
     joints = torch.tensor(np.array([pose for pose in poses if len(pose)]).reshape(-1, 15, 3)).float()
-    count, complete = len(joints), torch.ones(len(poses), dtype=torch.bool)
     truth = Truth(
-        joints, torch.arange(count), torch.zeros(count, dtype=torch.int64), complete, torch.zeros(count, 0, 3)
+        joints,
+        sample=torch.arange(len(joints)),
+        lag=torch.zeros(len(joints), dtype=torch.int64),
+        complete=torch.ones(len(poses), dtype=torch.bool),
+        jitter=torch.zeros(len(joints), 0, 3),
     )
     return network_input(config, histories, CHANNELS), truth
 
@@ -78,12 +84,13 @@ def test_a_baseline_learns_two_people_more_finely_than_its_cells(size, name):
     torch.manual_seed(0)
     config = small(size, name)
     poses = [person(3.03, 0.27).joints, person(4.41, -0.33).joints * [1, 1, 0.8]]
-    network, taught = config.build(CHANNELS), batch(config, poses)
+    network = config.build(CHANNELS)
+    source, truth = batch(config, poses)
     optimizer = torch.optim.Adam(network.parameters(), 0.02)
     cycle = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.02, total_steps=80)
     for _ in range(80):
         optimizer.zero_grad()
-        sum(network.losses(*taught, config.schedule)).backward()
+        sum(network.losses(source, truth, config.schedule)).backward()
         optimizer.step()
         cycle.step()
     for pose in poses:
@@ -97,32 +104,37 @@ def test_a_baseline_learns_two_people_more_finely_than_its_cells(size, name):
 def test_bfloat16_and_the_accelerated_layers_change_little(size, name):
     torch.manual_seed(0)
     config = small(size, name)
-    network, taught = config.build(CHANNELS).channels_last(), batch(config, [person(3, 0).joints])
-    wanted = network.losses(*taught, config.schedule)
+    network = config.build(CHANNELS).channels_last()
+    source, truth = batch(config, [person(3, 0).joints])
+    wanted = network.losses(source, truth, config.schedule)
     with torch.autocast("cpu"):
-        found = network.losses(*taught, config.schedule)
+        found = network.losses(source, truth, config.schedule)
     sum(found).backward()
     torch.testing.assert_close(found, wanted, rtol=0.05, atol=0)
     with torch.inference_mode():
-        best = network.eval().detect(taught[0], 1, None)[0]
-        for bfloat16 in (False, True) if encoding_of(config, CHANNELS).is_large else ():
-            (fast := deepcopy(network)).accelerate(bfloat16=bfloat16)
+        best = network.eval().detect(source, 1, None)[0]
+        if not config.build_encoding(CHANNELS).is_large:
+            return
+        for bfloat16 in (False, True):
+            fast = deepcopy(network)
+            fast.accelerate(bfloat16=bfloat16)
             with torch.autocast("cpu", enabled=bfloat16):
-                scores, joints = fast.detect(taught[0], 1, None)
+                scores, joints = fast.detect(source, 1, None)
             assert (scores.item(), joints.dtype) == (pytest.approx(best.item(), rel=0.1), torch.float32)
 
 
-REDUCED = [case for case in EVERY if encoding_of(preset(case[1], case[0]), CHANNELS).suits_bfloat16]
+IN_BFLOAT16 = [(size, name) for size, name in EVERY if preset(name, size).build_encoding(CHANNELS).suits_bfloat16]
 
 
-@pytest.mark.parametrize(("size", "name"), REDUCED)
+@pytest.mark.parametrize(("size", "name"), IN_BFLOAT16)
 def test_bfloat16_gives_the_gradients_of_float32(size, name):
     """Layer by layer, since over a whole network rounding flips ReLUs. The paper's branches are 8, 4 and 2 deep."""
     torch.manual_seed(0)
     config = small(size, name)
     if config.network.kind == "hrradarpose":
         config = config.changed({"network": {"branches": [16, 16, 16]}})
-    network, passes = config.build(CHANNELS).channels_last(), {}
+    network = config.build(CHANNELS).channels_last()
+    passes = {}
 
     def watch(layer, inputs, output):
         features = inputs[0].detach().float().clone()
@@ -131,8 +143,8 @@ def test_bfloat16_gives_the_gradients_of_float32(size, name):
     kinds = (torch.nn.Conv2d, torch.nn.Conv3d, torch.nn.Linear)
     hooks = [layer.register_forward_hook(watch) for layer in network.modules() if isinstance(layer, kinds)]
     with torch.autocast("cpu"):
-        terms = network.losses(*batch(config, [person(3, 0).joints, person(4.4, -0.3).joints]), config.schedule)
-    sum(terms).backward()
+        losses = network.losses(*batch(config, [person(3, 0).joints, person(4.4, -0.3).joints]), config.schedule)
+    sum(losses).backward()
     for hook in hooks:
         hook.remove()
     assert len(passes) > 5
@@ -159,7 +171,8 @@ def test_a_convolution_learns_alike_in_bfloat16_at_any_depth(space, stride):
 def test_only_no_doppler_is_blind_to_speed(size, blind):
     torch.manual_seed(0)
     config = small(size, "no-doppler" if blind else size)
-    network, joints = config.build(CHANNELS).eval(), person(3, 0).joints
+    network = config.build(CHANNELS).eval()
+    joints = person(3, 0).joints
     one, other = (network(batch(config, [pose])[0])[0] for pose in (joints, joints[::-1].copy()))
     assert torch.allclose(one, other, atol=1e-5) == blind
 
@@ -178,7 +191,8 @@ def test_an_ablation_changes_one_setting(size):
 
 
 def test_mm_pose_starts_at_the_mean_pose_of_its_training_labels():
-    config, poses = small("memory", "mm-pose"), np.array([person(2.5).joints, person(3.5).joints])
+    config = small("memory", "mm-pose")
+    poses = np.array([person(2.5).joints, person(3.5).joints])
     network = config.network.adapted(poses).build(config.grid, CHANNELS).eval()
     torch.nn.init.zeros_(network.output.weight)
     torch.nn.init.zeros_(network.output.bias)
@@ -186,7 +200,7 @@ def test_mm_pose_starts_at_the_mean_pose_of_its_training_labels():
     np.testing.assert_allclose(joints[0].detach(), person(3.0).joints, atol=1e-3)
 
 
-def test_a_model_of_one_person_is_taught_the_nearest_of_each_frame():
+def test_a_model_of_one_person_learns_the_nearest_of_each_frame():
     joints = torch.tensor(np.array([person(x).joints for x in (5, 3, 4, 6)])).float()
     truth = Truth(joints, torch.tensor([0, 0, 0, 2]), torch.tensor([0, 0, 1, 0]), torch.ones(3), torch.zeros(4, 0, 3))
     wanted, known = nearest_people(truth, lags=2)
@@ -196,8 +210,9 @@ def test_a_model_of_one_person_is_taught_the_nearest_of_each_frame():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_augmentation_moves_points_with_their_joints(seed):
-    config, joints = preset("mm-pose"), person(5.0, 1.5).joints
-    sample = Sample(echoes(config, joints), joints[None], np.zeros(1, int), True)
+    config = preset("mm-pose")
+    joints = person(5.0, 1.5).joints
+    sample = Sample(echoes(config, joints), joints[None], lags=np.zeros(1, int), complete=True)
     moved = augmented(sample, config, np.random.default_rng(seed))
     distances = np.linalg.norm(moved.history.points[0][:15, None, :3] - moved.joints[0], axis=-1)
     assert distances.min(axis=0).max() < 0.01

@@ -70,7 +70,8 @@ def test_dask_writes_the_same_dataset_although_a_worker_is_killed_halfway(rtpose
     Path("bag").symlink_to(small_bag)
     command = "convert", "sim", "bag", "--scenes", 7, "--seconds", 0.5, "--rig", small_rig
     with Client(cluster, set_as_default=False) as client:
-        workers, killed = list(client.run(os.getpid).values()), []
+        workers = list(client.run(os.getpid).values())
+    killed = []
 
     def kill_one():
         deadline = time.monotonic() + 300
@@ -79,7 +80,8 @@ def test_dask_writes_the_same_dataset_although_a_worker_is_killed_halfway(rtpose
         os.kill(workers[0], signal.SIGKILL)
         killed.append(len(list(Path("there").glob("0*"))))
 
-    (killer := threading.Thread(target=kill_one, daemon=True)).start()
+    killer = threading.Thread(target=kill_one, daemon=True)
+    killer.start()
     rtpose(*command, "there", "--cluster", cluster.scheduler_address)
     killer.join()
     rtpose(*command, "here")

@@ -1,6 +1,5 @@
 import json
 import shutil
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,7 @@ from rtpose_core.frames.frames import Entries
 from rtpose_core.frames.grid import REALTIME
 from rtpose_inference.models.card import DEMO_FILE, read_card
 from rtpose_inference.models.presets import SIZES
-from rtpose_inference.networks import hrradarpose as network
-from rtpose_inference.training import optimizers
+from rtpose_inference.networks.hrradarpose import network
 from rtpose_inference.training.augment import augmented
 from rtpose_inference.training.samples import Sample
 from support.histories import tensor_history
@@ -37,17 +35,10 @@ def test_a_model_overfits_a_short_bag_to_under_3_cm(rtpose, small_bag):
     assert "<svg" in Path("plots.svg").read_text()
 
 
-def test_a_run_that_is_interrupted_and_resumed_ends_with_the_same_weights(rtpose, small_bag, monkeypatch):
+def test_a_run_that_is_interrupted_and_resumed_ends_with_the_same_weights(rtpose, small_bag, press_ctrl_c_after):
     options = small_bag, "--steps", 6, *config("schedule: {batch: 2}")
     rtpose("train", *options, "--out", "straight")
-    step, calls = optimizers.Optimizers.step, iter(range(100))
-
-    def step_and_press_ctrl_c(self):
-        step(self)
-        if next(calls) == 2:
-            signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(optimizers.Optimizers, "step", step_and_press_ctrl_c)
+    press_ctrl_c_after(steps=3)
     assert rtpose.run("train", *options, "--out", "run").code == 130
     assert "--resume" in rtpose.refuses("train", *options, "--out", "run")
     assert "--seed" in rtpose.run("train", *options, "--out", "run", "--resume", "--seed", 5).err
@@ -89,7 +80,8 @@ def test_fine_tuning_keeps_the_thresholds_and_never_leaves_a_worse_model(rtpose,
 def test_training_that_diverges_says_so_and_keeps_its_checkpoint(rtpose, small_bag, narrow, monkeypatch, spoilt):
     command = "train", small_bag, "--out", "run", "--config", narrow, "--resume", "--steps"
     rtpose(*command, 1)
-    kept, focal_loss = Path("run/checkpoint.safetensors").read_bytes(), network.focal_loss
+    kept = Path("run/checkpoint.safetensors").read_bytes()
+    focal_loss = network.focal_loss
 
     def diverging(logits, centres):
         # The square root of zero is finite, and its gradient is not.
@@ -107,9 +99,8 @@ def test_the_paper_preset_trains_and_infers(rtpose, small_bag):
     rtpose("train", small_bag, "--out", "run", "--steps", 2, "--preset", "paper", *options)
     rtpose("infer", small_bag, "--model", "run", "--out", "out.jsonl")
     assert len(Path("out.jsonl").read_text().splitlines()) == 10
-    assert (
-        json.loads(rtpose("evaluate", small_bag, "--model", "run", "--paper-protocol", "--json").out)["matched"] == 10
-    )
+    scores = json.loads(rtpose("evaluate", small_bag, "--model", "run", "--paper-protocol", "--json").out)
+    assert scores["matched"] == 10
 
 
 @pytest.mark.parametrize("size", [0, 100, -1000])
@@ -127,9 +118,8 @@ def test_augmentation_moves_echoes_and_joints_together_and_keeps_their_range(see
     cell = np.rint((joints[0, 0] - REALTIME.origin_m) / REALTIME.step_m).astype(int)
     shape = (9, *REALTIME.shape)
     frame = Entries(np.array([np.ravel_multi_index((7, *cell[::-1]), shape)], np.int32), np.ones(1, np.float16))
-    moved = augmented(
-        Sample(tensor_history([frame]), joints, np.zeros(1, int), True), SIZES["realtime"], np.random.default_rng(seed)
-    )
+    sample = Sample(tensor_history([frame]), joints, lags=np.zeros(1, int), complete=True)
+    moved = augmented(sample, SIZES["realtime"], np.random.default_rng(seed))
     channel, *where = np.unravel_index(moved.history.tensors[0].where[0], shape)
     pose = moved.joints[0]
     assert channel == 7

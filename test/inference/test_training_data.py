@@ -7,10 +7,10 @@ from rtpose_core.frames.frames import Entries
 from rtpose_core.people.skeleton import Status
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.models.card import read_card
-from rtpose_inference.models.config import Schedule
 from rtpose_inference.models.model_file import load_model
 from rtpose_inference.pose_network import Truth
-from rtpose_inference.training.samples import taught
+from rtpose_inference.settings import Schedule
+from rtpose_inference.training.samples import target_frames
 from support.histories import network_input, tensor_history
 from support.people import labels, person
 
@@ -30,7 +30,7 @@ def test_only_frames_with_usable_labels_are_trained_on():
         labels(),
         labels(person(), status=Status.PARTIAL),
     ]
-    assert list(taught(frames)) == [3, 4]
+    assert list(target_frames(frames)) == [3, 4]
 
 
 def test_only_a_completely_labelled_frame_teaches_that_nobody_is_there():
@@ -42,7 +42,7 @@ def test_only_a_completely_labelled_frame_teaches_that_nobody_is_there():
     def loss_for_nobody(complete):
         no_indices = torch.zeros(0).long()
         truth = Truth(torch.zeros(0, 15, 3), no_indices, no_indices, torch.tensor([complete]), torch.zeros(0, 0, 3))
-        return network.losses(batch, truth, Schedule()).finding
+        return network.losses(batch, truth, Schedule()).detection
 
     assert loss_for_nobody(complete=False) == 0
     assert loss_for_nobody(complete=True) > 0

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rtpose_inference.models.encodings import encoding_of
-from rtpose_inference.models.history import History
+from rtpose_inference.encodings.history import History
 
 NO_POINTS = np.zeros((0, 256, 5), np.float16)
 
@@ -13,4 +12,4 @@ def tensor_history(tensors):
 
 
 def network_input(config, histories, channels):
-    return encoding_of(config, channels).batch(histories)
+    return config.build_encoding(channels).batch(histories)

@@ -1,4 +1,4 @@
-"""`export`."""
+"""The commands `export onnx` and `export images`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +25,7 @@ def onnx(
     from rtpose_inference.models.card import model_path
 
     check_file_output(out, force=force, inputs=[model_path(model)], suffixes=[".onnx"])
-    from rtpose_inference.runtime.export import export
+    from rtpose_inference.runtime.export import export  # torch takes seconds to import, so refusals come first
 
     difference_m = export(model, out)
     note(f"Wrote {out}. On simulated frames its joints were within {1e3 * difference_m:.3f} mm of torch's.")
@@ -41,7 +41,7 @@ def images(
 ) -> None:
     """Write each radar frame's images, and their COCO lists, for another keypoint tool."""
     from rtpose.workflows.annotate import open_recording
-    from rtpose_dataset.annotation.image_export import check_folder, write_images
+    from rtpose_dataset.annotation.detection.image_export import check_folder, write_images
 
     spec = radar.spec(bag)
     check_folder(folder, force=force, inputs=spec.inputs())

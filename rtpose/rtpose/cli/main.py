@@ -7,7 +7,20 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from rtpose.cli import annotate, bringup, calibrate, doctor, export, learning, processing, recordings, review
+from rtpose.cli import (
+    annotate,
+    benchmark,
+    bringup,
+    calibrate,
+    convert,
+    doctor,
+    evaluate,
+    export,
+    processing,
+    recordings,
+    review,
+    train,
+)
 from rtpose_core.errors import exit_on_input_error
 
 COMMANDS: dict[str, Callable[..., None] | Typer] = {
@@ -20,10 +33,10 @@ COMMANDS: dict[str, Callable[..., None] | Typer] = {
     "infer": processing.infer,
     "annotate": annotate.annotate,
     "review": review.review,
-    "convert": learning.convert,
-    "train": learning.train,
-    "evaluate": learning.evaluate,
-    "benchmark": learning.benchmark,
+    "convert": convert.convert,
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
+    "benchmark": benchmark.benchmark,
     "rig": recordings.print_rig,
     "doctor": doctor.doctor,
     "calibrate": calibrate.app,

@@ -1,4 +1,4 @@
-"""`tensor`, `points` and `infer`."""
+"""The commands `tensor`, `points` and `infer`, which write what the Python calls give."""
 
 from pathlib import Path
 from typing import Annotated
@@ -26,17 +26,17 @@ def tensor(
 ) -> None:
     """Write 4D radar tensors: (frame, Doppler, z, y, x)."""
     from rtpose_core.files.outputs import check_file_output
-    from rtpose_core.progress import tracked
+    from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_tensors
 
     spec = radar.spec(source, **scene)
     check_file_output(out, force=force, inputs=[*spec.inputs(), grid], kind=".npz")
-    _check_is_no_label_file(out)
-    frames = opened(spec)
-    numbers = frames.complete_numbers if frame is None else [frame]
-    tensors = api.tensors(frames, grid, frames=numbers, device=device)
-    write_tensors(out, tracked(tensors, "Tensors", len(numbers)), len(numbers))
+    _refuse_label_file(out)
+    recording = opened(spec)
+    numbers = recording.complete_numbers if frame is None else [frame]
+    tensors = api.tensors(recording, grid, frames=numbers, device=device)
+    write_tensors(out, with_progress(tensors, "Tensors", len(numbers)), len(numbers))
 
 
 @options.with_scene
@@ -49,22 +49,21 @@ def points(
     force: options.Force = False,
 ) -> None:
     """Write the radar's own points, or CFAR's: frame, x, y, z, velocity, snr_db, stamp."""
-    from rtpose_core.files.label_file import check_inherits_no_labels
     from rtpose_core.files.outputs import check_file_output
-    from rtpose_core.progress import tracked
+    from rtpose_core.labels.label_file import check_inherits_no_labels
+    from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
     from rtpose_processing.files import write_points
 
     spec = radar.spec(source, **scene)
     check_file_output(out, force=force, inputs=spec.inputs(), kind=".csv")
-    _check_is_no_label_file(out)
+    _refuse_label_file(out)
     check_inherits_no_labels(out, spec.inputs())
-    frames = opened(spec.model_copy(update={"needs_period": False}))
-    numbers = frames.complete_numbers
-    stamps_ns = frames.stamps_ns[numbers].tolist()
-    write_points(
-        out, zip(tracked(numbers, "Points"), stamps_ns, api.points(frames), strict=True), with_stamps=frames.is_timed
-    )
+    recording = opened(spec.model_copy(update={"needs_period": False}))
+    numbers = recording.complete_numbers
+    stamps_ns = recording.stamps_ns[numbers].tolist()
+    frames = zip(with_progress(numbers, "Points"), stamps_ns, api.points(recording), strict=True)
+    write_points(out, frames, with_stamps=recording.is_timed)
 
 
 @options.with_scene
@@ -81,19 +80,19 @@ def infer(
 ) -> None:
     """Estimate and track skeletons."""
     from rtpose.workflows.estimate_files import check_destination, write_estimates
-    from rtpose_core.progress import tracked
+    from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
 
     spec = radar.spec(source, **scene)
-    _check_is_no_label_file(out)
-    frames = opened(spec)
-    check_destination(out, frames, force=force, inputs=[*spec.inputs(), model])
-    estimates = api.poses(frames, model, device=device, threshold=threshold)
-    write_estimates(out, frames, tracked(estimates, "Skeletons", len(frames.complete_numbers)))
+    _refuse_label_file(out)
+    recording = opened(spec)
+    check_destination(out, recording, force=force, inputs=[*spec.inputs(), model])
+    estimates = api.poses(recording, model, device=device, threshold=threshold)
+    write_estimates(out, recording, with_progress(estimates, "Skeletons", len(recording.complete_numbers)))
 
 
-def _check_is_no_label_file(out: Path) -> None:
-    from rtpose_core.files.label_file import SUFFIX
+def _refuse_label_file(out: Path) -> None:
+    from rtpose_core.labels.label_file import SUFFIX
 
     if any(path.name.lower().endswith(SUFFIX) for path in (out, out.resolve())):
         raise InputError(

@@ -1,210 +1,215 @@
 """`benchmark` from start to end: one split, an estimate, a run for each preset and seed, and the tables."""
 
-import hashlib
 import threading
-from collections.abc import Callable
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
-from rtpose.workflows.train import TrainingInputs, interrupted, read_datasets
+from rtpose.workflows.train import note_how_to_continue
+from rtpose.workflows.training_inputs import TrainingInputs, sequences_for
 from rtpose_core.compute.cluster import on_cluster
 from rtpose_core.compute.devices import CPU, device_name
 from rtpose_core.compute.parallel import THREADS
 from rtpose_core.errors import InputError
-from rtpose_core.files.outputs import whole
+from rtpose_core.files.outputs import atomic_output
 from rtpose_core.progress import note
-from rtpose_core.rig.radar import Radar
-from rtpose_dataset.store.dataset import StoredSequence, contents_digest
+from rtpose_dataset.store.dataset import Dataset
 from rtpose_dataset.store.inputs import datasets_and_others
-from rtpose_dataset.store.sequence import labels_digest
-from rtpose_dataset.store.splits import Split, split
+from rtpose_dataset.store.splits import Split
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.evaluation.benchmark.costs import costs, sample_seconds
-from rtpose_inference.evaluation.benchmark.folder import BenchmarkFolder, Plan, Result
-from rtpose_inference.evaluation.benchmark.scoring import constant_answer, scored
-from rtpose_inference.evaluation.benchmark.tables import Report, tables
-from rtpose_inference.models import presets
+from rtpose_inference.benchmark.costs import measure_costs, seconds_per_sample
+from rtpose_inference.benchmark.folder import BenchmarkFolder, Plan, Result
+from rtpose_inference.benchmark.plan import benchmark_split, describe_split, make_plan, preset_configs
+from rtpose_inference.benchmark.scoring import score_constant_answer, score_run
+from rtpose_inference.benchmark.tables import Report, arrange_tables
 from rtpose_inference.models.config import TrainingConfig
+from rtpose_inference.models.presets import SIZES, preset, preset_names, size_recipe
 from rtpose_inference.runtime.estimator import Estimator
-from rtpose_inference.training import recipe
-from rtpose_inference.training.samples import taught
-from rtpose_inference.training.team import Team
-from rtpose_inference.training.train import Request, train
+from rtpose_inference.runtime.pipeline import PosePipeline
+from rtpose_inference.training.process_group import ProcessGroup
+from rtpose_inference.training.recipe import fitted_to, size_for
+from rtpose_inference.training.samples import target_frames
+from rtpose_inference.training.train import TrainingRequest, train
 from rtpose_viz.reports.benchmark_plots import write_plots
 from rtpose_viz.reports.benchmark_text import markdown, write_csv
 from rtpose_viz.reports.loss_curves import write_loss_curves
 
 TRIAL_SEQUENCES = 3
 SCORING_SHARE = 0.5
-"""Roughly, of the time that training on a frame takes."""
-_ONE_AT_A_TIME = threading.Lock()
+"""Scoring a frame takes roughly this share of the time that training on one takes."""
+_ONE_RUN_AT_A_TIME = threading.Lock()
 """torch's random state belongs to the process, and a Dask worker may have several threads."""
 
 
-class Benchmark(NamedTuple):
-    """As the user asked for it."""
+class BenchmarkOptions(NamedTuple):
+    """The options of `benchmark`, as the user gave them."""
 
     presets: list[str]
-    """Empty for all."""
+    """An empty list means all."""
     size: str | None
     config_file: Path | None
     seeds: int
     steps: int | None
     device: str
     cluster: str | None
+    resume: bool
+    force: bool
+    estimate_only: bool
 
 
-def run_benchmark(
-    specs: list[SourceSpec], asked: Benchmark, out: Path, *, resume: bool, force: bool, estimate_only: bool
-) -> None:
-    named_size = asked.size or next((name for name in asked.presets if name in presets.SIZES), None)
-    for name in asked.presets:
-        presets.preset(name, named_size)  # a slip in a name is found before the inputs are read
+class _Run(NamedTuple):
+    preset: str
+    seed: int
+
+
+class _Benchmark(NamedTuple):
+    """A benchmark whose data is ready. The recipes and the splits are by preset."""
+
+    folder: BenchmarkFolder
+    plan: Plan
+    dataset_paths: list[Path]
+    configs: dict[str, TrainingConfig]
+    splits: dict[str, Split]
+    """They hold the same frames, but each as its preset reads them."""
+
+
+def run_benchmark(specs: list[SourceSpec], options: BenchmarkOptions, out: Path) -> None:
+    """Trains and scores every run that the folder still lacks, and writes the tables."""
+    named_size = options.size or next((name for name in options.presets if name in SIZES), None)
+    for name in options.presets:
+        preset(name, named_size)  # refuses a misspelt name before the inputs are read
     folder = BenchmarkFolder(out)
-    folder.check_usable(reopen=resume or force or estimate_only)
-    device = device_name(asked.device) if asked.cluster is None else asked.device
-    if estimate_only and datasets_and_others(specs)[1]:
-        raise InputError("--estimate needs a dataset, since it tries each preset; run `rtpose convert` first")
-    inputs = TrainingInputs(specs)
-    size = named_size or recipe.size_for(inputs.data)
-    base = recipe.fitted(presets.sized(size), inputs.data).overridden(asked.config_file)
-    configs = _configs(asked.presets or presets.preset_names(size), size, base, inputs.data)
-    if not estimate_only:
-        inputs.store(base, folder.dataset, force=force, cluster=asked.cluster)
-    datasets = inputs.datasets(folder.dataset)
-    splits = {name: _split(datasets, config) for name, config in configs.items()}
-    training, _, test, description = next(iter(splits.values()))
-    plan = _plan(size, base, asked.steps, training, test)
-    if not force:
-        folder.check_same(plan)
+    folder.check_usable(reopen=options.resume or options.force or options.estimate_only)
+    # With a cluster, the device is the workers', and this machine may not have one.
+    local_device = CPU if options.cluster else device_name(options.device)
+    benchmark = _prepared(specs, options, named_size, folder)
+    plan = benchmark.plan
 
-    runs = [(name, seed) for seed in range(asked.seeds) for name in configs]
-    todo = [run for run in runs if force or not _finished(folder, *run, configs[run[0]])]
-    local = CPU if asked.cluster else device
+    runs = [_Run(name, seed) for seed in range(options.seeds) for name in benchmark.configs]
+    runs_left = runs
+    if not options.force:
+        folder.check_same(plan)
+        runs_left = [run for run in runs if not _is_finished(benchmark, run)]
     note(
-        f"{len(todo)} of {len(runs)} runs to do, each {plan.steps:,} steps of {plan.batch} on "
+        f"{len(runs_left)} of {len(runs)} runs to do, each {plan.steps:,} steps of {plan.batch} on "
         f"{plan.training_sequences:,} sequences, scored on {plan.test_frames:,} other frames."
     )
-    left = [(name, plan.steps - (0 if force else folder.steps_done(name, seed))) for name, seed in todo]
-    _estimate(plan, left, cache(lambda name: sample_seconds(configs[name], _few(splits[name].training), local)))
-    if estimate_only:
+    if runs_left:
+        _note_estimate(benchmark, runs_left, local_device, from_scratch=options.force)
+    if options.estimate_only:
         return
-    folder.begin(plan, force=force)
-    jobs = [
-        partial(_run, folder, datasets, name, Request(configs[name], plan.steps, seed, None, True, device))
-        for name, seed in todo
-    ]
+
+    folder.begin(plan, force=options.force)
     try:
-        ended = on_cluster(asked.cluster, jobs) if asked.cluster else enumerate(job() for job in jobs)
-        for number, result in ended:
-            note("{}, seed {}: ".format(*todo[number]) + result.overall.errors.errors_summary())
+        _do_runs(benchmark, runs_left, options)
     except KeyboardInterrupt:
-        note(interrupted(force=force))
+        note_how_to_continue(force=options.force)
         raise
-
-    results = {name: [r for seed in range(asked.seeds) if (r := folder.result(name, seed))] for name in configs}
-    spent = {name: costs(folder.run(name, 0).model, splits[name].test, local) for name in configs}
-    hardware = f"{THREADS} CPU cores" if local == CPU else torch.cuda.get_device_name(local)
-    arranged = tables(plan.size, results, spent, constant_answer(training, test))
-    _write(folder, Report(plan, asked.seeds, hardware, f"{description} {_beside_the_paper(test)}", arranged))
+    _write_report(folder, _report(benchmark, options.seeds, local_device))
 
 
-def _configs(names: list[str], size: str, base: TrainingConfig, data: recipe.Data) -> dict[str, TrainingConfig]:
-    """`base` is HRRadarPose at that size. Its batch and its split are everyone's, and its tensors are stored."""
-    shared = {"schedule": base.schedule.model_dump(include={"batch", "validation_share"})}
-    stored = data._replace(stored_grid=base.grid)
-    return {name: recipe.fitted(presets.preset(name, size, base), stored).changed(shared) for name in names}
+def _prepared(
+    specs: list[SourceSpec], options: BenchmarkOptions, named_size: str | None, folder: BenchmarkFolder
+) -> _Benchmark:
+    """Chooses the recipes, converts the sources and splits the data."""
+    _, sources = datasets_and_others(specs)
+    if options.estimate_only and sources:
+        raise InputError("--estimate needs a dataset, since it tries each preset; run `rtpose convert` first")
+    inputs = TrainingInputs(specs, folder.dataset)
+    size = named_size or size_for(inputs.summary)
+    base = fitted_to(inputs.summary, size_recipe(size)).overridden(options.config_file)
+    configs = preset_configs(options.presets or preset_names(size), size, base, inputs.summary)
+    if not options.estimate_only:
+        inputs.convert_sources(base, force=options.force, cluster=options.cluster)
+    datasets = inputs.datasets()
+    splits = {name: benchmark_split(sequences_for(config, datasets), config) for name, config in configs.items()}
+    plan = make_plan(size, base, options.steps, next(iter(splits.values())))
+    return _Benchmark(folder, plan, [dataset.path.absolute() for dataset in datasets], configs, splits)
 
 
-def _split(datasets: list[Path], config: TrainingConfig) -> Split:
-    """Its test set is the publisher's, or else the sequences that training holds out. Those choose nothing."""
-    parts = split(read_datasets(datasets, config), config.schedule.validation_share)
-    if not (parts.test or parts.validation):
-        raise InputError(
-            "no sequence can be held out to score on; a benchmark needs two or more, of different subjects"
+def _is_finished(benchmark: _Benchmark, run: _Run) -> bool:
+    """A run that finished with another recipe is refused."""
+    result = benchmark.folder.result(run.preset, run.seed)
+    if result is None:
+        return False
+    if TrainingConfig.model_validate_json(result.config) != benchmark.configs[run.preset]:
+        path = benchmark.folder.run(run.preset, run.seed).path
+        raise InputError(f"{path} was made with other settings for {run.preset}; delete it to run it anew")
+    return True
+
+
+def _note_estimate(benchmark: _Benchmark, runs: list[_Run], device: str, *, from_scratch: bool) -> None:
+    """Tells the user how long the runs will take, from a trial step of each preset."""
+    plan = benchmark.plan
+    samples_left: dict[str, float] = {}
+    for name, seed in runs:
+        steps_done = 0 if from_scratch else benchmark.folder.steps_done(name, seed)
+        samples = (plan.steps - steps_done) * plan.batch + SCORING_SHARE * plan.test_frames
+        samples_left[name] = samples_left.get(name, 0) + samples
+
+    seconds = {}
+    for name, samples in samples_left.items():
+        labelled = (sequence for sequence in benchmark.splits[name].training if target_frames(sequence.labels()))
+        trial_sequences = list(islice(labelled, TRIAL_SEQUENCES))
+        seconds[name] = samples * seconds_per_sample(benchmark.configs[name], trial_sequences, device)
+    each = ", ".join(f"{name} {timedelta(seconds=round(time_s))}" for name, time_s in seconds.items())
+    note(f"Estimated time on this machine alone: {timedelta(seconds=round(sum(seconds.values())))} ({each}).")
+
+
+def _do_runs(benchmark: _Benchmark, runs: list[_Run], options: BenchmarkOptions) -> None:
+    jobs = []
+    for name, seed in runs:
+        request = TrainingRequest(
+            benchmark.configs[name], steps=benchmark.plan.steps, seed=seed, resume=True, device=options.device
         )
-    return parts._replace(test=parts.test or parts.validation)
+        jobs.append(partial(_train_and_score, benchmark.folder, benchmark.dataset_paths, name, request))
+    finished = on_cluster(options.cluster, jobs) if options.cluster else enumerate(job() for job in jobs)
+    for number, result in finished:
+        name, seed = runs[number]
+        note(f"{name}, seed {seed}: {result.overall.errors.errors_summary()}")
 
 
-def _beside_the_paper(test: list[StoredSequence]) -> str:
-    """Only the RT-Pose download has cascade captures that are split by time."""
-    if all(isinstance(one.info.radar, Radar) and one.info.metadata.test_frames for one in test):
-        return "If this is the RT-Pose download, that is the paper's split."
-    return "That is not the paper's split, which cuts each sequence of its own dataset by time."
-
-
-def _plan(
-    size: str, base: TrainingConfig, steps: int | None, training: list[StoredSequence], test: list[StoredSequence]
-) -> Plan:
-    frames, content = [], hashlib.sha256()
-    for side, purpose in ((training, "train on"), (test, "score on")):
-        labelled = [labels for sequence in side for labels in taught(sequence.labels()).values()]
-        if not any(labels.people for labels in labelled):
-            raise InputError(f"the sequences to {purpose} have no labelled person")
-        frames.append(len(labelled))
-        content.update(" ".join([*(sequence.info.fingerprint for sequence in side), labels_digest(labelled)]).encode())
-    return Plan(
-        size=size,
-        steps=steps or base.schedule.steps_for(frames[0]),
-        batch=base.schedule.batch,
-        sequences=content.hexdigest()[:16],
-        contents=contents_digest([*training, *test]),
-        training_sequences=len(training),
-        training_frames=frames[0],
-        test_sequences=len(test),
-        test_frames=frames[1],
-        simulated=any(sequence.info.simulated for sequence in (*training, *test)),
-    )
-
-
-def _few(sequences: list[StoredSequence]) -> list[StoredSequence]:
-    """Enough for a trial."""
-    return list(islice((sequence for sequence in sequences if taught(sequence.labels())), TRIAL_SEQUENCES))
-
-
-def _finished(folder: BenchmarkFolder, name: str, seed: int, config: TrainingConfig) -> bool:
-    result = folder.result(name, seed)
-    if result and TrainingConfig.model_validate_json(result.config) != config:
-        raise InputError(
-            f"{folder.run(name, seed).path} was made with other settings for {name}; delete it to run it anew"
-        )
-    return result is not None
-
-
-def _estimate(plan: Plan, steps_left: list[tuple[str, int]], trial: Callable[[str], float]) -> None:
-    seconds: dict[str, float] = {}
-    for name, steps in steps_left:
-        samples = steps * plan.batch + SCORING_SHARE * plan.test_frames
-        seconds[name] = seconds.get(name, 0) + samples * trial(name)
-    if seconds:
-        each = ", ".join(f"{name} {timedelta(seconds=round(time_s))}" for name, time_s in seconds.items())
-        note(f"Estimated time on this machine alone: {timedelta(seconds=round(sum(seconds.values())))} ({each}).")
-
-
-def _run(folder: BenchmarkFolder, datasets: list[Path], name: str, request: Request) -> Result:
-    """Here or on a worker."""
-    config, run = request.config, folder.run(name, request.seed)
-    with _ONE_AT_A_TIME:
-        sequences = read_datasets(datasets, config)
+def _train_and_score(folder: BenchmarkFolder, dataset_paths: list[Path], name: str, request: TrainingRequest) -> Result:
+    """One run. It may be on a worker, so it opens the datasets itself."""
+    config = request.config
+    run = folder.run(name, request.seed)
+    with _ONE_RUN_AT_A_TIME:
+        sequences = sequences_for(config, [Dataset(path) for path in dataset_paths])
         folder.check_begun()
         run.path.mkdir(parents=True, exist_ok=True)
-        train(sequences, request, run, partial(write_loss_curves, run.curves), Team())
-        result = scored(Estimator(run.model, request.device), config, _split(datasets, config).test)
-    folder.keep(name, request.seed, result)
+        train(sequences, request, run, partial(write_loss_curves, run.curves), ProcessGroup())
+        pipeline = PosePipeline(Estimator(run.model, request.device))
+        result = score_run(pipeline, config, benchmark_split(sequences, config).test)
+    folder.write_result(name, request.seed, result)
     run.checkpoint.unlink()
     return result
 
 
-def _write(folder: BenchmarkFolder, report: Report) -> None:
+def _report(benchmark: _Benchmark, seeds: int, device: str) -> Report:
+    folder = benchmark.folder
+    results = {}
+    costs = {}
+    for name, parts in benchmark.splits.items():
+        by_seed = [folder.result(name, seed) for seed in range(seeds)]
+        results[name] = [result for result in by_seed if result is not None]
+        costs[name] = measure_costs(folder.run(name, seed=0).model, parts.test, device)
+    parts = next(iter(benchmark.splits.values()))
+    tables = arrange_tables(benchmark.plan.size, results, costs, score_constant_answer(parts.training, parts.test))
+    hardware = f"{THREADS} CPU cores" if device == CPU else torch.cuda.get_device_name(device)
+    return Report(benchmark.plan, seeds, hardware, describe_split(parts), tables)
+
+
+def _write_report(folder: BenchmarkFolder, report: Report) -> None:
+    """The Markdown comes last, because it marks the benchmark as finished."""
     for table in report.tables:
         write_csv(folder.table(table.number), table, simulated=report.plan.simulated)
     write_plots(folder.plots, report)
-    with whole(folder.tables) as scratch:
-        scratch.write_text(text := markdown(report), "utf-8")
+    text = markdown(report)
+    with atomic_output(folder.tables) as scratch:
+        scratch.write_text(text, "utf-8")
     print(text)
     note(f"Wrote {folder.tables}, a CSV file for each table, and {folder.plots.name}.")

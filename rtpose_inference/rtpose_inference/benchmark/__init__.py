@@ -1,1 +1,1 @@
-"""The paper's tables: every preset trained and scored alike."""
+"""The paper's tables, for which every preset is trained and scored in the same way."""

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Literal
 
 from rtpose_core.errors import InputError
-from rtpose_core.files.outputs import whole
-from rtpose_core.schema import Frozen, read_json, validated
+from rtpose_core.files.inputs import read_json
+from rtpose_core.files.outputs import atomic_output
+from rtpose_core.schema import Frozen, validated
 from rtpose_inference.evaluation.metrics import Scores
 from rtpose_inference.training.run_folder import RunFolder
 
@@ -20,7 +21,7 @@ class Plan(Frozen):
     steps: int
     batch: int
     sequences: str
-    """A hash of their fingerprints and labels."""
+    """A hash of the sequences' fingerprints and labels."""
     contents: str = ""
     """A hash of what their datasets were made from. Version 1 has none."""
     training_sequences: int
@@ -31,26 +32,35 @@ class Plan(Frozen):
 
 
 class Outcome(Frozen):
+    """The scores of one model on some sequences."""
+
     errors: Scores
-    """Of the best detection, however far off, as in the paper."""
+    """The scores of each frame's best detection, however far off it is, as in the paper."""
     detection: Scores
-    """Of the tracked people, paired with the labels."""
+    """The scores of the tracked people, paired with the labels."""
 
 
 class Result(Frozen):
+    """What is kept of one finished run."""
+
     version: Literal[1] = 1
     config: str
-    """As JSON, to tell whether the preset has changed since."""
+    """The run's recipe as JSON, which tells whether the preset has changed since."""
     overall: Outcome
     by_action: dict[str, Outcome]
     by_occlusion: dict[str, Outcome]
 
 
 class BenchmarkFolder:
+    """The paths in a benchmark's folder. It holds one run for each preset and seed."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.dataset, self.tables, self.plots = (self.path / name for name in ("dataset", "tables.md", "plots.png"))
-        self._plan, self._runs = self.path / "benchmark.json", self.path / "runs"
+        self.dataset = self.path / "dataset"
+        self.tables = self.path / "tables.md"
+        self.plots = self.path / "plots.png"
+        self._plan = self.path / "benchmark.json"
+        self._runs = self.path / "runs"
 
     def table(self, number: int) -> Path:
         return self.path / f"table{number}.csv"
@@ -59,28 +69,34 @@ class BenchmarkFolder:
         return RunFolder(self._runs / f"{preset}-seed{seed}")
 
     def check_usable(self, *, reopen: bool) -> None:
-        if not self.path.exists() or self._plan.exists():
+        """Refuses a folder that holds something else, and a finished benchmark unless `reopen` allows it."""
+        if not self.path.exists():
+            return
+        if self._plan.exists():
             if self.tables.exists() and not reopen:
                 raise InputError(f"{self.path} is finished; pass --resume to add runs to it, or --force to replace it")
-        elif not self.path.is_dir() or {*self.path.iterdir()} - {self.dataset}:
+        elif not self.path.is_dir() or any(path != self.dataset for path in self.path.iterdir()):
             raise InputError(f"{self.path} exists and is not a benchmark; choose another --out")
 
     def check_same(self, plan: Plan) -> None:
+        """Refuses to continue a benchmark that was begun with another plan."""
         if not self._plan.exists():
             return
         earlier = validated(Plan, read_json(self._plan), self._plan)
         if earlier.version == 1:
             earlier = earlier.model_copy(update={"version": plan.version, "contents": plan.contents})
-        if earlier != plan:
-            field = next(name for name, value in plan if value != getattr(earlier, name))
-            raise InputError(
-                f"{self.path} was started with other {field} ({getattr(earlier, field)}, not {getattr(plan, field)}); "
-                "repeat that command, or pass --force to replace it"
-            )
+        earlier_values = earlier.model_dump()
+        for name, value in plan.model_dump().items():
+            if value != earlier_values[name]:
+                raise InputError(
+                    f"{self.path} was started with other {name} ({earlier_values[name]}, not {value}); "
+                    "repeat that command, or pass --force to replace it"
+                )
 
     def begin(self, plan: Plan, *, force: bool) -> None:
+        """Writes the plan. With `force`, the results of earlier runs are deleted first."""
         if force:
-            # File by file, since someone may keep their own beside these.
+            # The files are deleted one by one, since someone may keep their own beside them.
             for run in map(RunFolder, self._runs.glob("*-seed*")):
                 for file in (run.model, run.checkpoint, run.curves, run.path / SCORES_FILE):
                     file.unlink(missing_ok=True)
@@ -88,7 +104,7 @@ class BenchmarkFolder:
         _write(self._plan, plan)
 
     def check_begun(self) -> None:
-        """A worker that cannot see the folder must not make one of its own."""
+        """Raises `OSError` on a worker that cannot see the folder, so that it does not make one of its own."""
         self._plan.stat()
 
     def steps_done(self, preset: str, seed: int) -> int:
@@ -96,16 +112,17 @@ class BenchmarkFolder:
         return run.progress().done if run.checkpoint.exists() else 0
 
     def result(self, preset: str, seed: int) -> Result | None:
-        path = self._result(preset, seed)
+        """None until that run has finished."""
+        path = self._result_path(preset, seed)
         return validated(Result, read_json(path), path) if path.exists() else None
 
-    def keep(self, preset: str, seed: int, result: Result) -> None:
-        _write(self._result(preset, seed), result)
+    def write_result(self, preset: str, seed: int, result: Result) -> None:
+        _write(self._result_path(preset, seed), result)
 
-    def _result(self, preset: str, seed: int) -> Path:
+    def _result_path(self, preset: str, seed: int) -> Path:
         return self.run(preset, seed).path / SCORES_FILE
 
 
 def _write(path: Path, record: Frozen) -> None:
-    with whole(path) as scratch:
+    with atomic_output(path) as scratch:
         scratch.write_text(record.model_dump_json(indent=1), "utf-8")

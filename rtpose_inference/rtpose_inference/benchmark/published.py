@@ -4,17 +4,22 @@ from typing import NamedTuple
 
 BASE = "HRRadarPose"
 ERRORS = ("mrpe_cm", "mpjpe_cm", "abs_mpjpe_cm")
+POSE_ERRORS = ("mpjpe_cm", "abs_mpjpe_cm")
 
 
 class Comparison(NamedTuple):
+    """A table that has one row for each of several models."""
+
     title: str
+    columns: tuple[str, ...]
     figures: dict[str, tuple[float, ...]]
-    """By preset: the last of `ERRORS`."""
+    """For each preset, one figure for each column."""
 
 
 COMPARISONS = {
     2: Comparison(
         "HRRadarPose and the baselines",
+        ERRORS,
         {
             "mm-pose": (102.28, 21.26, 102.7),
             "mmmesh": (62.69, 13.78, 66.24),
@@ -22,9 +27,11 @@ COMPARISONS = {
             BASE: (9.91, 9.93, 14.73),
         },
     ),
-    5: Comparison("Without and with Doppler", {"no-doppler": (11.31, 22.34), BASE: (9.91, 14.73)}),
-    6: Comparison("HRNet's block and the paper's", {"batch-norm": (10.35, 17.59), BASE: (9.93, 14.73)}),
-    7: Comparison("RF-Pose3D's head and the paper's", {"joint-heatmaps": (15.52, 18.08), BASE: (10.24, 17.63)}),
+    5: Comparison("Without and with Doppler", POSE_ERRORS, {"no-doppler": (11.31, 22.34), BASE: (9.91, 14.73)}),
+    6: Comparison("HRNet's block and the paper's", POSE_ERRORS, {"batch-norm": (10.35, 17.59), BASE: (9.93, 14.73)}),
+    7: Comparison(
+        "RF-Pose3D's head and the paper's", POSE_ERRORS, {"joint-heatmaps": (15.52, 18.08), BASE: (10.24, 17.63)}
+    ),
 }
 BY_ACTION = {
     "wave": (2.95, 3.97, 3.61, 25.65, 3.35, 6.91, 7.97),
@@ -34,22 +41,29 @@ BY_ACTION = {
     "walk-sit": (9.36, 13.03, 13.93, 10.77, 14.11, 9.44, 16.83),
     "walk-wave": (5.74, 10.37, 13.53, 43.16, 12.82, 15.28, 21.22),
 }
-"""Thorax, head, ankle and wrist, then `ERRORS`."""
-CLEAR, OCCLUDED = "not occluded", "occluded"
+"""The errors of thorax, head, ankle and wrist, and then `ERRORS`."""
+CLEAR = "not occluded"
+OCCLUDED = "occluded"
 BY_OCCLUSION = {CLEAR: (9.84, 14.52), OCCLUDED: (11.57, 18.55)}
+"""The `POSE_ERRORS`."""
 
 _ACTION_WORDS = ("walk", "wav", "leg", "random", "sit")
 
 
 def paper_action(name: str | None) -> str | None:
     """Our name for one of the paper's six, however a dataset spells it. Other actions keep their names."""
+    for action in BY_ACTION:
+        if _action_words(action) == _action_words(name or ""):
+            return action
+    return name
 
-    def words(text: str) -> list[bool]:
-        return [word in text.lower() for word in _ACTION_WORDS]
 
-    return next((action for action in BY_ACTION if words(action) == words(name or "")), name)
+def _action_words(text: str) -> set[str]:
+    return {word for word in _ACTION_WORDS if word in text.lower()}
 
 
 def paper_occlusion(name: str | None) -> str | None:
-    """The download calls a clear view Nothing."""
-    return name and (CLEAR if name.lower() in ("nothing", "none", "no", "unoccluded") else OCCLUDED)
+    """Which row of the paper's Table 4 a dataset's name belongs to. The download calls a clear view "Nothing"."""
+    if not name:
+        return None
+    return CLEAR if name.lower() in ("nothing", "none", "no", "unoccluded") else OCCLUDED

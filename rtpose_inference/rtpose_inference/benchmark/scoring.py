@@ -1,31 +1,30 @@
-"""Scores on the held-out sequences, by the paper's protocol and by pairing, in one pass."""
+"""Scores on the held-out sequences, by the paper's protocol and by pairing."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from rtpose_core.people.skeleton import Person, Status
-from rtpose_core.progress import tracked
-from rtpose_dataset.store.dataset import StoredSequence
-from rtpose_inference.evaluation.benchmark.folder import Outcome, Result
-from rtpose_inference.evaluation.benchmark.published import paper_action, paper_occlusion
-from rtpose_inference.evaluation.evaluate import Tallies, grouped, tallied
+from rtpose_core.people.skeleton import Person
+from rtpose_core.progress import with_progress
+from rtpose_dataset.store.stored_sequence import StoredSequence
+from rtpose_inference.benchmark.folder import Outcome, Result
+from rtpose_inference.benchmark.published import paper_action, paper_occlusion
 from rtpose_inference.evaluation.metrics import Scores, Tally
+from rtpose_inference.evaluation.results import grouped
+from rtpose_inference.evaluation.tallies import Tallies, tally_sequence
 from rtpose_inference.models.config import TrainingConfig
-from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import PosePipeline
+from rtpose_inference.training.samples import usable_joints
 
 
-def _outcome(runs: Sequence[Tallies]) -> Outcome:
-    return Outcome(errors=Scores.of(run.top for run in runs), detection=Scores.of(run.paired for run in runs))
-
-
-def scored(estimator: Estimator, config: TrainingConfig, sequences: Sequence[StoredSequence]) -> Result:
+def score_run(pipeline: PosePipeline, config: TrainingConfig, sequences: Sequence[StoredSequence]) -> Result:
+    """Scores the model that was trained with this recipe."""
     runs = [
-        (sequence.info, tallied(estimator, sequence, with_top=True))
-        for sequence in tracked(sequences, "Scoring", unit="sequence")
+        (sequence.info, tally_sequence(pipeline, sequence, with_top=True))
+        for sequence in with_progress(sequences, "Scoring", unit="sequence")
     ]
-    by_action = grouped(runs, lambda facts: paper_action(facts.action))
-    by_occlusion = grouped(runs, lambda facts: paper_occlusion(facts.occlusion))
+    by_action = grouped(runs, lambda metadata: paper_action(metadata.action))
+    by_occlusion = grouped(runs, lambda metadata: paper_occlusion(metadata.occlusion))
     return Result(
         config=config.model_dump_json(),
         overall=_outcome([tallies for _, tallies in runs]),
@@ -34,13 +33,19 @@ def scored(estimator: Estimator, config: TrainingConfig, sequences: Sequence[Sto
     )
 
 
-def constant_answer(training: Sequence[StoredSequence], test: Sequence[StoredSequence]) -> Outcome:
-    """Of always giving the mean pose and position of the training labels."""
-    usable = (labels for s in training for labels in s.labels() if labels and labels.status != Status.REJECTED)
-    mean = Person(0, 1.0, np.mean([person.joints for labels in usable for person in labels.people], axis=0))
-    runs = [Tallies(Tally(), Tally()) for _ in test]
-    for tallies, sequence in zip(runs, test, strict=True):
+def score_constant_answer(training: Sequence[StoredSequence], test: Sequence[StoredSequence]) -> Outcome:
+    """Scores always answering with the mean pose and position of the training labels."""
+    joints = [usable_joints(labels) for sequence in training for labels in sequence.labels()]
+    answer = [Person(0, 1.0, np.concatenate(joints).mean(axis=0))]
+    runs = []
+    for sequence in test:
+        tallies = Tallies(Tally(), Tally())
         for labels in sequence.labels():
-            tallies.paired.add([mean], labels)
-            tallies.top.add_top([mean], labels)
+            tallies.paired.add(answer, labels)
+            tallies.top.add_top(answer, labels)
+        runs.append(tallies)
     return _outcome(runs)
+
+
+def _outcome(runs: Sequence[Tallies]) -> Outcome:
+    return Outcome(errors=Scores.of(run.top for run in runs), detection=Scores.of(run.paired for run in runs))

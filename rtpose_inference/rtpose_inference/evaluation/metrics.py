@@ -1,7 +1,7 @@
 """Pose errors and detection rates, as the paper defines them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from jaxtyping import Float64
@@ -10,13 +10,14 @@ from rtpose_core.people.matching import nearest_pairs
 from rtpose_core.people.skeleton import Joint, Labels, Person, Status
 
 GATE_M = 0.5
+"""An estimate and a label can be paired if their pelvises are at most this far apart."""
 JOINT_GROUPS = ("thorax", "head", "ankle", "wrist")
-"""Those of the paper's Table 3."""
+"""The joints of the paper's Table 3."""
 
 
 @dataclass
 class Tally:
-    """The outcome of one sequence."""
+    """The matched, missed and false people of one sequence. It is filled frame by frame."""
 
     pairs: list[Float64[np.ndarray, "estimate_truth=2 15 3"]] = field(default_factory=list)
     missed: list[Float64[np.ndarray, "15 3"]] = field(default_factory=list)
@@ -25,33 +26,45 @@ class Tally:
 
     def add(self, people: Sequence[Person], labels: Labels | None) -> None:
         """Pairs people by pelvis. Someone unpaired is false only if the frame's labels are complete."""
-        if labels is None or labels.status == Status.REJECTED:
+        if labels is None or labels.rejected:
             return
-        found, truth = [p.joints for p in people], [p.joints for p in labels.people]
-        pairs = dict(nearest_pairs([j[Joint.PELVIS] for j in found], [j[Joint.PELVIS] for j in truth], GATE_M))
+        label_of = dict(nearest_pairs(_pelvises(people), _pelvises(labels.people), GATE_M))
         self.frames += 1
-        self.pairs += [np.stack([found[i], truth[j]]) for i, j in pairs.items()]
-        self.missed += [joints for j, joints in enumerate(truth) if j not in pairs.values()]
-        if labels.status == Status.COMPLETE:
-            self.false += [joints for i, joints in enumerate(found) if i not in pairs]
+        for index, person in enumerate(people):
+            if index in label_of:
+                self.pairs.append(np.stack([person.joints, labels.people[label_of[index]].joints]))
+            elif labels.status == Status.COMPLETE:
+                self.false.append(person.joints)
+        self.missed += [label.joints for index, label in enumerate(labels.people) if index not in label_of.values()]
 
     def add_top(self, people: Sequence[Person], labels: Labels | None) -> None:
         """The paper's protocol: the best detection against the label, however far apart.
 
         The paper's data has one label a frame. Where there are several, the nearest is taken.
         """
-        if labels and labels.people and labels.status != Status.REJECTED:
-            best = max(people, key=lambda person: person.score).joints
-            nearest = min(labels.people, key=lambda person: np.linalg.norm((person.joints - best)[Joint.PELVIS]))
-            self.frames += 1
-            self.pairs.append(np.stack([best, nearest.joints]))
+        if labels is None or labels.rejected or not labels.people:
+            return
+        best = max(people, key=lambda person: person.score).joints
+        nearest = min(labels.people, key=lambda label: np.linalg.norm((label.joints - best)[Joint.PELVIS]))
+        self.frames += 1
+        self.pairs.append(np.stack([best, nearest.joints]))
 
     def within(self, nearest_m: float, farthest_m: float) -> "Tally":
-        def kept(joints: np.ndarray) -> bool:
+        """The same tally with only the people in that span of range. A pair has the range of its label."""
+
+        def is_within(joints: Float64[np.ndarray, "15 3"]) -> bool:
             return bool(nearest_m <= np.linalg.norm(joints[Joint.PELVIS]) < farthest_m)
 
-        pairs = [pair for pair in self.pairs if kept(pair[1])]
-        return Tally(pairs, list(filter(kept, self.missed)), list(filter(kept, self.false)), self.frames)
+        return Tally(
+            pairs=[pair for pair in self.pairs if is_within(pair[1])],
+            missed=[joints for joints in self.missed if is_within(joints)],
+            false=[joints for joints in self.false if is_within(joints)],
+            frames=self.frames,
+        )
+
+
+def _pelvises(people: Sequence[Person]) -> list[Float64[np.ndarray, "3"]]:
+    return [person.joints[Joint.PELVIS] for person in people]
 
 
 @dataclass(frozen=True)
@@ -69,49 +82,64 @@ class Scores:
     missed: int
     false_detections: int
     joint_error_cm: dict[str, float] | None
-    """Pelvis-aligned."""
+    """The error of each joint, once the pelvises are aligned."""
     mae_cm: float | None = None
     rmse_cm: float | None = None
     """As MARS defines them: for each coordinate of each joint over all frames, unaligned, and then their mean."""
 
     @classmethod
     def of(cls, tallies: Iterable[Tally]) -> "Scores":
+        """The scores of some sequences together, with one tally for each."""
         tallies = list(tallies)
-        runs = [100 * np.stack(tally.pairs, axis=1) for tally in tallies if tally.pairs]
-        matched, missed, false = (sum(len(getattr(t, name)) for t in tallies) for name in ("pairs", "missed", "false"))
-        precision = matched / (matched + false) if matched + false else None
-        recall = matched / (matched + missed) if matched + missed else None
-        if not runs:
-            return cls(None, None, None, None, precision, recall, matched, missed, false, None)
-
-        def by_joint(differences: Iterable[np.ndarray]) -> Float64[np.ndarray, "15"]:
-            return np.mean([np.linalg.norm(run, axis=-1).mean(axis=0) for run in differences], axis=0)
-
-        aligned = [run - run[:, :, Joint.PELVIS, None] for run in runs]
-        mean_pose = np.mean([truth.mean(axis=0) for _, truth in aligned], axis=0)
-        absolute, relative = by_joint(a - b for a, b in runs), by_joint(a - b for a, b in aligned)
-        differences = np.concatenate([found - truth for found, truth in runs])
-        return cls(
-            mrpe_cm=float(absolute[Joint.PELVIS]),
-            mpjpe_cm=float(relative.mean()),
-            abs_mpjpe_cm=float(absolute.mean()),
-            mean_pose_mpjpe_cm=float(by_joint(truth - mean_pose for _, truth in aligned).mean()),
-            precision=precision,
-            recall=recall,
+        matched = sum(len(tally.pairs) for tally in tallies)
+        missed = sum(len(tally.missed) for tally in tallies)
+        false = sum(len(tally.false) for tally in tallies)
+        counts = cls(
+            mrpe_cm=None,
+            mpjpe_cm=None,
+            abs_mpjpe_cm=None,
+            mean_pose_mpjpe_cm=None,
+            precision=matched / (matched + false) if matched + false else None,
+            recall=matched / (matched + missed) if matched + missed else None,
             matched=matched,
             missed=missed,
             false_detections=false,
-            joint_error_cm={joint.name.lower(): float(relative[joint]) for joint in Joint},
-            mae_cm=float(np.abs(differences).mean()),
-            rmse_cm=float(np.sqrt(np.square(differences).mean(axis=0)).mean()),
+            joint_error_cm=None,
+        )
+        if matched == 0:
+            return counts
+
+        # Each sequence is one array of (estimate or truth, pair, joint, axis).
+        sequences_cm = [100 * np.stack(tally.pairs, axis=1) for tally in tallies if tally.pairs]
+        aligned_cm = [sequence - sequence[:, :, Joint.PELVIS, None] for sequence in sequences_cm]
+        differences_cm = [found - truth for found, truth in sequences_cm]
+        absolute_cm = _error_by_joint(differences_cm)
+        relative_cm = _error_by_joint([found - truth for found, truth in aligned_cm])
+        mean_pose_cm = np.mean([truth.mean(axis=0) for _, truth in aligned_cm], axis=0)
+        mean_pose_error_cm = _error_by_joint([truth - mean_pose_cm for _, truth in aligned_cm])
+        all_differences_cm = np.concatenate(differences_cm)
+        return replace(
+            counts,
+            mrpe_cm=float(absolute_cm[Joint.PELVIS]),
+            mpjpe_cm=float(relative_cm.mean()),
+            abs_mpjpe_cm=float(absolute_cm.mean()),
+            mean_pose_mpjpe_cm=float(mean_pose_error_cm.mean()),
+            joint_error_cm={joint.name.lower(): float(relative_cm[joint]) for joint in Joint},
+            mae_cm=float(np.abs(all_differences_cm).mean()),
+            rmse_cm=float(np.sqrt(np.square(all_differences_cm).mean(axis=0)).mean()),
         )
 
     def group_errors_cm(self) -> list[float | None]:
-        """For each of `JOINT_GROUPS`, left and right together."""
-        sides = [[cm for name, cm in (self.joint_error_cm or {}).items() if name.endswith(g)] for g in JOINT_GROUPS]
-        return [sum(cm) / len(cm) if cm else None for cm in sides]
+        """The error of each of `JOINT_GROUPS`, with left and right together."""
+        by_joint = self.joint_error_cm or {}
+        means: list[float | None] = []
+        for group in JOINT_GROUPS:
+            errors_cm = [error_cm for joint, error_cm in by_joint.items() if joint.endswith(group)]
+            means.append(sum(errors_cm) / len(errors_cm) if errors_cm else None)
+        return means
 
     def errors_summary(self) -> str:
+        """The errors as one line of text."""
         if self.mpjpe_cm is None:
             return "nobody matched"
         return (
@@ -121,8 +149,15 @@ class Scores:
         )
 
     def summary(self) -> str:
+        """The errors, precision and recall as one line of text."""
         return f"{self.errors_summary()}, precision {shown(self.precision, 3)}, recall {shown(self.recall, 3)}"
 
 
+def _error_by_joint(differences: Sequence[Float64[np.ndarray, "pair 15 3"]]) -> Float64[np.ndarray, "15"]:
+    """Each joint's mean distance within each sequence, and then the mean over the sequences."""
+    return np.mean([np.linalg.norm(sequence, axis=-1).mean(axis=0) for sequence in differences], axis=0)
+
+
 def shown(value: float | None, digits: int = 1) -> str:
+    """A score as text, or a dash if there is none."""
     return "-" if value is None else f"{value:.{digits}f}"

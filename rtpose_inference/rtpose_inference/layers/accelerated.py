@@ -1,140 +1,179 @@
-"""The 3D network's slow layers, swapped for ones that give the same result sooner. For inference only.
+"""Replacements for the slow layers of a 3D network, which give the same result sooner. They cannot be trained.
 
 Maps are channels-last, so each horizontal plane is one run of memory, and mixing planes is a matrix product.
 """
 
+import math
 from functools import cache
-from typing import Any
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_inference.networks.layers import Fusion, Map, Neck
+from rtpose_inference.layers.blocks import Convolution, FeatureMap, Fusion, Neck
 
-TILE = 4
-# Winograd's F(4, 3), at the points 0, 1, -1, 2, -2 and infinity.
-INPUT_TRANSFORM = [[4, 0, -5, 0, 1, 0], [0, -4, -4, 1, 1, 0], [0, 4, -4, -1, 1, 0],
-                   [0, -2, -1, 2, 1, 0], [0, 2, -1, -2, 1, 0], [0, 4, 0, -5, 0, 1]]  # fmt: skip
+# The matrices of Winograd's F(4, 3), at the points 0, 1, -1, 2, -2 and infinity.
+TILE_PLANES = 4
+INPUT_TRANSFORM = [
+    [4, 0, -5, 0, 1, 0],
+    [0, -4, -4, 1, 1, 0],
+    [0, 4, -4, -1, 1, 0],
+    [0, -2, -1, 2, 1, 0],
+    [0, 2, -1, -2, 1, 0],
+    [0, 4, 0, -5, 0, 1],
+]
 KERNEL_TRANSFORM = [[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]
 KERNEL_DIVISOR = 24
 OUTPUT_TRANSFORM = [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
 
 Volume = Float[Tensor, "z y x channel"]
+"""The feature map of a batch of one, as it lies in memory."""
 
 
-def accelerate(network: nn.Module, head: nn.Module, *, bfloat16: bool) -> None:
-    """In place, except for the head that runs on windows.
-
-    Winograd's transforms would magnify bfloat16's rounding, so they are for float32 alone.
-    """
+def accelerate(network: nn.Module, joint_head: nn.Module, *, bfloat16: bool) -> None:
+    """Replaces the network's layers in place. The joints' head runs on small windows, and is left as it is."""
     on_gpu = next(network.parameters()).is_cuda
-    spared = set(head.modules())
-    for parent in [module for module in network.modules() if module not in spared]:
-        for name, layer in parent.named_children():
-            if isinstance(layer, Fusion):
-                setattr(parent, name, _Fusion())
-            elif isinstance(layer, Neck):
-                setattr(parent, name, _Neck(layer.mix))
-            elif on_gpu and isinstance(layer, nn.GroupNorm):
-                setattr(parent, name, _GroupNorm(layer))
-            elif isinstance(layer, nn.Conv3d):
-                if bfloat16:
-                    layer.bfloat16()
-                elif not on_gpu and layer.kernel_size == (3, 3, 3) and layer.stride == (1, 1, 1):
-                    setattr(parent, name, _Winograd(layer))
+    head_modules = set(joint_head.modules())
+    parents = [module for module in network.modules() if module not in head_modules]
+    for parent in parents:
+        for name, layer in list(parent.named_children()):
+            setattr(parent, name, _faster(layer, on_gpu=on_gpu, bfloat16=bfloat16))
 
 
-def _volume(features: Map) -> Volume:
+def _faster(layer: nn.Module, *, on_gpu: bool, bfloat16: bool) -> nn.Module:
+    """The layer's replacement, or the layer itself if it has none."""
+    if isinstance(layer, Fusion):
+        return _Fusion()
+    if isinstance(layer, Neck):
+        return _Neck(layer.mix)
+    if isinstance(layer, nn.GroupNorm) and on_gpu:
+        return _GroupNorm(layer)
+    if isinstance(layer, nn.Conv3d):
+        if bfloat16:  # Winograd's transforms would magnify its rounding
+            return layer.bfloat16()
+        if not on_gpu and layer.kernel_size == (3, 3, 3) and layer.stride == (1, 1, 1):
+            return _Winograd(layer)
+    return layer
+
+
+def _as_volume(features: FeatureMap) -> Volume:
     (sample,) = features
     return sample.movedim(0, -1).contiguous()
 
 
-def _map(volume: Volume) -> Map:
+def _as_map(volume: Volume) -> FeatureMap:
     return volume[None].movedim(-1, 1)
 
 
 @cache
-def _stretch(old: int, new: int, dtype: torch.dtype, device: torch.device) -> Float[Tensor, "new old"]:
-    return functional.interpolate(torch.eye(old)[None], new, mode="linear", align_corners=True)[0].T.to(device, dtype)
+def _resizing_matrix(old: int, new: int, dtype: torch.dtype, device: torch.device) -> Float[Tensor, "new old"]:
+    """Linear interpolation along one axis, as a matrix."""
+    resized = functional.interpolate(torch.eye(old)[None], new, mode="linear", align_corners=True)
+    return resized[0].T.to(device, dtype)
 
 
-def _added(total: Volume, *others: Volume) -> Volume:
-    """In place, resizing the others to `total`. Trilinear resizing is linear along each axis in turn."""
-    for volume in (other.to(total.dtype) for other in others):
-        if volume.shape == total.shape:
-            total += volume
-        else:
-            z, y, x = (_stretch(volume.shape[a], total.shape[a], total.dtype, total.device) for a in range(3))
-            total.flatten(1).addmm_(z, (y @ (x @ volume).flatten(2)).flatten(1))
-    return total
+def _add_resized(total: Volume, other: Volume) -> None:
+    """Adds `other` to `total` in place. Trilinear resizing is linear resizing along each axis in turn."""
+    other = other.to(total.dtype)
+    if other.shape == total.shape:
+        total += other
+        return
+    along_z, along_y, along_x = (
+        _resizing_matrix(other.shape[axis], total.shape[axis], total.dtype, total.device) for axis in range(3)
+    )
+    planes = along_y @ (along_x @ other).flatten(2)
+    total.flatten(1).addmm_(along_z, planes.flatten(1))
 
 
 class _GroupNorm(nn.Module):
-    """Built on batch norm's CUDA kernels. Group norm's own change the layout twice, and leave most of a GPU idle."""
+    """Group norm on batch norm's CUDA kernels. Its own change the layout twice, and leave most of a GPU idle."""
 
     def __init__(self, norm: nn.GroupNorm) -> None:
         super().__init__()
         self._norm = norm
         group = torch.arange(norm.num_channels, device=norm.weight.device) * norm.num_groups // norm.num_channels
-        self._averaging = (group[:, None] == group) * (norm.num_groups / norm.num_channels)
+        in_same_group = group[:, None] == group
+        # Multiplying by this matrix gives each channel the mean of its group.
+        self._group_mean = torch.where(in_same_group, norm.num_groups / norm.num_channels, 0.0)
 
-    def forward(self, features: Map) -> Map:
-        norm, volume = self._norm, _volume(features)
+    def forward(self, features: FeatureMap) -> FeatureMap:
+        norm = self._norm
+        volume = _as_volume(features)
         rows = volume.flatten(0, 2)
         with torch.autocast("cuda", enabled=False):
-            channel_mean, inverse_spread = torch.batch_norm_stats(rows, norm.eps)
-            mean = self._averaging @ channel_mean
-            apart = channel_mean - mean
-            scale = (self._averaging @ inverse_spread.pow(-2).addcmul_(apart, apart)).rsqrt_()
-            return _map(torch.batch_norm_elemt(rows, norm.weight, norm.bias, mean, scale, norm.eps).view(volume.shape))
+            channel_mean, channel_inverse_std = torch.batch_norm_stats(rows, norm.eps)
+            mean = self._group_mean @ channel_mean
+            deviation = channel_mean - mean
+            variance = self._group_mean @ channel_inverse_std.pow(-2).addcmul_(deviation, deviation)
+            normed = torch.batch_norm_elemt(rows, norm.weight, norm.bias, mean, variance.rsqrt_(), norm.eps)
+        return _as_map(normed.view(volume.shape))
 
 
 class _Fusion(nn.Module):
-    def forward(self, maps: list[Map]) -> Map:
-        return _map(_added(_volume(maps[0]).clone(), *map(_volume, maps[1:])))
+    """`Fusion`, without a resized copy of each map."""
+
+    def forward(self, maps: list[FeatureMap]) -> FeatureMap:
+        total = _as_volume(maps[0]).clone()
+        for features in maps[1:]:
+            _add_resized(total, _as_volume(features))
+        return _as_map(total)
 
 
 class _Neck(nn.Module):
-    """Mixing channels and resizing commute, so each branch is mixed while it is small."""
+    """`Neck` in the other order. Mixing channels and resizing commute, so each branch is mixed while it is small."""
 
-    def __init__(self, mix: Any) -> None:
+    def __init__(self, mix: Convolution) -> None:
         super().__init__()
-        self._weight, self._bias = mix.weight.flatten(1), mix.bias
+        self._weight = mix.weight.flatten(1)
+        self._bias = mix.bias
 
-    def forward(self, branches: list[Map]) -> Map:
+    def forward(self, branches: list[FeatureMap]) -> FeatureMap:
         weights = self._weight.split([branch.shape[1] for branch in branches], dim=1)
+        # The bias is added once, to the smallest branch.
         biases = [None] * (len(branches) - 1) + [self._bias]
-        return _map(_added(*map(functional.linear, map(_volume, branches), weights, biases)))
+        total, *smaller = (
+            functional.linear(_as_volume(branch), weight, bias)
+            for branch, weight, bias in zip(branches, weights, biases, strict=True)
+        )
+        for volume in smaller:
+            _add_resized(total, volume)
+        return _as_map(total)
 
 
 @cache
-def _transforms(depth: int) -> tuple[Float[Tensor, "point tile z"], Float[Tensor, "point z tile"]]:
-    """Winograd's input and output transforms for all tiles of a depth, zero padding included."""
-    tiles, points = -(-depth // TILE), len(INPUT_TRANSFORM)
-    into, out_of = torch.zeros(points, tiles, tiles * TILE + 2), torch.zeros(points, tiles * TILE, tiles)
+def _winograd_transforms(depth: int) -> tuple[Float[Tensor, "point tile z"], Float[Tensor, "point z tile"]]:
+    """The input and output transforms for all tiles of a volume of this depth, zero padding included."""
+    tiles = math.ceil(depth / TILE_PLANES)
+    points = len(INPUT_TRANSFORM)
+    inward = torch.zeros(points, tiles, tiles * TILE_PLANES + 2)
+    outward = torch.zeros(points, tiles * TILE_PLANES, tiles)
     for tile in range(tiles):
-        into[:, tile, tile * TILE : tile * TILE + points] = torch.tensor(INPUT_TRANSFORM)
-        out_of[:, tile * TILE : (tile + 1) * TILE, tile] = torch.tensor(OUTPUT_TRANSFORM).T
-    return into[..., 1 : depth + 1].contiguous(), out_of[:, :depth].contiguous()
+        first = tile * TILE_PLANES
+        inward[:, tile, first : first + points] = torch.tensor(INPUT_TRANSFORM)
+        outward[:, first : first + TILE_PLANES, tile] = torch.tensor(OUTPUT_TRANSFORM).T
+    return inward[..., 1 : depth + 1].contiguous(), outward[:, :depth].contiguous()
 
 
 class _Winograd(nn.Module):
-    """Along z: four planes of a 3 x 3 x 3 convolution take six 2D convolutions instead of twelve."""
+    """A 3 x 3 x 3 convolution with Winograd's method along z. Four planes take six 2D convolutions, not twelve."""
 
-    def __init__(self, conv: Any) -> None:
+    def __init__(self, conv: nn.Conv3d) -> None:
         super().__init__()
-        kernels = torch.einsum("pz,oizyx->poiyx", torch.tensor(KERNEL_TRANSFORM) / KERNEL_DIVISOR, conv.weight.detach())
+        transform = torch.tensor(KERNEL_TRANSFORM) / KERNEL_DIVISOR
+        kernels = torch.einsum("pz,oizyx->poiyx", transform, conv.weight.detach())
         self._kernels = [kernel.contiguous(memory_format=torch.channels_last) for kernel in kernels]
         self._bias = conv.bias
 
-    def forward(self, features: Map) -> Map:
-        volume = _volume(features)
+    def forward(self, features: FeatureMap) -> FeatureMap:
+        volume = _as_volume(features)
         total = volume.new_zeros(*volume.shape[:3], len(self._kernels[0]))
-        # A point at a time, since fresh memory for all six costs more than reading the volume again.
-        for into, back, kernel in zip(*_transforms(len(volume)), self._kernels, strict=True):
-            planes = (into @ volume.flatten(1)).view(-1, *volume.shape[1:])
+        inward_transforms, outward_transforms = _winograd_transforms(len(volume))
+        # The six points are taken one at a time, since memory for all costs more than reading the volume again.
+        for inward, outward, kernel in zip(inward_transforms, outward_transforms, self._kernels, strict=True):
+            planes = (inward @ volume.flatten(1)).view(-1, *volume.shape[1:])
             convolved = functional.conv2d(planes.movedim(-1, 1), kernel, padding=1).movedim(1, -1)
-            total.flatten(1).addmm_(back, convolved.flatten(1))
-        return _map(total if self._bias is None else total.add_(self._bias))
+            total.flatten(1).addmm_(outward, convolved.flatten(1))
+        if self._bias is not None:
+            total.add_(self._bias)
+        return _as_map(total)

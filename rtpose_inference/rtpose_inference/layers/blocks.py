@@ -1,4 +1,4 @@
-"""The layers that the networks on tensors share. Each works in 3D on a volume, and in 2D on pillars."""
+"""Convolutions, residual blocks and resizing. Each works in 3D on a volume, and in 2D on pillars, as `dims` says."""
 
 from collections.abc import Sequence
 
@@ -7,22 +7,29 @@ from jaxtyping import Bool, Float, Int64
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtpose_inference.architectures import NORM_GROUPS, Norm
+from rtpose_inference.settings import NORM_GROUPS, Norm
 
-Map = Float[Tensor, "batch channel *space"]
+FeatureMap = Float[Tensor, "batch channel *space"]
+Convolution = nn.Conv2d | nn.Conv3d
 
 
 class _GroupNorm(nn.GroupNorm):
-    def forward(self, features: Map) -> Map:
+    """torch's group norm, with two workarounds for training on CPUs."""
+
+    def forward(self, features: FeatureMap) -> FeatureMap:
         if self.training and features.is_cpu and not features.requires_grad:
             # On a small channels-last map, torch's backward pass crashes unless the input wants a gradient too.
             features = features.detach().requires_grad_()
-        # On CPUs, torch's backward pass for channels-last bfloat16 is five times slower than for float32.
-        return super().forward(features.float() if features.requires_grad and features.is_cpu else features)
+        if features.is_cpu and features.requires_grad:
+            # torch's backward pass for channels-last bfloat16 is five times slower than for float32.
+            features = features.float()
+        return super().forward(features)
 
 
 class _Conv3d(nn.Conv3d):
-    def forward(self, features: Map) -> Map:
+    """torch's 3D convolution, with a workaround for training on CPUs."""
+
+    def forward(self, features: FeatureMap) -> FeatureMap:
         if features.is_cpu and torch.is_grad_enabled() and features.shape[2] == 2:
             # With AVX-512 bfloat16, torch 2.13's weight gradient is garbage for a map of depth 2, and right for
             # any other shape. Such a map is the coarsest, and costs next to nothing in float32.
@@ -31,64 +38,93 @@ class _Conv3d(nn.Conv3d):
         return super().forward(features)
 
 
-def conv(dims: int, inputs: int, outputs: int, size: int, stride: int = 1, *, bias: bool = True) -> nn.Module:
-    return (_Conv3d if dims == 3 else nn.Conv2d)(inputs, outputs, size, stride, size // 2, bias=bias)
+def conv(dims: int, inputs: int, outputs: int, size: int, stride: int = 1, *, bias: bool = True) -> Convolution:
+    """A convolution that is padded, so that with a stride of 1 the map keeps its size."""
+    layer_class = _Conv3d if dims == 3 else nn.Conv2d
+    return layer_class(inputs, outputs, size, stride, padding=size // 2, bias=bias)
 
 
-def unit(dims: int, norm: Norm, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+def normed_conv(dims: int, norm: Norm, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    """A convolution with a group norm before it, or with a batch norm after it."""
     convolution = conv(dims, inputs, outputs, size, stride, bias=False)
     if norm == "group":
         return nn.Sequential(_GroupNorm(NORM_GROUPS, inputs), convolution)
-    return nn.Sequential(convolution, (nn.BatchNorm3d if dims == 3 else nn.BatchNorm2d)(outputs))
+    batch_norm = nn.BatchNorm3d(outputs) if dims == 3 else nn.BatchNorm2d(outputs)
+    return nn.Sequential(convolution, batch_norm)
 
 
-class Block(nn.Module):
+def set_bias(layer: Convolution, value: float) -> None:
+    """Chooses what an output layer gives before it has learnt anything."""
+    assert layer.bias is not None
+    nn.init.constant_(layer.bias, value)
+
+
+class ResidualBlock(nn.Module):
+    """Two convolutions, whose result is added to the input."""
+
     def __init__(self, dims: int, norm: Norm, width: int) -> None:
         super().__init__()
-        self.first, self.second = unit(dims, norm, width, width), unit(dims, norm, width, width)
+        self.first = normed_conv(dims, norm, width, width)
+        self.second = normed_conv(dims, norm, width, width)
 
-    def forward(self, features: Map) -> Map:
-        return self.second(self.first(features).relu_()).add_(features).relu_()
-
-
-def blocks(dims: int, norm: Norm, width: int, count: int) -> nn.Sequential:
-    return nn.Sequential(*(Block(dims, norm, width) for _ in range(count)))
+    def forward(self, features: FeatureMap) -> FeatureMap:
+        hidden = self.first(features).relu_()
+        return self.second(hidden).add_(features).relu_()
 
 
-def _resized(features: Map, like: Map) -> Map:
+def residual_blocks(dims: int, norm: Norm, width: int, count: int) -> nn.Sequential:
+    return nn.Sequential(*(ResidualBlock(dims, norm, width) for _ in range(count)))
+
+
+class Fusion(nn.Module):
+    """The sum of several maps, at the size of the first, which is the largest."""
+
+    def forward(self, maps: list[FeatureMap]) -> FeatureMap:
+        total = maps[0]
+        for features in maps[1:]:
+            total = total + _resized(features, like=maps[0])
+        return total
+
+
+class Neck(nn.Module):
+    """A 1 x 1 convolution over the channels of all branches, at the size of the first."""
+
+    def __init__(self, dims: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.mix = conv(dims, inputs, outputs, 1)
+
+    def forward(self, branches: list[FeatureMap]) -> FeatureMap:
+        return self.mix(torch.cat([_resized(branch, like=branches[0]) for branch in branches], dim=1))
+
+
+def _resized(features: FeatureMap, like: FeatureMap) -> FeatureMap:
     if features.shape[2:] == like.shape[2:]:
         return features
     mode = "trilinear" if like.ndim == 5 else "bilinear"
     return functional.interpolate(features, like.shape[2:], mode=mode, align_corners=True)
 
 
-class Fusion(nn.Module):
-    """The sum of maps, at the size of the first, which is the largest."""
-
-    def forward(self, maps: list[Map]) -> Map:
-        return sum((_resized(features, maps[0]) for features in maps[1:]), start=maps[0])
-
-
-class Neck(nn.Module):
-    """A 1 x 1 convolution over all branches, at the size of the first."""
-
-    def __init__(self, dims: int, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.mix = conv(dims, inputs, outputs, 1)
-
-    def forward(self, branches: list[Map]) -> Map:
-        return self.mix(torch.cat([_resized(branch, branches[0]) for branch in branches], dim=1))
-
-
-def windows(
-    maps: list[Map], samples: Int64[Tensor, " site"], cells: Sequence[Int64[Tensor, "site cell"]]
+def cut_windows(
+    maps: list[FeatureMap], samples: Int64[Tensor, " site"], cells: Sequence[Int64[Tensor, "site cell"]]
 ) -> tuple[Float[Tensor, "site *window channel"], Bool[Tensor, "site *window"]]:
-    """The maps' channels at some cells along each axis, and which of those lie inside. The others repeat the edge."""
+    """Cuts one window for each site out of the maps, with the channels of all maps side by side.
+
+    `cells` holds, for each axis, the indices that each window covers. The second result says which cells of a window
+    lie inside the maps. Those outside repeat the edge.
+    """
     space = maps[0].shape[2:]
-    index = samples.view(-1, *[1] * len(space))
-    inside = torch.ones_like(index, dtype=torch.bool)
-    for axis, (size, chosen) in enumerate(zip(space, cells, strict=True)):
-        along = chosen.view(-1, *[chosen.shape[1] if a == axis else 1 for a in range(len(space))])
-        index, inside = index * size + along.clamp(0, size - 1), inside & (along >= 0) & (along < size)
-    rows = [m.movedim(1, -1).reshape(-1, m.shape[1]).index_select(0, index.flatten()) for m in maps]
-    return torch.cat(rows, dim=1).view(*index.shape, sum(m.shape[1] for m in maps)), inside
+    flat_index = samples.view(-1, *[1] * len(space))
+    inside = torch.ones_like(flat_index, dtype=torch.bool)
+    for axis, (size, indices) in enumerate(zip(space, cells, strict=True)):
+        broadcast_shape = [1] * len(space)
+        broadcast_shape[axis] = indices.shape[1]
+        along_axis = indices.view(-1, *broadcast_shape)
+        flat_index = flat_index * size + along_axis.clamp(0, size - 1)
+        inside = inside & (along_axis >= 0) & (along_axis < size)
+
+    picked = []
+    for features in maps:
+        cell_rows = features.movedim(1, -1).reshape(-1, features.shape[1])
+        picked.append(cell_rows.index_select(0, flat_index.flatten()))
+    windows = torch.cat(picked, dim=1)
+    return windows.view(*flat_index.shape, windows.shape[1]), inside

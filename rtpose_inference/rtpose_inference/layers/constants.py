@@ -6,6 +6,6 @@ from torch import nn
 
 
 def keep_constants(module: nn.Module, **arrays: np.ndarray) -> None:
-    """They follow the module to its device, and stay out of its file."""
+    """Makes each array a float32 attribute that follows the module to its device, and stays out of its file."""
     for name, array in arrays.items():
         module.register_buffer(name, torch.from_numpy(np.array(array, np.float32)), persistent=False)

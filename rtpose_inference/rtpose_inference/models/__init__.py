@@ -1,1 +1,1 @@
-"""What a model is: its settings, its input and its file."""
+"""A model as a whole: its kind, its configuration, its presets and its file."""

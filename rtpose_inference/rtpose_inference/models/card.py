@@ -7,11 +7,12 @@ from pydantic import Field, model_validator
 from safetensors import SafetensorError, safe_open
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames.grid import Grid, SparseRecipe
+from rtpose_core.files.inputs import parse_json
+from rtpose_core.frames.grid import Grid, Levelled, SparseRecipe
 from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointRadar, Radar, check_height_known
-from rtpose_core.schema import Frozen, parse_json, validated
+from rtpose_core.schema import Frozen, validated
+from rtpose_inference.encodings.history import filled_lags
 from rtpose_inference.models.config import ModelConfig
-from rtpose_inference.models.history import filled_lags
 
 DEMO = "demo"
 DEMO_FILE = Path(__file__).parents[1] / "weights" / "demo.safetensors"
@@ -27,18 +28,21 @@ Offset = Annotated[float, Field(ge=-10, le=10)]
 
 
 class ModelCard(Frozen):
+    """A model's configuration, and the radar and the data that it was trained on."""
+
     version: Literal[1, 2]
     config: ModelConfig
     radar: AnyRadar
     channels: int = Field(ge=1, le=1024)
+    """The number of Doppler channels in its tensors."""
     steps: int
     simulated_only: bool
     trained_on: tuple[str, ...]
     """The fingerprints of the training sequences."""
     spared_test_frames: tuple[str, ...] = ()
-    """Those of them whose published test frames were left out."""
+    """The fingerprints of those training sequences whose published test frames were left out."""
     label_offset_m: tuple[Offset, Offset] = (0.0, 0.0)
-    """How far forward and left of the radar's points the training labels lay. Skeletons are given as they were."""
+    """How far forward and left of the radar's points the training labels lay. The model's skeletons keep that offset."""
 
     @model_validator(mode="after")
     def _channels_suit_grid(self) -> Self:
@@ -52,26 +56,35 @@ class ModelCard(Frozen):
 
         A model that learnt in its own radar's frame gets the points of another mount moved into that frame.
         """
-        grid = self.config.grid
-        if type(grid.recipe) is SparseRecipe and radar.mount.difference(self.radar.mount):
-            return grid.seen_from(self.radar.mount)
-        return grid
+        if radar.mount.difference(self.radar.mount):
+            return self._grid_for_other_mounts
+        return self.config.grid
 
     def takes(self, grid: Grid) -> bool:
         """Whether `grid_for` gives this grid for some radar."""
-        own = self.config.grid
-        return grid == own or (type(own.recipe) is SparseRecipe and grid == own.seen_from(self.radar.mount))
+        return grid == self.config.grid or grid == self._grid_for_other_mounts
+
+    @property
+    def _grid_for_other_mounts(self) -> Grid:
+        """A levelled grid suits every mount already, and a dense one cannot be levelled."""
+        grid = self.config.grid
+        if isinstance(grid.recipe, SparseRecipe) and not isinstance(grid.recipe, Levelled):
+            return grid.seen_from(self.radar.mount)
+        return grid
 
     def check_radar(self, radar: AnyRadar, source: str) -> None:
+        """Refuses a radar that this model cannot serve. `source` names it in the message."""
         check_height_known(radar, source)
-        if fault := self._sensor_fault(radar) or self._rate_fault(radar):
+        fault = self._sensor_fault(radar) or self._rate_fault(radar)
+        if fault:
             raise InputError(f"this model was not trained for the radar of {source}: {fault}")
 
     def _sensor_fault(self, radar: AnyRadar) -> str | None:
         is_sparse = isinstance(self.config.grid.recipe, SparseRecipe)
         if isinstance(radar, Radar) and isinstance(self.radar, Radar):
-            levelled = radar.model_copy(update={"mount": self.radar.mount}) if is_sparse else radar
-            difference = levelled.difference(self.radar)
+            if is_sparse:  # its points are levelled, so the mount may differ
+                radar = radar.model_copy(update={"mount": self.radar.mount})
+            difference = radar.difference(self.radar)
             return f"its {difference}" if difference else None
         if not is_sparse:
             return "it gives points, and the model reads tensors that are beamformed from ADC"
@@ -85,13 +98,15 @@ class ModelCard(Frozen):
     def _rate_fault(self, radar: AnyRadar) -> str | None:
         """The model serves any rate that gives it all the past frames that it had in training."""
         lags_s = self.config.lags_s
-        learnt = filled_lags(lags_s, self.radar.frame_period_s)
-        if not (empty := int((learnt & ~filled_lags(lags_s, radar.frame_period_s)).sum())):
+        filled_in_training = filled_lags(lags_s, self.radar.frame_period_s)
+        filled_now = filled_lags(lags_s, radar.frame_period_s)
+        missing = int((filled_in_training & ~filled_now).sum())
+        if missing == 0:
             return None
         return (
-            f"at {1 / radar.frame_period_s:.3g} Hz, it has no frame for {empty} of the {learnt.sum()} moments that "
-            f"the model looks at. Run the radar at {1 / self.radar.frame_period_s:.3g} Hz or at 10 Hz and more, or "
-            "train a model at this rate"
+            f"at {1 / radar.frame_period_s:.3g} Hz, it has no frame for {missing} of the {filled_in_training.sum()} "
+            f"moments that the model looks at. Run the radar at {1 / self.radar.frame_period_s:.3g} Hz or at 10 Hz "
+            "and more, or train a model at this rate"
         )
 
     def caveats(self, info: AnyInfo) -> list[str]:
@@ -109,15 +124,17 @@ def check_threshold(threshold: float | None) -> None:
 
 
 def model_path(name: str | Path) -> Path:
-    """`demo`, a model file, or a training run's folder."""
+    """The file that a user means by `demo`, by a model file's path, or by a training run's folder."""
     path = DEMO_FILE if str(name) == DEMO else Path(name)
-    path = path / MODEL_FILE if path.is_dir() else path
+    if path.is_dir():
+        path = path / MODEL_FILE
     if not path.is_file():
         raise InputError(f"model {path} does not exist; name a .safetensors file, or {DEMO}")
     return path
 
 
 def read_metadata(path: Path, key: str) -> str:
+    """The text under that key in a safetensors file's header."""
     try:
         with safe_open(path, "numpy") as file:
             return (file.metadata() or {})[key]
@@ -133,4 +150,7 @@ def read_card(name: str | Path) -> ModelCard:
 
 
 def default_model(named: str | None, *, simulated: bool) -> str | None:
-    return named or (DEMO if simulated else None)
+    """The model to run. If none is named, simulated data gets the demo model, and real data gets none."""
+    if named:
+        return named
+    return DEMO if simulated else None

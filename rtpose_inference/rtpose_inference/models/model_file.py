@@ -1,24 +1,36 @@
 """A network's weights in a safetensors file, with its card inside."""
 
+from copy import deepcopy
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from rtpose_core.errors import InputError
-from rtpose_core.files.outputs import whole
+from rtpose_core.files.outputs import atomic_output
 from rtpose_inference.models.card import CARD_KEY, ModelCard, model_path, read_card
 from rtpose_inference.pose_network import PoseNetwork
 
 NUMBER_TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64
 
 
+class Model(NamedTuple):
+    """What a model file holds."""
+
+    card: ModelCard
+    network: PoseNetwork
+
+    def copy(self) -> "Model":
+        """The same model with weights of its own."""
+        return Model(self.card, deepcopy(self.network))
+
+
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> None:
-    with whole(path) as scratch:
-        scratch.write_bytes(
-            save({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, metadata)
-        )
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with atomic_output(path) as scratch:
+        scratch.write_bytes(save(plain, metadata))
 
 
 def save_model(path: Path, card: ModelCard, network: PoseNetwork) -> None:
@@ -26,6 +38,7 @@ def save_model(path: Path, card: ModelCard, network: PoseNetwork) -> None:
 
 
 def read_tensors(path: Path) -> dict[str, torch.Tensor]:
+    """Every tensor of a safetensors file. All must hold finite real numbers."""
     try:
         tensors = load_file(path)
     except (SafetensorError, RuntimeError) as error:
@@ -36,16 +49,21 @@ def read_tensors(path: Path) -> dict[str, torch.Tensor]:
 
 
 def check_fit(path: Path, weights: dict[str, torch.Tensor], network: PoseNetwork) -> None:
-    if {key: w.shape for key, w in weights.items()} != {key: w.shape for key, w in network.state_dict().items()}:
+    """Refuses weights whose names or shapes are not the network's."""
+    found = {name: weight.shape for name, weight in weights.items()}
+    expected = {name: weight.shape for name, weight in network.state_dict().items()}
+    if found != expected:
         raise InputError(f"{path}: its weights do not fit the network that it describes")
 
 
-def load_model(name: str | Path) -> tuple[ModelCard, PoseNetwork]:
-    path, card = model_path(name), read_card(name)
+def load_model(name: str | Path) -> Model:
+    """The model that `model_path` finds under that name, on the CPU."""
+    path = model_path(name)
+    card = read_card(path)
     weights = read_tensors(path)
-    with torch.device("meta"):  # no memory is taken before the file has shown that it holds that much
+    with torch.device("meta"):  # a damaged card must not make us allocate more than the file holds
         check_fit(path, weights, card.config.build(card.channels))
-    with torch.random.fork_rng([]):
+    with torch.random.fork_rng([]):  # loading a model must not change the random numbers of a training run
         network = card.config.build(card.channels)
     network.load_state_dict(weights)
-    return card, network
+    return Model(card, network)

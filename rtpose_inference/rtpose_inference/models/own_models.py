@@ -17,7 +17,9 @@ VARIABLE = "RTPOSE_MODELS"
 
 
 def own_modules() -> list[ModuleType]:
-    return [_imported(Path(name).resolve()) for name in os.environ.get(VARIABLE, "").split(os.pathsep) if name]
+    """Each file is run once, when it is first asked for."""
+    names = os.environ.get(VARIABLE, "").split(os.pathsep)
+    return [_imported(Path(name).resolve()) for name in names if name]
 
 
 @cache
@@ -25,10 +27,11 @@ def _imported(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"rtpose_own_{path.stem}", path) if path.is_file() else None
     if spec is None or spec.loader is None:
         raise InputError(f"{VARIABLE} names {path}, which is not a Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     try:
         spec.loader.exec_module(module)
-    except Exception as error:  # it is the user's program, so its fault is bad input
+    except Exception as error:  # it is the user's program, so any error in it is bad input
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         place = f"{path}, line {lines[-1]}" if lines else path
         raise InputError(f"{place}: {type(error).__name__}: {error}") from None

@@ -1,1 +1,1 @@
-"""The built-in networks and their layers."""
+"""The built-in kinds of network. Each folder has a `settings.py`, which needs no torch, and a `network.py`."""

@@ -1,1 +1,1 @@
-"""A trained model at work."""
+"""Running a trained model, and exporting it."""

@@ -1,13 +1,12 @@
-"""A model at work: tensor in, tracked people out."""
+"""Runs a model on a stream of tensors, and gives the people in each. It does not track them."""
 
-import math
-from collections import deque
 from pathlib import Path
 
 import numpy as np
 import torch
+from jaxtyping import Float64
 
-from rtpose_core.compute.cuda_graph import Replayed
+from rtpose_core.compute.cuda_graph import GraphedFunction
 from rtpose_core.compute.devices import AUTO, device_name, has_bfloat16
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import (
@@ -15,127 +14,136 @@ from rtpose_core.frames.frames import (
     POINT_COLUMNS,
     DenseTensor,
     Entries,
-    Estimate,
     Header,
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.frames.grid import SparseRecipe
-from rtpose_core.people.skeleton import Person
-from rtpose_core.people.tracker import Tracker
+from rtpose_core.frames.grid import Grid, SparseRecipe
+from rtpose_core.people.skeleton import Joint, Person
 from rtpose_core.rig.transforms import transformed
-from rtpose_inference.models.card import ModelCard, check_threshold
-from rtpose_inference.models.encodings import NetworkInput, encoding_of
-from rtpose_inference.models.history import LAG_TOLERANCE_S, MISSING, History, past_frames
-from rtpose_inference.models.model_file import load_model
-from rtpose_inference.networks.decoding import distinct_people
-from rtpose_inference.pose_network import TORCH_THREADS, Detections, PoseNetwork
+from rtpose_inference.models.card import check_threshold
+from rtpose_inference.models.model_file import Model, load_model
+from rtpose_inference.pose_network import TORCH_THREADS, Detections, NetworkInput
+from rtpose_inference.runtime.recent_frames import RecentFrames
 
 
 class Estimator:
-    """It remembers recent frames and who was where, so one serves one stream, in order.
+    """It remembers the recent frames, so each stream needs its own, and must be given in order.
 
-    It sets torch's thread count. A small network gains nothing from a second, whose waiting would take a core.
+    It sets torch's thread count for the process. A small network gains nothing from a second thread, which would
+    only keep another core busy with waiting.
     """
 
-    def __init__(
-        self, model: str | Path | tuple[ModelCard, PoseNetwork], device: str = AUTO, threshold: float | None = None
-    ) -> None:
-        """`threshold` replaces the model's score for a new person. A network that is handed in is changed."""
-        check_threshold(threshold)
-        self.card, network = model if isinstance(model, tuple) else load_model(model)
-        self._config = self.card.config
-        self._device = torch.device(device_name(device))
-        self._threshold = self._config.decoding.threshold if threshold is None else threshold
-        self.least_score = min(self._threshold, self._config.decoding.keep_threshold)
-        self.encoding = encoding_of(self._config, self.card.channels)
+    def __init__(self, model: str | Path | Model, device: str = AUTO, threshold: float | None = None) -> None:
+        """`threshold` replaces the model's score for a new person.
 
-        large = self.encoding.is_large
-        torch.set_num_threads(TORCH_THREADS if large else 1)
+        A `Model` is changed for speed, and cannot be trained or saved afterwards. Pass a copy if it is still needed.
+        """
+        check_threshold(threshold)
+        self.card, network = model if isinstance(model, Model) else load_model(model)
+        self.decoding = self.card.config.decoding
+        if threshold is not None:
+            self.decoding = self.decoding.model_copy(update={"threshold": threshold})
+        self.encoding = self.card.config.build_encoding(self.card.channels)
+        self._recent = RecentFrames(self.card.config)
+        self._reads_points = bool(self.card.config.network.point_lags_s)
+        self._device = torch.device(device_name(device))
         self.network = network.to(self._device).channels_last().eval()
-        # A small network is too quick to gain from bfloat16.
-        self._bfloat16 = large and has_bfloat16(self._device)
-        recordable = large and self.network.accelerate(bfloat16=self._bfloat16) and self._device.type == "cuda"
-        self._replayed = Replayed(self._detect, self._device) if recordable else None
-        self._span_ns = math.ceil((self._config.lags_s[-1] + LAG_TOLERANCE_S) * 1e9)
-        self._point_lags_s = self._config.network.point_lags_s
-        self.reset()
+
+        self._bfloat16 = False
+        self._cuda_graph: GraphedFunction[Detections] | None = None
+        if self.encoding.is_large:
+            self._accelerate()
+        else:
+            torch.set_num_threads(1)
+
+    def _accelerate(self) -> None:
+        """Only a large network gains from more threads, bfloat16, other layers and a CUDA graph."""
+        torch.set_num_threads(TORCH_THREADS)
+        self._bfloat16 = has_bfloat16(self._device)
+        can_be_recorded = self.network.accelerate(bfloat16=self._bfloat16)
+        if can_be_recorded and self._device.type == "cuda":
+            self._cuda_graph = GraphedFunction(self._run_network, self._device)
 
     def reset(self) -> None:
-        self._past: deque[RadarTensor] = deque()
-        # A score can round to exactly 1, and at a threshold of 1 nobody is reported.
-        birth_score = self._threshold if self._threshold < 1 else math.inf
-        self._tracker = Tracker(birth_score, smoothing=self._config.decoding.smoothing)
+        """Forgets the recent frames."""
+        self._recent.clear()
 
     def warm_up(self) -> None:
-        grid, velocities = self._config.grid, np.zeros(self.card.channels)
-        tensor: RadarTensor
-        if isinstance(grid.recipe, SparseRecipe):
-            points = np.zeros((KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
-            tensor = SparseTensor(Header(0), 0, grid, velocities, Entries.none(), points, np.eye(4))
-        else:
-            tensor = DenseTensor(
-                Header(0), 0, grid, velocities, np.zeros((len(velocities), *grid.shape), np.float16), 1
-            )
-        self.detections(tensor, 0.0)
+        """Runs one empty frame, so that the first real one does not wait for kernels to be compiled."""
+        self.detections(_empty_tensor(self.card.config.grid, self.card.channels), threshold=0.0)
         self.reset()
 
-    def __call__(self, tensor: RadarTensor) -> Estimate:
-        return self.tracked(tensor, self.detections(tensor, self.least_score))
-
-    def tracked(self, tensor: RadarTensor, detections: list[Person]) -> Estimate:
-        found = [person for person in detections if person.score >= self.least_score]
-        return Estimate(tensor.header, tensor.number, self._tracker.tracked(found, tensor.header.stamp_ns))
+    def __call__(self, tensor: RadarTensor) -> list[Person]:
+        """The people whose score is high enough for the tracker to consider them."""
+        return self.detections(tensor, self.decoding.least_score)
 
     @torch.inference_mode()
     def detections(self, tensor: RadarTensor, threshold: float, *, at_least_one: bool = False) -> list[Person]:
-        """Untracked, best first, in the radar's frame. The paper's protocol needs the best however low its score."""
-        source = self.network_input(tensor)
-        found = self._replayed(source) if self._replayed else self._detect(source, threshold)  # type: ignore[arg-type]
-        if at_least_one and not len(found[0]):
-            found = self._detect(source)
-        scores, joints = (part.cpu().double().numpy() for part in found)
+        """The people with at least that score, best first, in the radar's frame. Their ids are their ranks.
+
+        With `at_least_one` the best is given however low its score, as the paper's protocol requires.
+        """
+        scores, joints = self._candidates(self.network_input(tensor), threshold, at_least_one=at_least_one)
         kept = scores >= threshold
-        kept[:1] |= at_least_one
+        if at_least_one:
+            kept[:1] = True
         joints = joints[kept] + (*self.card.label_offset_m, 0)
-        people = distinct_people(scores[kept].tolist(), joints, self._config.decoding.nms_radius_m)
+        people = distinct_people(scores[kept].tolist(), joints, self.decoding.nms_radius_m)
         if isinstance(tensor, DenseTensor):
             return people
         grid_to_radar = np.linalg.inv(tensor.radar_to_grid)
         return [Person(person.id, person.score, transformed(grid_to_radar, person.joints)) for person in people]
 
-    def _detect(self, source: NetworkInput, threshold: float | None = None) -> Detections:
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False):
-            return self.network.detect(source, self._config.decoding.top_k, threshold)
-
     def network_input(self, tensor: RadarTensor) -> NetworkInput:
-        """Also adds the tensor to the remembered past."""
+        """Adds the tensor to the recent frames, and encodes them as a batch of one."""
         self._check(tensor)
-        now_ns, past = tensor.header.stamp_ns, self._past
-        while past and not now_ns - self._span_ns <= past[0].header.stamp_ns <= past[-1].header.stamp_ns < now_ns:
-            past.popleft()
-        past.append(tensor)
-        return self.encoding.batch([self._history()], self._device)
+        self._recent.add(tensor)
+        return self.encoding.batch([self._recent.history()], self._device)
+
+    def _candidates(
+        self, source: NetworkInput, threshold: float, *, at_least_one: bool
+    ) -> tuple[Float64[np.ndarray, " person"], Float64[np.ndarray, "person 15 3"]]:
+        """Scores and joints in the grid's frame. Some may be below the threshold."""
+        if self._cuda_graph is None:
+            scores, joints = self._run_network(source, threshold)
+        else:
+            assert isinstance(source, torch.Tensor)
+            scores, joints = self._cuda_graph(source)
+        if at_least_one and len(scores) == 0:
+            scores, joints = self._run_network(source)
+        return scores.cpu().double().numpy(), joints.cpu().double().numpy()
+
+    def _run_network(self, source: NetworkInput, threshold: float | None = None) -> Detections:
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False):
+            return self.network.detect(source, self.decoding.top_k, threshold)
 
     def _check(self, tensor: RadarTensor) -> None:
-        grid = self._config.grid
-        has_points = len(tensor.points) == KEPT_POINTS or not self._point_lags_s
-        same_kind = isinstance(tensor, SparseTensor) == isinstance(grid.recipe, SparseRecipe)
+        grid = self.card.config.grid
         channels = len(tensor.velocities_mps)
-        if not (self.card.takes(tensor.grid) and channels == self.card.channels and has_points and same_kind):
+        has_points = len(tensor.points) == KEPT_POINTS or not self._reads_points
+        is_right_type = isinstance(tensor, SparseTensor) == isinstance(grid.recipe, SparseRecipe)
+        if not (self.card.takes(tensor.grid) and channels == self.card.channels and has_points and is_right_type):
             raise InputError(
                 f"a tensor of shape {(channels, *tensor.grid.shape)} is not on this model's grid; "
                 f"set the tensor node's grid parameter to {grid.model_dump_json()}"
             )
 
-    def _history(self) -> History:
-        past = list(self._past)
-        stamps_ns = np.array([tensor.header.stamp_ns for tensor in past])
-        chosen = past_frames(stamps_ns, self._config.network.tensor_lags_s)
-        tensors = [None if index == MISSING else past[index].content for index in chosen]
 
-        chosen = past_frames(stamps_ns, self._point_lags_s)
-        points = np.zeros((len(chosen), KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
-        for lag in np.flatnonzero(chosen != MISSING):
-            points[lag] = past[chosen[lag]].points
-        return History(tensors, points, chosen != MISSING, past[-1].scale)
+def distinct_people(scores: list[float], joints: Float64[np.ndarray, "person 15 3"], radius_m: float) -> list[Person]:
+    """Non-maximum suppression: going from the best down, it drops whoever stands within the radius of someone kept."""
+    people: list[Person] = []
+    for score, pose in zip(scores, joints, strict=True):
+        offsets_m = [pose[Joint.PELVIS] - person.joints[Joint.PELVIS] for person in people]
+        if all(np.hypot(x, y) > radius_m for x, y, _ in offsets_m):
+            people.append(Person(len(people), score, pose))
+    return people
+
+
+def _empty_tensor(grid: Grid, channels: int) -> RadarTensor:
+    velocities_mps = np.zeros(channels)
+    if isinstance(grid.recipe, SparseRecipe):
+        points = np.zeros((KEPT_POINTS, len(POINT_COLUMNS)), np.float16)
+        return SparseTensor(Header(0), 0, grid, velocities_mps, Entries.none(), points, radar_to_grid=np.eye(4))
+    values = np.zeros((channels, *grid.shape), np.float16)
+    return DenseTensor(Header(0), 0, grid, velocities_mps, values, scale=1)

@@ -2,36 +2,37 @@
 
 import math
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import NamedTuple
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames.sampling import spread
+from rtpose_core.frames.sampling import evenly_spaced
 from rtpose_core.progress import note
-from rtpose_dataset.store.dataset import StoredSequence
-from rtpose_inference.evaluation.evaluate import tallied
+from rtpose_dataset.store.stored_sequence import StoredSequence
 from rtpose_inference.evaluation.metrics import GATE_M, Scores
+from rtpose_inference.evaluation.tallies import tally_sequence
 from rtpose_inference.models.card import ModelCard
-from rtpose_inference.pose_network import PoseNetwork
+from rtpose_inference.models.model_file import Model
 from rtpose_inference.runtime.estimator import Estimator
+from rtpose_inference.runtime.pipeline import PosePipeline
 
 VALIDATION_FRAMES = 3000
-"""About this many are scored, in whole sequences."""
+"""About this many frames are scored, in whole sequences."""
 LUCKY_GAIN = 0.25
 """On one second of frames, a model that is no better can still score this share less error than another."""
 
-Model = tuple[ModelCard, PoseNetwork]
-
 
 class Candidate(NamedTuple):
+    """A model that may be kept, with its scores on the validation frames."""
+
     name: str
     model: Model
     scores: Scores
     scored_s: float
+    """The duration of those frames."""
 
     @property
     def error_cm(self) -> float:
-        """Pose and place count alike, and someone missed or false counts as the worst error that still matches."""
+        """The mean of MPJPE and Abs-MPJPE. A missed or false person counts as the worst error that still matches."""
         scores = self.scores
         matched_cm = scores.matched * ((scores.mpjpe_cm or 0) + (scores.abs_mpjpe_cm or 0)) / 2
         unmatched_cm = (scores.missed + scores.false_detections) * 100 * GATE_M
@@ -39,7 +40,7 @@ class Candidate(NamedTuple):
 
 
 def continued_card(card: ModelCard, earlier: ModelCard, init: str) -> ModelCard:
-    """The result has seen the earlier model's data too."""
+    """The card of a model that starts from an earlier one, and so has seen that model's data too."""
     if earlier.channels != card.channels:
         raise InputError(f"--init {init} takes {earlier.channels} Doppler channels, and this data has {card.channels}")
     seen_whole = set(earlier.trained_on) - set(earlier.spared_test_frames)
@@ -53,12 +54,13 @@ def continued_card(card: ModelCard, earlier: ModelCard, init: str) -> ModelCard:
     return card.model_copy(update=changes)
 
 
-def validated(name: str, model: Model, validation: Sequence[StoredSequence], device: str) -> Candidate:
-    card, network = model
-    estimator = Estimator((card, deepcopy(network)), device)
-    frames_each = max(sum(len(sequence.labelled_numbers()) for sequence in validation) / len(validation), 1)
-    chosen = spread(len(validation), max(round(VALIDATION_FRAMES / frames_each), 1))
-    tallies = [tallied(estimator, validation[index], with_top=False).paired for index in chosen]
+def scored_candidate(name: str, model: Model, validation: Sequence[StoredSequence], device: str) -> Candidate:
+    """Scores the model on some of the validation sequences, and tells the user the result."""
+    pipeline = PosePipeline(Estimator(model.copy(), device))
+    labelled_frames = sum(len(sequence.labelled_numbers()) for sequence in validation)
+    frames_each = max(labelled_frames / len(validation), 1)
+    chosen = evenly_spaced(len(validation), max(round(VALIDATION_FRAMES / frames_each), 1))
+    tallies = [tally_sequence(pipeline, validation[index], with_top=False).paired for index in chosen]
     scored_s = sum(tally.frames for tally in tallies) * validation[0].info.radar.frame_period_s
     candidate = Candidate(name, model, Scores.of(tallies), scored_s)
     note(f"Validating {name}: {candidate.scores.summary()}.")
@@ -66,15 +68,11 @@ def validated(name: str, model: Model, validation: Sequence[StoredSequence], dev
 
 
 def best_model(start: Candidate, tuned: Model, validation: Sequence[StoredSequence], device: str) -> Model:
-    """The last weights, or their mean with the first, which often keeps the good of both. Or else the first."""
-    card, network = tuned
-    halfway, first = deepcopy(network).cpu(), start.model[1].state_dict()
-    for name, weight in halfway.state_dict().items():
-        if weight.is_floating_point():
-            weight.lerp_(first[name], 0.5)
+    """The last weights or their mean with the first, whichever is better. Without a clear gain, the first weights."""
+    halfway = _mean_weights(tuned, start.model)
     candidates = [
-        validated("the mean of the first and last weights", (card, halfway), validation, device),
-        validated("the last weights", tuned, validation, device),
+        scored_candidate("the mean of the first and last weights", halfway, validation, device),
+        scored_candidate("the last weights", tuned, validation, device),
     ]
     best = min(candidates, key=lambda candidate: candidate.error_cm)
     least_gain = LUCKY_GAIN / math.sqrt(start.scored_s)
@@ -86,3 +84,13 @@ def best_model(start: Candidate, tuned: Model, validation: Sequence[StoredSequen
         return start.model
     note(f"Keeping {best.name}, which validated best.")
     return best.model
+
+
+def _mean_weights(tuned: Model, start: Model) -> Model:
+    """The mean of the weights before and after fine-tuning often keeps what is good in both."""
+    mean = tuned.copy()
+    start_weights = start.network.state_dict()
+    for name, weight in mean.network.cpu().state_dict().items():
+        if weight.is_floating_point():
+            weight.lerp_(start_weights[name], 0.5)
+    return mean

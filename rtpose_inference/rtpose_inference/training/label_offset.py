@@ -1,54 +1,70 @@
-"""How far the labels lie from the radar's own echoes, because the two were never quite registered."""
+"""Measures how far the labels lie from the radar's own echoes. Two sensors are seldom quite registered."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float, Float64
 
-from rtpose_core.frames.sampling import spread
+from rtpose_core.frames.sampling import evenly_spaced
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.transforms import transformed
-from rtpose_dataset.store.dataset import StoredSequence
+from rtpose_dataset.store.stored_sequence import StoredSequence
 from rtpose_inference.training.samples import usable_joints
 
-MOST_SEQUENCES, MOST_FRAMES_EACH = 200, 200
-LEAST_FRAMES = 100
+MOST_SEQUENCES = 200
+MOST_FRAMES_EACH = 200
+LEAST_MEASUREMENTS = 100
 REACH_M = 0.9
-"""Points that are farther from the body's middle, in the top view or in height, are not its own."""
+"""Points that are farther than this from the body's middle, in the top view or in height, are not its own."""
 SKIN_M = 0.07
 """Echoes come from the side of a body that faces the radar, about this far in front of its joints."""
-REGISTERED_M = 0.06
+LEAST_OFFSET_M = 0.06
 """A smaller offset along an axis cannot be told from the shape and the movements of a body."""
 
 
 def label_offset_m(sequences: Sequence[StoredSequence]) -> tuple[float, float]:
-    """Forward and to the left, in the grid's frame. Only the frames that count in these sequences are used."""
-    chosen = [sequences[index] for index in spread(len(sequences), MOST_SEQUENCES)]
-    offsets = np.array([offset for sequence in chosen if sequence.has_points for offset in _offsets(sequence)])
-    if len(offsets) < LEAST_FRAMES:
+    """How far forward and to the left the labels lie, in the grid's frame. Only the sequences' own labels are used."""
+    offsets_m: list[Float64[np.ndarray, "2"]] = []
+    for index in evenly_spaced(len(sequences), MOST_SEQUENCES):
+        if sequences[index].has_points:
+            offsets_m.extend(_offsets_m(sequences[index]))
+    if len(offsets_m) < LEAST_MEASUREMENTS:
         return 0.0, 0.0
-    forward, left = (round(float(part), 3) if abs(part) >= REGISTERED_M else 0.0 for part in np.median(offsets, axis=0))
-    return forward, left
+    forward_m, left_m = np.median(offsets_m, axis=0).tolist()
+    return _if_significant(forward_m), _if_significant(left_m)
 
 
-def _offsets(sequence: StoredSequence) -> Iterator[Float64[np.ndarray, "2"]]:
-    """For each person in some of the frames."""
-    poses = [transformed(sequence.radar_to_grid, usable_joints(labels)) for labels in sequence.labels()]
-    pairs = [frame for frame in range(1, len(poses)) if len(poses[frame]) and len(poses[frame - 1])]
+def _if_significant(offset_m: float) -> float:
+    return round(offset_m, 3) if abs(offset_m) >= LEAST_OFFSET_M else 0.0
+
+
+def _offsets_m(sequence: StoredSequence) -> Iterator[Float64[np.ndarray, "2"]]:
+    """One measurement for each person, in some of the frames that have people and follow one that has."""
+    people = [transformed(sequence.radar_to_grid, usable_joints(labels)) for labels in sequence.labels()]
+    usable_frames = [frame for frame in range(1, len(people)) if len(people[frame]) and len(people[frame - 1])]
     points = sequence.points()
-    for frame in (pairs[index] for index in spread(len(pairs), MOST_FRAMES_EACH)):
-        moving = points[frame][points[frame][:, 3] != 0, :3].astype(float)
-        for joints in poses[frame]:
-            middle = _moving_middle(joints, poses[frame - 1])
-            near = (np.hypot(*(moving - middle)[:, :2].T) < REACH_M) & (np.abs(moving[:, 2] - middle[2]) < REACH_M)
-            if near.any():
-                skin = middle[:2] * (1 - SKIN_M / max(np.hypot(*middle[:2]), SKIN_M))
-                yield skin - np.median(moving[near, :2], axis=0)
+    for index in evenly_spaced(len(usable_frames), MOST_FRAMES_EACH):
+        frame = usable_frames[index]
+        is_moving = points[frame, :, 3] != 0
+        moving_points_m = points[frame, is_moving, :3].astype(float)
+        for joints in people[frame]:
+            middle_m = _middle_of_motion_m(joints, people[frame - 1])
+            x, y, z = (moving_points_m - middle_m).T
+            is_own = (np.hypot(x, y) < REACH_M) & (np.abs(z) < REACH_M)
+            if is_own.any():
+                range_m = max(np.hypot(middle_m[0], middle_m[1]), SKIN_M)
+                skin_m = middle_m[:2] * (1 - SKIN_M / range_m)
+                yield skin_m - np.median(moving_points_m[is_own, :2], axis=0)
 
 
-def _moving_middle(
-    joints: Float[np.ndarray, "15 3"], before: Float[np.ndarray, "person 15 3"]
+def _middle_of_motion_m(
+    joints: Float[np.ndarray, "15 3"], people_before: Float[np.ndarray, "person 15 3"]
 ) -> Float64[np.ndarray, "3"]:
-    """A radar sees what moves, so each joint counts by how far it has come. One waving arm then gives no offset."""
-    same_person = before[np.linalg.norm((before - joints)[:, Joint.PELVIS], axis=1).argmin()]
-    return np.average(joints, axis=0, weights=np.linalg.norm(joints - same_person, axis=1) + 1e-4)
+    """The mean of the joints, each weighted by how far it has moved since the frame before.
+
+    A radar sees what moves. With these weights, one waving arm is not taken for an offset.
+    """
+    pelvis_distances_m = np.linalg.norm(people_before[:, Joint.PELVIS] - joints[Joint.PELVIS], axis=1)
+    same_person = people_before[pelvis_distances_m.argmin()]
+    moved_m = np.linalg.norm(joints - same_person, axis=1)
+    return np.average(joints, axis=0, weights=moved_m + 1e-4)

@@ -1,4 +1,4 @@
-"""The processes that train one model together: one, or those that torchrun started."""
+"""The processes that train one model together: this one alone, or all that torchrun started."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,48 +11,54 @@ from torch import Tensor, distributed
 
 from rtpose_core.errors import InputError
 
-PATIENCE = timedelta(days=7)
-"""The others wait while the first converts its inputs, which can take hours."""
+TIMEOUT = timedelta(days=7)
+"""The other processes wait while the main one converts its inputs, which can take hours."""
 
 
-class Team(NamedTuple):
+class ProcessGroup(NamedTuple):
+    """This process's place among them. The default is a process that trains alone."""
+
     rank: int = 0
-    size: int = 1
-    on_this_host: int = 1
+    world_size: int = 1
+    local_world_size: int = 1
+    """How many of the processes run on this host."""
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
+        """The main process writes the files and the messages."""
         return self.rank == 0
 
     def summed(self, values: Tensor) -> Tensor:
-        if self.size > 1:
+        """The sum of this tensor over all processes. Every process must call it."""
+        if self.world_size > 1:
             distributed.all_reduce(values)
         return values
 
-    def leader_does(self, work: Callable[[], object]) -> None:
-        """The others wait for it. If it meets bad input, they all end with its message."""
-        if self.size == 1:
+    def run_on_main(self, work: Callable[[], object]) -> None:
+        """The other processes wait for the work. If it meets bad input, they all end with its message."""
+        if self.world_size == 1:
             work()
             return
-        fault: list[Exception | None] = [None]
+        outcome: list[Exception | None] = [None]
         try:
-            if self.leads:
+            if self.is_main:
                 work()
         except (InputError, OSError) as error:
-            fault[0] = error
-        distributed.broadcast_object_list(fault, device=torch.device("cpu"))
-        if fault[0]:
-            raise fault[0]
+            outcome[0] = error
+        distributed.broadcast_object_list(outcome, device=torch.device("cpu"))
+        if outcome[0] is not None:
+            raise outcome[0]
 
 
 @contextmanager
-def joined(device: str) -> Iterator[Team]:
+def joined_process_group(device: str) -> Iterator[ProcessGroup]:
+    """Connects to the other processes, if torchrun started several."""
     if not distributed.is_torchelastic_launched() or os.environ["WORLD_SIZE"] == "1":
-        yield Team()
+        yield ProcessGroup()
         return
-    distributed.init_process_group("gloo" if device == "cpu" else "cpu:gloo,cuda:nccl", timeout=PATIENCE)
+    distributed.init_process_group("gloo" if device == "cpu" else "cpu:gloo,cuda:nccl", timeout=TIMEOUT)
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size(), int(os.environ["LOCAL_WORLD_SIZE"]))
+        yield ProcessGroup(distributed.get_rank(), distributed.get_world_size(), int(os.environ["LOCAL_WORLD_SIZE"]))
     finally:
         if distributed.is_initialized():
             distributed.destroy_process_group()

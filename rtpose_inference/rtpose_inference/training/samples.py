@@ -1,57 +1,69 @@
 """Random access to the labelled frames of stored sequences."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float64, Int64
+from jaxtyping import Float16, Float64, Int64
 
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, Entries
 from rtpose_core.frames.grid import SparseRecipe
 from rtpose_core.people.skeleton import Joint, Labels, Status
-from rtpose_core.progress import tracked
+from rtpose_core.progress import with_progress
 from rtpose_core.rig.transforms import transformed
-from rtpose_dataset.store.dataset import STAMP_NS, StoredSequence
+from rtpose_dataset.store.stored_sequence import StoredSequence
+from rtpose_inference.encodings.history import MISSING, History, TensorContent, past_frames
 from rtpose_inference.models.config import ModelConfig
-from rtpose_inference.models.history import MISSING, History, TensorContent, past_frames
 
 MAX_PAST_FRAMES = 1000
-ENTRY = np.dtype([("where", np.int32), ("values", np.float16)])
+ENTRY_TYPE = np.dtype([("where", np.int32), ("values", np.float16)])
+POINT_TABLE_TYPE = np.dtype((np.float16, (KEPT_POINTS, len(POINT_COLUMNS))))
 
 
 class Sample(NamedTuple):
+    """What a network sees at one labelled frame, and the people whom it should find."""
+
     history: History
     joints: Float64[np.ndarray, "person 15 3"]
     """In the grid's frame, without the labels' offset."""
     lags: Int64[np.ndarray, " person"]
-    """Which of the point lags each person is at. Only networks that read points are taught the past."""
+    """The point lag that each person is at. Only networks that read points get the people of past frames."""
+    complete: bool
+    """Whether everyone in the newest frame is labelled."""
+
+
+class _Target(NamedTuple):
+    """A frame that makes a sample."""
+
+    frame: int
     complete: bool
 
 
-class _Ragged:
-    """Rows of an array, in runs of any length."""
+class _RowsByFrame:
+    """One array that holds any number of rows for each frame."""
 
     def __init__(self, rows: np.ndarray, counts: Sequence[int]) -> None:
         self.rows = rows
-        self.starts = np.append(0, np.cumsum(counts, dtype=np.int64))
+        self._starts = np.append(0, np.cumsum(counts, dtype=np.int64))
 
-    def __getitem__(self, run: int) -> np.ndarray:
-        return self.rows[self.starts[run] : self.starts[run + 1]]
+    def __getitem__(self, frame: int) -> np.ndarray:
+        return self.rows[self._starts[frame] : self._starts[frame + 1]]
 
-    def gathered(self, runs: Int64[np.ndarray, " run"]) -> tuple[np.ndarray, Int64[np.ndarray, " row"]]:
-        """The rows of several runs, and for each row its place in `runs`."""
-        counts = self.starts[runs + 1] - self.starts[runs]
-        place = np.repeat(np.arange(len(runs)), counts)
-        within = np.arange(len(place)) - (np.cumsum(counts) - counts)[place]
-        return self.rows[self.starts[runs][place] + within], place
+    def gathered(self, frames: Int64[np.ndarray, " frame"]) -> tuple[np.ndarray, Int64[np.ndarray, " row"]]:
+        """The rows of several frames, and for each row the index in `frames` of the one that it belongs to."""
+        counts = self._starts[frames + 1] - self._starts[frames]
+        owners = np.repeat(np.arange(len(frames)), counts)
+        rows_before_owner = np.cumsum(counts) - counts
+        row_in_frame = np.arange(len(owners)) - rows_before_owner[owners]
+        return self.rows[self._starts[frames][owners] + row_in_frame], owners
 
 
 class Samples:
-    """Points and sparse tensors are unpacked once into mapped scratch files, since a sample reads many frames.
+    """One sample for each frame whose labels can be trained on. Frames are numbered through all the sequences.
 
-    Frames are counted through all the sequences.
+    A sample reads many frames, so points and sparse tensors are first unpacked into memory-mapped scratch files.
     """
 
     def __init__(
@@ -61,107 +73,135 @@ class Samples:
         scratch: Path,
         label_offset_m: tuple[float, float] = (0, 0),
     ) -> None:
-        self._sequences, self._config, self._scratch = sequences, config, scratch
         self.channels = sequences[0].channels
+        self._sequences = sequences
         self._scale = sequences[0].scale
-        self._firsts = np.append(0, np.cumsum([len(sequence) for sequence in sequences]))
-        self._stamps_ns = np.concatenate([sequence.frames[:, STAMP_NS] for sequence in sequences])
-        self._read_labels(label_offset_m)
-        network = config.network
-        is_sparse = bool(network.tensor_lags_s) and isinstance(config.grid.recipe, SparseRecipe)
-        self._entries = self._unpacked_entries() if is_sparse else None
-        self._tensor_lags_s, self._point_lags_s = network.tensor_lags_s, network.point_lags_s
-        self._points = self._unpacked_points() if self._point_lags_s else np.zeros((1, 0, len(POINT_COLUMNS)))
+        self._tensor_lags_s = config.network.tensor_lags_s
+        self._point_lags_s = config.network.point_lags_s
+        self._first_frames = np.append(0, np.cumsum([len(sequence) for sequence in sequences]))
+        self._stamps_ns = np.concatenate([sequence.stamps_ns for sequence in sequences])
+        self._targets, self._joints = _read_labels(sequences, label_offset_m)
 
-    def _read_labels(self, offset_m: tuple[float, float]) -> None:
-        self._taught: list[tuple[int, bool]] = []
-        joints: list[np.ndarray] = []
-        counts: list[int] = []
-        for first, sequence in zip(self._firsts.tolist(), self._sequences, strict=False):
-            labelled = sequence.labels()
-            self._taught += [(first + n, labels.status == Status.COMPLETE) for n, labels in taught(labelled).items()]
-            poses = [usable_joints(labels) for labels in labelled]
-            joints.append(transformed(sequence.radar_to_grid, np.concatenate(poses)) - (*offset_m, 0))
-            counts += map(len, poses)
-        self._joints = _Ragged(np.concatenate(joints), counts)
-
-    def _unpacked_entries(self) -> _Ragged:
-        counts: list[int] = []
-
-        def frames() -> Iterable[np.ndarray]:
-            for sequence in tracked(self._sequences, "Loading", unit="sequence"):
-                for entries in sequence.entries():
-                    counts.append(len(entries.where))
-                    yield np.rec.fromarrays(list(entries), ENTRY)
-
-        return _Ragged(self._mapped(frames(), ENTRY), counts)
-
-    def _unpacked_points(self) -> np.ndarray:
-        """Without the rows that no frame fills. The last frame, which `MISSING` indexes, is all zeros."""
-        filled = [1]
-
-        def blocks() -> Iterable[np.ndarray]:
-            for sequence in self._sequences:
-                points = sequence.points()
-                filled.append(int(np.count_nonzero(points[..., -1].view(np.uint16), axis=1).max()))
-                yield points
-
-        row = np.dtype((np.float16, (KEPT_POINTS, len(POINT_COLUMNS))))
-        return self._mapped(blocks(), row)[:, : max(filled)]
-
-    def _mapped(self, blocks: Iterable[np.ndarray], row: np.dtype) -> np.ndarray:
-        """The blocks' rows, and then one of zeros."""
-        with tempfile.TemporaryFile(dir=self._scratch) as file:
-            for block in blocks:
-                file.write(block.tobytes())
-            file.write(bytes(row.itemsize))
-            file.flush()
-            return np.asarray(np.memmap(file, row, "r"))
+        self._entries: _RowsByFrame | None = None
+        if config.reads_tensors and isinstance(config.grid.recipe, SparseRecipe):
+            self._entries = _unpacked_entries(sequences, scratch)
+        self._points: np.ndarray = np.zeros((1, 0, len(POINT_COLUMNS)))
+        if self._point_lags_s:
+            self._points = _unpacked_points(sequences, scratch)
 
     def __len__(self) -> int:
-        return len(self._taught)
+        return len(self._targets)
 
     def __getitem__(self, index: int) -> Sample:
-        frame, complete = self._taught[index]
-        which = int(np.searchsorted(self._firsts, frame, side="right")) - 1
-        first = max(frame - MAX_PAST_FRAMES, self._firsts[which])
+        frame, complete = self._targets[index]
+        sequence = int(np.searchsorted(self._first_frames, frame, side="right")) - 1
+        tensor_frames = self._past_frames(sequence, frame, self._tensor_lags_s)
+        tensors = [self._tensor(sequence, past) for past in tensor_frames.tolist()]
+        point_frames = self._past_frames(sequence, frame, self._point_lags_s)
+        has_frame = point_frames != MISSING
+        history = History(tensors, self._points[point_frames], has_frame, self._scale)
 
-        def aged(lags_s: Sequence[float]) -> tuple[Int64[np.ndarray, " lag"], Bool[np.ndarray, " lag"]]:
-            chosen = past_frames(self._stamps_ns[first : frame + 1], lags_s)
-            return np.where(chosen == MISSING, MISSING, first + chosen), chosen != MISSING
+        if self._point_lags_s:
+            joints, owners = self._joints.gathered(point_frames[has_frame])
+            lags = np.flatnonzero(has_frame)[owners]
+        else:
+            joints = self._joints[frame]
+            lags = np.zeros(len(joints), np.int64)
+        return Sample(history, joints, lags, complete)
 
-        frames, _ = aged(self._tensor_lags_s)
-        tensors = [None if past == MISSING else self._content(which, past) for past in frames.tolist()]
-        frames, has_frame = aged(self._point_lags_s)
-        history = History(tensors, self._points[frames], has_frame, self._scale)
-        if not self._point_lags_s:
-            return Sample(history, self.people(index), np.zeros(len(self.people(index)), np.int64), complete)
-        joints, place = self._joints.gathered(frames[has_frame])
-        return Sample(history, joints, np.flatnonzero(has_frame)[place], complete)
+    def _past_frames(self, sequence: int, frame: int, lags_s: Sequence[float]) -> Int64[np.ndarray, " lag"]:
+        """For each lag, the frame of the same sequence that had that age, or `MISSING`."""
+        first = max(frame - MAX_PAST_FRAMES, self._first_frames[sequence])
+        chosen = past_frames(self._stamps_ns[first : frame + 1], lags_s)
+        return np.where(chosen == MISSING, MISSING, first + chosen)
 
-    def _content(self, which: int, frame: int) -> TensorContent:
+    def _tensor(self, sequence: int, frame: int) -> TensorContent | None:
+        if frame == MISSING:
+            return None
         if self._entries is None:
-            return self._sequences[which].dense(frame - int(self._firsts[which]))
+            return self._sequences[sequence].dense(frame - int(self._first_frames[sequence]))
         rows = self._entries[frame]
         return Entries(rows["where"], rows["values"])
 
     def people(self, index: int) -> Float64[np.ndarray, "person 15 3"]:
-        """Those of a sample's newest frame."""
-        return self._joints[self._taught[index][0]]
+        """The joints of the people in a sample's newest frame."""
+        return self._joints[self._targets[index].frame]
 
     def all_people(self) -> Float64[np.ndarray, "person 15 3"]:
+        """The joints of the people in every frame."""
         return self._joints.rows
 
 
-def taught(labelled: Sequence[Labels | None]) -> dict[int, Labels]:
-    """The frames whose labels say something."""
-    return {
-        frame: labels
-        for frame, labels in enumerate(labelled)
-        if labels and (labels.status == Status.COMPLETE or (labels.status == Status.PARTIAL and labels.people))
-    }
+def target_frames(labels_by_frame: Sequence[Labels | None]) -> dict[int, Labels]:
+    """The frames that can be trained on: those that are completely labelled, or partly and with someone in them."""
+    targets = {}
+    for frame, labels in enumerate(labels_by_frame):
+        if labels is None:
+            continue
+        if labels.status == Status.COMPLETE or (labels.status == Status.PARTIAL and labels.people):
+            targets[frame] = labels
+    return targets
 
 
 def usable_joints(labels: Labels | None) -> Float64[np.ndarray, "person 15 3"]:
-    people = labels.people if labels and labels.status != Status.REJECTED else ()
-    return np.array([person.joints for person in people]).reshape(-1, len(Joint), 3)
+    """The joints of a frame's people. A frame that is unlabelled or rejected has none."""
+    if labels is None or labels.rejected:
+        return np.empty((0, len(Joint), 3))
+    return np.array([person.joints for person in labels.people]).reshape(-1, len(Joint), 3)
+
+
+def _read_labels(
+    sequences: Sequence[StoredSequence], offset_m: tuple[float, float]
+) -> tuple[list[_Target], _RowsByFrame]:
+    """The frames that make samples, and every frame's joints in the grid's frame, without the offset."""
+    targets = []
+    joints = []
+    people_counts: list[int] = []
+    for sequence in sequences:
+        first_frame = len(people_counts)
+        labels_by_frame = sequence.labels()
+        for frame, labels in target_frames(labels_by_frame).items():
+            targets.append(_Target(first_frame + frame, complete=labels.status == Status.COMPLETE))
+        joints_by_frame = [usable_joints(labels) for labels in labels_by_frame]
+        joints.append(transformed(sequence.radar_to_grid, np.concatenate(joints_by_frame)) - (*offset_m, 0))
+        people_counts += [len(people) for people in joints_by_frame]
+    return targets, _RowsByFrame(np.concatenate(joints), people_counts)
+
+
+def _unpacked_entries(sequences: Sequence[StoredSequence], scratch: Path) -> _RowsByFrame:
+    counts: list[int] = []
+
+    def frames() -> Iterator[np.ndarray]:
+        for sequence in with_progress(sequences, "Loading", unit="sequence"):
+            for entries in sequence.entries():
+                counts.append(len(entries.where))
+                yield np.rec.fromarrays([entries.where, entries.values], ENTRY_TYPE)
+
+    rows = _memory_mapped(frames(), ENTRY_TYPE, scratch)
+    return _RowsByFrame(rows, counts)
+
+
+def _unpacked_points(sequences: Sequence[StoredSequence], scratch: Path) -> Float16[np.ndarray, "frame+1 row 5"]:
+    """The rows that no frame fills are left out. The extra last frame is all zeros, and `MISSING` indexes it."""
+    most_rows = 1
+
+    def tables() -> Iterator[np.ndarray]:
+        nonlocal most_rows
+        for sequence in sequences:
+            points = sequence.points()
+            snr_bits = points[..., -1].view(np.uint16)  # NumPy counts integers far faster than float16
+            most_rows = max(most_rows, int(np.count_nonzero(snr_bits, axis=1).max()))
+            yield points
+
+    points = _memory_mapped(tables(), POINT_TABLE_TYPE, scratch)
+    return points[:, :most_rows]
+
+
+def _memory_mapped(blocks: Iterable[np.ndarray], row_type: np.dtype, scratch: Path) -> np.ndarray:
+    """The rows of all blocks and then one row of zeros, in a file that disappears with the array."""
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        for block in blocks:
+            file.write(block.tobytes())
+        file.write(bytes(row_type.itemsize))
+        file.flush()
+        return np.asarray(np.memmap(file, row_type, "r"))

@@ -1,0 +1,1 @@
+"""Moved to rtpose_inference.benchmark."""

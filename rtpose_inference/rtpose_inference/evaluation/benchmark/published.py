@@ -1,0 +1,2 @@
+from rtpose_inference.benchmark.published import COMPARISONS as COMPARISONS
+from rtpose_inference.benchmark.published import ERRORS as ERRORS

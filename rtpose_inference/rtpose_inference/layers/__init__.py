@@ -1,0 +1,1 @@
+"""The layers and heads that several networks share."""

@@ -1,0 +1,1 @@
+from rtpose_inference.layers.lattice import Lattice as Lattice

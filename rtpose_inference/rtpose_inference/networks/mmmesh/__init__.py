@@ -1,0 +1,1 @@
+"""mmMesh (Xue et al., MobiSys 2021), a baseline that reads points."""
