@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from rtpose_core.files.label_file import read_label_file
-from rtpose_core.messages import topics
+from rtpose_core import topics
+from rtpose_core.labels.label_file import read_label_file
 from rtpose_core.messages.sensors import image_reading, lens_reading
 from rtpose_core.rig.rig import load_rig
 from rtpose_dataset.annotation.recording import Recording

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rtpose_core.files.label_file import read_label_file
 from rtpose_core.frames.frames import Header
+from rtpose_core.labels.label_file import read_label_file
 from rtpose_core.messages.sensors import cloud_message
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.rig import Cameras, load_rig

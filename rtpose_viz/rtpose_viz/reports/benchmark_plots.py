@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from rtpose_inference.evaluation.benchmark.published import COMPARISONS, ERRORS
-from rtpose_inference.evaluation.benchmark.tables import Report, Row
+from rtpose_inference.benchmark.published import COMPARISONS, ERRORS
+from rtpose_inference.benchmark.tables import Report, Row
 from rtpose_viz.reports.benchmark_text import heading, seed_deviation
 from rtpose_viz.reports.saving import save_figure
 

@@ -6,7 +6,7 @@ import statistics
 from pathlib import Path
 
 from rtpose_core.files.outputs import atomic_output
-from rtpose_inference.evaluation.benchmark.tables import Report, Row, Table
+from rtpose_inference.benchmark.tables import Report, Row, Table
 from rtpose_inference.evaluation.metrics import GATE_M
 
 HEADINGS = {

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
 from rtpose_core.people.skeleton import BONES, Joint
-from rtpose_inference.evaluation.evaluate import Evaluation, grouped
 from rtpose_inference.evaluation.metrics import Tally
+from rtpose_inference.evaluation.results import Evaluation, grouped
 from rtpose_viz.reports.saving import save_figure
 
 MAX_ACTIONS = 8

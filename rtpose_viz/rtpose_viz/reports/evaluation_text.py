@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from rtpose_core.errors import printable
-from rtpose_inference.evaluation.evaluate import Evaluation
 from rtpose_inference.evaluation.metrics import JOINT_GROUPS, Scores, shown
+from rtpose_inference.evaluation.results import Evaluation
 
 COLUMNS = (*JOINT_GROUPS, "MRPE", "MPJPE", "Abs-MPJPE", "precision", "recall", "people")
 
