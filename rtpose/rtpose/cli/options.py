@@ -79,13 +79,42 @@ Actions = Annotated[
     list[str] | None,
     Option(
         "--action",
-        help="walk, walk-wave, walk-sit, wave, lift-leg, random-pose, exercise or still; repeatable.",
+        help=(
+            "walk, walk-wave, walk-sit, wave, lift-leg, random-pose, exercise, still, sit, sit-still, stand-still, "
+            "bend, fall, lie, walk-stop, workout or pace; repeatable."
+        ),
         rich_help_panel=SCENE,
     ),
 ]
 Motions = Annotated[
     list[Path] | None,
     Option("--motion", help="A BVH file, or .npy or .npz joint arrays; repeat it to mix.", rich_help_panel=SCENE),
+]
+Things = Annotated[
+    list[str] | None,
+    Option(
+        "--thing",
+        help="Adds a fan, desk-fan, ceiling-fan, curtain, door, cat, dog or vacuum; repeatable.",
+        rich_help_panel=SCENE,
+    ),
+]
+Distance = Annotated[
+    str | None,
+    Option(
+        "--distance",
+        metavar="METRES",
+        help="From the radar to the people: a number or a range, within 0.7-10. Default: 2-8.",
+        rich_help_panel=SCENE,
+    ),
+]
+Stature = Annotated[
+    str | None,
+    Option(
+        "--stature",
+        metavar="METRES",
+        help="How tall they are: a number or a range, within 1-2. Default: adults.",
+        rich_help_panel=SCENE,
+    ),
 ]
 Seed = Annotated[int | None, Option(help="Chooses room, bodies and motion. Default: 0.", rich_help_panel=SCENE)]
 
@@ -100,6 +129,9 @@ class Scene(TypedDict, total=False):
     people: People
     actions: Actions
     motions: Motions
+    things: Things
+    distance_m: Distance
+    stature_m: Stature
     seed: Seed
 
 

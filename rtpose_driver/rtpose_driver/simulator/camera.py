@@ -4,54 +4,72 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from jaxtyping import Float32, Float64, UInt8
+from jaxtyping import Float64, UInt8
 
 from rtpose_core.rig.rig import Camera
 from rtpose_core.rig.transforms import transformed
-from rtpose_driver.simulator.rays import Hits, cast, draw_capsules
+from rtpose_driver.simulator.rays import Hits, Rays, draw_block, draw_boxes, draw_capsules
 from rtpose_driver.simulator.scene import Scene
 
-BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1
+CUBE_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1
 
 
 class SimulatedCamera:
+    """It draws the empty room once. For each image it draws the rest, only on the pixels that each solid can cover."""
+
     def __init__(self, camera: Camera, scene: Scene) -> None:
-        self._camera, self._scene, self._pose = camera, scene, camera.pose
+        self._camera = camera
+        self._scene = scene
+        self._pose = camera.pose
+        self._from_base = np.linalg.inv(self._pose)
         self._origin = self._pose[:3, 3].copy()
 
+    def image(self, time_s: float) -> UInt8[np.ndarray, "row column rgb"]:
+        distance_m = self._empty_room.distance_m.copy()
+        picture = self._empty_room.colour.copy()
+        solids = self._scene.solids(time_s)
+
+        ends_m = transformed(self._from_base, solids.capsules[:, :6].reshape(-1, 2, 1, 3))
+        radii_m = solids.capsules[:, 6].reshape(-1, 1, 1, 1)
+        around_ends_m = (ends_m + radii_m * CUBE_CORNERS).reshape(-1, 2 * len(CUBE_CORNERS), 3)
+        windows = self._windows(around_ends_m)
+        for capsule, colour, window in zip(solids.capsules, solids.capsule_colours, windows, strict=True):
+            rays = self._rays[window]
+            draw_capsules(self._origin, rays, capsule[None], colour[None], distance_m[window], picture[window])
+
+        for block, colour in zip(solids.blocks, solids.block_colours, strict=True):
+            # A lens bends long edges, so the window must hold their middles as well as the corners.
+            grid = np.indices((5, 5, 5)).reshape(3, -1).T / 4 - 0.5
+            (window,) = self._windows(transformed(self._from_base, block.from_own_axes(grid * block.size_m))[None])
+            draw_block(self._origin, self._rays[window], block, colour, Hits(distance_m[window], picture[window]))
+        return picture
+
     @cached_property
-    def _rays(self) -> Float32[np.ndarray, "row column 3"]:
+    def _rays(self) -> Rays:
+        """The direction of each pixel, in the base frame."""
         camera = self._camera
-        pixels = np.indices((camera.height_px, camera.width_px), np.float32)[::-1].reshape(2, -1).T
+        rows, columns = np.indices((camera.height_px, camera.width_px), np.float32)
+        pixels = np.column_stack([columns.ravel(), rows.ravel()])
         rays = cv2.transform(camera.rays(pixels)[None], self._pose[:3, :3])[0]
         rays /= np.sqrt(np.einsum("nc,nc->n", rays, rays))[:, None]
         return rays.reshape(camera.height_px, camera.width_px, 3)
 
     @cached_property
     def _empty_room(self) -> Hits:
-        solids = self._scene.solids(0)
-        return cast(self._origin, self._rays, solids._replace(capsules=solids.capsules[:0]))
+        hits = Hits.of_nothing(self._rays)
+        draw_boxes(self._origin, self._rays, self._scene.room.boxes, self._scene.room.colours, *hits)
+        return hits
 
-    def image(self, time_s: float) -> UInt8[np.ndarray, "row column rgb"]:
-        distance_m, picture = (layer.copy() for layer in self._empty_room)
-        solids = self._scene.solids(time_s)
-        for capsule, colour, window in zip(*solids[:2], self._windows(solids.capsules), strict=True):
-            draw_capsules(
-                self._origin, self._rays[window], capsule[None], colour[None], distance_m[window], picture[window]
-            )
-        return picture
-
-    def _windows(self, capsules: Float64[np.ndarray, "capsule 7"]) -> list[tuple[slice, slice]]:
-        """The pixels that each capsule can cover."""
-        if not len(capsules):
+    def _windows(self, points_m: Float64[np.ndarray, "solid point 3"]) -> list[tuple[slice, slice]]:
+        """The rows and columns that each solid can cover, from points around it in the camera's axes."""
+        if not len(points_m):
             return []
-        ends = transformed(np.linalg.inv(self._pose), capsules[:, :6].reshape(-1, 2, 1, 3))
-        corners = (ends + capsules[:, 6, None, None, None] * BOX_CORNERS).reshape(-1, 3)
-        size = self._camera.width_px, self._camera.height_px
-        pixels = self._camera.project(corners).reshape(len(capsules), -1, 2).clip(0, size)
-        # With a corner out of the lens's sight, it could be anywhere.
-        low, high = np.nan_to_num(pixels.min(axis=1)), np.nan_to_num(pixels.max(axis=1), nan=max(size))
+        size_px = self._camera.width_px, self._camera.height_px
+        pixels = self._camera.project(points_m.reshape(-1, 3)).reshape(len(points_m), -1, 2).clip(0, size_px)
+        # A point that the lens cannot see gives NaN. Then the solid could be anywhere in the image.
+        first_px = np.nan_to_num(pixels.min(axis=1), nan=0).astype(int)
+        last_px = np.nan_to_num(pixels.max(axis=1), nan=max(size_px)).astype(int)
         return [
             (slice(top, bottom + 2), slice(left, right + 2))
-            for (left, top), (right, bottom) in zip(low.astype(int), high.astype(int), strict=True)
+            for (left, top), (right, bottom) in zip(first_px, last_px, strict=True)
         ]

@@ -15,58 +15,93 @@ from rtpose_core.compute.parallel import kernel
 from rtpose_core.rig.radar import LIGHT_SPEED_MPS, Radar
 
 TAPS = 4
+"""The number of cells that a path is spread onto."""
 OVERSAMPLING = 2
 FRACTIONS = 1024
+"""The spreading weights are tabulated for this many places within a cell."""
 PHASES = 4096
+"""The phase factors are tabulated for this many angles."""
 
 
 class Paths(NamedTuple):
     """Each path leaves toward one point and returns from another: a scatterer or its mirror image.
 
-    Points are in the radar's frame, at the start, the middle and the end of the frame's chirps.
+    Points are in the radar's frame, at evenly spaced times from the start of the frame's chirps to their end.
     """
 
-    outward_m: Float64[np.ndarray, "time=3 path 3"]
-    back_m: Float64[np.ndarray, "time=3 path 3"]
+    outward_m: Float64[np.ndarray, "time path 3"]
+    back_m: Float64[np.ndarray, "time path 3"]
     amplitude: Complex128[np.ndarray, " path"]
+
+    @classmethod
+    def joined(cls, parts: list["Paths"]) -> "Paths":
+        return cls(
+            outward_m=np.concatenate([part.outward_m for part in parts], axis=1),
+            back_m=np.concatenate([part.back_m for part in parts], axis=1),
+            amplitude=np.concatenate([part.amplitude for part in parts]),
+        )
+
+    def strongest(self, count: int) -> "Paths":
+        kept = np.argsort(-np.abs(self.amplitude), kind="stable")[:count]
+        return Paths(self.outward_m[:, kept], self.back_m[:, kept], self.amplitude[kept])
 
 
 class Fmcw:
-    def __init__(self, radar: Radar) -> None:
-        self._chirp, self._shape = radar.chirp, radar.frame_shape
-        self._tx, self._rx = radar.antennas.tx_xyz_m[radar.slot_tx], radar.antennas.rx_xyz_m
-        samples = radar.chirp.samples
-        self._cells = OVERSAMPLING * samples
-        offsets = np.arange(TAPS) - (TAPS // 2 - 1) - (np.arange(FRACTIONS)[:, None] + 0.5) / FRACTIONS
-        spread = np.exp(2.3 * TAPS * (np.sqrt(1 - (2 * offsets / TAPS) ** 2) - 1))
-        self._spread = spread.astype(np.float32).ravel()
-        self._phasors = np.exp(2j * np.pi * (np.arange(PHASES) + 0.5) / PHASES).astype(np.complex64)
-        centred = np.arange(samples) - samples // 2
-        response = (spread.ravel() * np.cos(2 * np.pi * np.outer(centred, offsets) / self._cells)).sum(axis=1)
-        self._columns, self._flatten = centred % self._cells, (FRACTIONS / response).astype(np.float32)
+    """Renders one loop of chirps at a time, for one radar."""
 
-    def loop(self, paths: Paths, loop: int) -> Complex64[np.ndarray, "slot rx sample"]:
-        chirp, (loops, slots, receivers, _) = self._chirp, self._shape
-        # From -1 at the start of the frame to 1 at its end.
-        moments = 2 * (loop * slots + np.arange(slots)) / (loops * slots) - 1
-        middle_s = chirp.adc_start_time_s + chirp.samples // 2 / chirp.sample_rate_hz
+    def __init__(self, radar: Radar) -> None:
+        self._chirp = radar.chirp
+        self._frame_shape = radar.frame_shape
+        self._tx_m = radar.antennas.tx_xyz_m[radar.slot_tx]
+        self._rx_m = radar.antennas.rx_xyz_m
+        self._cells = OVERSAMPLING * radar.chirp.samples
+        self._phasors = np.exp(2j * np.pi * (np.arange(PHASES) + 0.5) / PHASES).astype(np.complex64)
+
+        # The weights follow the "exponential of semicircle" kernel. Offsets are in cells, from the path to each tap.
+        within_cell = (np.arange(FRACTIONS) + 0.5) / FRACTIONS
+        offsets = np.arange(TAPS) - (TAPS // 2 - 1) - within_cell[:, None]
+        weights = np.exp(2.3 * TAPS * (np.sqrt(1 - (2 * offsets / TAPS) ** 2) - 1))
+        self._weights = weights.astype(np.float32).ravel()
+
+        # Spreading weakens the samples at the ends of a chirp by the kernel's spectrum, which is divided out again.
+        from_middle = np.arange(radar.chirp.samples) - radar.chirp.samples // 2
+        spectrum = (weights.ravel() * np.cos(2 * np.pi * np.outer(from_middle, offsets) / self._cells)).sum(axis=1)
+        self._sample_columns = from_middle % self._cells
+        self._flattening = (FRACTIONS / spectrum).astype(np.float32)
+
+    def loop(self, paths: Paths, loop: int, fast_paths: Paths | None = None) -> Complex64[np.ndarray, "slot rx sample"]:
+        """The beat signal of this loop. Between three times that are given, a point follows a parabola.
+
+        `paths` are given at the start, the middle and the end of the frame, and `fast_paths` at those of every loop.
+        """
+        loops, slots, receivers, _ = self._frame_shape
         grid = np.zeros((slots, receivers, self._cells), np.complex64)
-        _spread_paths(
-            np.ascontiguousarray(paths.outward_m.transpose(0, 2, 1)),
-            np.ascontiguousarray(paths.back_m.transpose(0, 2, 1)),
-            paths.amplitude.astype(np.complex64),
-            self._tx,
-            self._rx,
-            moments,
-            (chirp.start_frequency_hz + chirp.slope_hz_per_s * middle_s) / LIGHT_SPEED_MPS,
-            chirp.slope_hz_per_s / 2 / LIGHT_SPEED_MPS**2,
-            self._cells / (2 * chirp.max_range_m),
-            self._spread,
-            self._phasors,
-            grid.view(np.float32),
-        )
+        self._spread(paths, (loop * slots + np.arange(slots)) / (loops * slots), grid)
+        if fast_paths is not None:
+            times = slice(2 * loop, 2 * loop + 3)
+            in_loop = Paths(fast_paths.outward_m[times], fast_paths.back_m[times], fast_paths.amplitude)
+            self._spread(in_loop, np.arange(slots) / slots, grid)
         signal = scipy.fft.ifft(grid, norm="forward", overwrite_x=True)
-        return np.take(signal, self._columns, axis=-1) * self._flatten
+        return np.take(signal, self._sample_columns, axis=-1) * self._flattening
+
+    def _spread(self, paths: Paths, shares: Float64[np.ndarray, " slot"], grid: np.ndarray) -> None:
+        """Add the paths to the grid. Each chirp is sent at a share of the way from their first time to their last."""
+        chirp = self._chirp
+        middle_s = chirp.adc_start_time_s + chirp.samples // 2 / chirp.sample_rate_hz
+        _spread_paths(
+            outward=np.ascontiguousarray(paths.outward_m.transpose(0, 2, 1)),
+            back=np.ascontiguousarray(paths.back_m.transpose(0, 2, 1)),
+            amplitude=paths.amplitude.astype(np.complex64),
+            tx=self._tx_m,
+            rx=self._rx_m,
+            moments=2 * shares - 1,
+            cycles_per_m=(chirp.start_frequency_hz + chirp.slope_hz_per_s * middle_s) / LIGHT_SPEED_MPS,
+            cycles_per_m2=chirp.slope_hz_per_s / 2 / LIGHT_SPEED_MPS**2,
+            cells_per_m=self._cells / (2 * chirp.max_range_m),
+            weights=self._weights,
+            phasors=self._phasors,
+            grid=grid.view(np.float32),
+        )
 
 
 @kernel
@@ -80,38 +115,53 @@ def _spread_paths(
     cycles_per_m: float,
     cycles_per_m2: float,
     cells_per_m: float,
-    spread: np.ndarray,
+    weights: np.ndarray,
     phasors: np.ndarray,
     grid: np.ndarray,
 ) -> None:
-    count, cells = len(amplitude), grid.shape[2] // 2
-    there, here, sent = np.empty((3, count)), np.empty((3, count)), np.empty(count)
-    phase, place = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    """Points have the axes time, xyz and path. `moments` run from -1 to 1 over their three times.
+
+    The grid holds each cell's real and imaginary parts side by side. Each step has a loop over the paths to itself,
+    and indices are unsigned, because the compiler then uses vector instructions.
+    """
+    count = len(amplitude)
+    cells = grid.shape[2] // 2
+    outward_now = np.empty((3, count))
+    back_now = np.empty((3, count))
+    outward_length = np.empty(count)
+    phase = np.empty(count, np.uint32)
+    place = np.empty(count, np.uint32)
     for slot in range(len(tx)):
         t = moments[slot]
         start, middle, end = t * (t - 1) / 2, 1 - t * t, t * (t + 1) / 2
         for k in range(3):
             for p in range(count):
-                there[k, p] = start * outward[0, k, p] + middle * outward[1, k, p] + end * outward[2, k, p]
-                here[k, p] = start * back[0, k, p] + middle * back[1, k, p] + end * back[2, k, p]
+                outward_now[k, p] = start * outward[0, k, p] + middle * outward[1, k, p] + end * outward[2, k, p]
+                back_now[k, p] = start * back[0, k, p] + middle * back[1, k, p] + end * back[2, k, p]
+
         x, y, z = tx[slot, 0], tx[slot, 1], tx[slot, 2]
         for p in range(count):
-            sent[p] = np.sqrt((there[0, p] - x) ** 2 + (there[1, p] - y) ** 2 + (there[2, p] - z) ** 2)
-        for r in range(len(rx)):
-            x, y, z = rx[r, 0], rx[r, 1], rx[r, 2]
+            dx, dy, dz = outward_now[0, p] - x, outward_now[1, p] - y, outward_now[2, p] - z
+            outward_length[p] = np.sqrt(dx**2 + dy**2 + dz**2)
+
+        for receiver in range(len(rx)):
+            x, y, z = rx[receiver, 0], rx[receiver, 1], rx[receiver, 2]
             for p in range(count):
-                length = sent[p] + np.sqrt((here[0, p] - x) ** 2 + (here[1, p] - y) ** 2 + (here[2, p] - z) ** 2)
+                dx, dy, dz = back_now[0, p] - x, back_now[1, p] - y, back_now[2, p] - z
+                length = outward_length[p] + np.sqrt(dx**2 + dy**2 + dz**2)
                 cycles = length * (cycles_per_m - length * cycles_per_m2)
                 phase[p] = np.int32((cycles - np.floor(cycles)) * PHASES) & (PHASES - 1)
                 place[p] = np.int32(min(length * cells_per_m, cells) * FRACTIONS)
-            line = grid[slot, r]
+
+            line = grid[slot, receiver]
             for p in range(count):
-                cell, fraction = place[p] // np.uint32(FRACTIONS), place[p] % np.uint32(FRACTIONS)
-                if cell < 1 or cell > cells - TAPS:  # the receiver's filter stops longer paths
+                cell = place[p] // np.uint32(FRACTIONS)
+                if cell < 1 or cell > cells - TAPS:  # The receiver's filter stops longer paths.
                     continue
                 value = amplitude[p] * phasors[phase[p]]
-                at, tap = np.uint32(2 * (cell - 1)), np.uint32(TAPS * fraction)
-                weights = spread[tap], spread[tap + 1], spread[tap + 2], spread[tap + 3]
+                first_cell = np.uint32(2 * (cell - 1))
+                row = np.uint32(TAPS * (place[p] % np.uint32(FRACTIONS)))
+                taps = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
                 for k in range(TAPS):
-                    line[at + 2 * k] += weights[k] * value.real
-                    line[at + 2 * k + 1] += weights[k] * value.imag
+                    line[first_cell + 2 * k] += taps[k] * value.real
+                    line[first_cell + 2 * k + 1] += taps[k] * value.imag

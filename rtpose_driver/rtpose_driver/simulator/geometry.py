@@ -56,14 +56,14 @@ class Block:
 
     def from_own_axes(self, points_m: Float64[np.ndarray, "*point 3"]) -> Float64[np.ndarray, "*point 3"]:
         """Where points are that are given from the block's centre, along its edges."""
-        return points_m @ self._rotation.T + self.centre_m
+        return points_m @ self.rotation.T + self.centre_m
 
     def gap_m(self, points_m: Float64[np.ndarray, "*point 3"]) -> Float64[np.ndarray, "*point"]:
         """How far each point is outside the block, along the edge where that is most. It is negative inside."""
-        own_m = (points_m - self.centre_m) @ self._rotation
+        own_m = (points_m - self.centre_m) @ self.rotation
         return (np.abs(own_m) - self.size_m / 2).max(axis=-1)
 
-    def outline_m(self, spacing_m: float) -> Float64[np.ndarray, "point 3"]:
+    def outline_m(self, spacing_m: float = 0.1) -> Float64[np.ndarray, "point 3"]:
         """A grid of points that covers the block's floor plan, at the height of its centre."""
         along, across = (
             np.linspace(-size_m / 2, size_m / 2, math.ceil(size_m / spacing_m) + 1) for size_m in self.size_m[:2]
@@ -72,5 +72,6 @@ class Block:
         return self.from_own_axes(grid_m.reshape(-1, 3))
 
     @property
-    def _rotation(self) -> Float64[np.ndarray, "3 3"]:
+    def rotation(self) -> Float64[np.ndarray, "3 3"]:
+        """Its columns are the directions of the block's edges."""
         return Spot(heading_rad=self.heading_rad).matrix[:3, :3]

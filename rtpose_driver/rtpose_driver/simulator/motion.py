@@ -22,6 +22,8 @@ from rtpose_driver.simulator.bvh import read_bvh
 from rtpose_driver.simulator.geometry import Block
 
 SAMPLE_RATE_HZ = 60.0
+HALF_CHAIR_M = (0.05, 0.2)
+CHAIR_GAP_M = 0.01
 MAX_ARRAY_BYTES = 2**28
 NUMPY_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 DAMAGE = (
@@ -62,9 +64,34 @@ class Motion:
     def joints(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 15 3"]:
         return self._spline(self._own_time(time_s))
 
+    def nearest_samples(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 15 3"]:
+        """Roughly where the joints are. This is cheaper than `joints`."""
+        return self.samples[np.rint(self._own_time(time_s) * SAMPLE_RATE_HZ).astype(int)]
+
     def floor_track(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 2"]:
-        """Roughly where the pelvis is, cheaply."""
-        return self.samples[np.rint(self._own_time(time_s) * SAMPLE_RATE_HZ).astype(int), Joint.PELVIS, :2]
+        """Roughly where the pelvis is."""
+        return self.nearest_samples(time_s)[:, Joint.PELVIS, :2]
+
+    @cached_property
+    def chair_m(self) -> Float64[np.ndarray, "2 3"] | None:
+        """The low and the high corner of a square chair under `seat_m`. It is narrower if a foot would hit it."""
+        if self.seat_m is None:
+            return None
+        x_m, y_m, height_m = self.seat_m
+        below_seat_m = self.samples[self.samples[..., 2] < height_m]
+        nearest_m = np.abs(below_seat_m[:, :2] - [x_m, y_m]).max(axis=1).min(initial=np.inf)
+        half_m = np.clip(nearest_m - CHAIR_GAP_M, *HALF_CHAIR_M)
+        return np.array([[x_m - half_m, y_m - half_m, 0], [x_m + half_m, y_m + half_m, height_m]])
+
+    def all_furniture(self) -> tuple[Block, ...]:
+        """The furniture and the chair."""
+        if self.chair_m is None:
+            return self.furniture
+        return (*self.furniture, Block.between(*self.chair_m))
+
+    def furniture_outline_m(self) -> Float64[np.ndarray, "point 3"]:
+        """Points that cover the floor plan of all the furniture."""
+        return np.vstack([np.empty((0, 3)), *(block.outline_m() for block in self.all_furniture())])
 
     def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Motion":
         seat_m = None if self.seat_m is None else transformed(matrix, self.seat_m)

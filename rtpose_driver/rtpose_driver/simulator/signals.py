@@ -29,8 +29,12 @@ class Period:
 
     def phase(self, hz: float) -> Signal:
         """An angle in radians that turns at about `hz`, and completes a whole number of turns in the period."""
-        turns = max(1, round(hz * self.seconds))
-        return 2 * np.pi * (turns * self._share + self._rng.random())
+        return 2 * np.pi * (repeating_hz(hz, self.seconds) * self.time_s + self._rng.random())
+
+
+def repeating_hz(hz: float, seconds: float) -> float:
+    """The frequency nearest to `hz` that completes a whole number of cycles, at least one, in this time."""
+    return max(1, round(hz * seconds)) / seconds
 
 
 def ramp(x: np.ndarray, start: float, stop: float) -> np.ndarray:

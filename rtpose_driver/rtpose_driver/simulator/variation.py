@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rtpose_core.people.skeleton import BONES, Joint
+from rtpose_driver.simulator.draws import log_uniform
 from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion
 from rtpose_driver.simulator.people.stature import above_floor, with_bones_stretched
 
@@ -19,7 +20,7 @@ ANKLES = [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]
 
 def varied(rng: np.random.Generator, motion: Motion, seconds: float) -> Motion:
     """Any stretch of the motion, at another pace and on another body. Some run backwards, and some are statues."""
-    pace = np.exp(rng.uniform(*np.log(PACE)))
+    pace = log_uniform(rng, *PACE)
     direction = rng.choice([0, -1, 1], p=[FROZEN_SHARE, BACKWARD_SHARE, 1 - FROZEN_SHARE - BACKWARD_SHARE])
     time_s = direction * pace * np.arange(0, seconds + SPARE_S, 1 / SAMPLE_RATE_HZ)
     latest_start_s = max(len(motion.samples) / SAMPLE_RATE_HZ - np.ptp(time_s), 0)

@@ -8,7 +8,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import AdcFrame, Header, Reading
 from rtpose_core.messages.sensors import cloud_reading, image_reading, lens_reading
 from rtpose_core.people.skeleton import Labels, Person
-from rtpose_core.progress import tracked
+from rtpose_core.progress import with_progress
 from rtpose_core.rig.rig import Rig
 from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.camera import SimulatedCamera
@@ -22,23 +22,29 @@ MAX_RENDERED_BYTES = 2**31
 
 
 class Simulation(Source):
+    """One scene as a rig's radar, LiDAR and cameras record it, with the true joints as its labels."""
+
     def __init__(self, rig: Rig, options: SceneOptions, *, ideal_channels: bool = False) -> None:
-        self._rig, self._seed, self._chirp = rig, options.seed, rig.radar.chirp
+        self._rig = rig
+        self._seed = options.seed
+        self._chirp = rig.radar.chirp
+        if options.distance_m and options.distance_m[1] > self._chirp.max_range_m:
+            raise InputError(
+                f"--distance reaches {options.distance_m[1]:g} m, and this chirp only "
+                f"{self._chirp.max_range_m:.1f} m; lower it, or give another --profile"
+            )
         self._scene = Scene.drawn(options, rig.radar.mount)
         self._radar = SimulatedRadar(rig.radar, self._scene, options, ideal_channels=ideal_channels)
-        self._cameras = {side: SimulatedCamera(lens, self._scene) for side, lens in rig.cameras.by_side().items()}
+        self._cameras = {side: SimulatedCamera(camera, self._scene) for side, camera in rig.cameras.by_side().items()}
         self._to_radar = np.linalg.inv(rig.radar.mount.matrix)
         self._rendered: list[np.ndarray] = []
 
-        self.name, self.info, self.transforms = f"sim-{options.seed}", self._radar.info, rig.transforms()
-        count = max(1, round(options.seconds / self._chirp.frame_period_s))
-        self.stamps_ns = FIRST_STAMP_NS + np.arange(count) * self._chirp.frame_period_ns
-        actions = {motion.action for motion in self._scene.motions}
-        self.metadata = Metadata(
-            subjects=tuple(sorted({motion.subject for motion in self._scene.motions if motion.subject})),
-            action=min(actions) if len(actions) == 1 else "mixed" if actions else "nobody",
-            location="outdoor" if self._scene.room.outdoor else "indoor",
-        )
+        self.name = f"sim-{options.seed}"
+        self.info = self._radar.info
+        self.transforms = rig.transforms()
+        self.metadata = _metadata(self._scene)
+        frame_count = max(1, round(options.seconds / self._chirp.frame_period_s))
+        self.stamps_ns = FIRST_STAMP_NS + np.arange(frame_count) * self._chirp.frame_period_ns
 
     def prepare_to_play(self) -> None:
         """Render the ADC ahead: two cores cannot both simulate a radar and keep up with it."""
@@ -46,7 +52,8 @@ class Simulation(Source):
         if len(self) * frame_bytes > MAX_RENDERED_BYTES:
             longest_s = MAX_RENDERED_BYTES // frame_bytes * self._chirp.frame_period_s
             raise InputError(f"a live simulation loops at most {longest_s:.1f} s of this radar; lower --seconds")
-        self._rendered = [self._radar.samples(number) for number in tracked(range(len(self)), "Simulating")]
+        self._rendered = [self._radar.samples(number) for number in with_progress(range(len(self)), "Simulating")]
+        # A camera's first image is slow, because it draws the empty room.
         for camera in self._cameras.values():
             camera.image(0)
 
@@ -55,19 +62,38 @@ class Simulation(Source):
         return AdcFrame(Header(int(self.stamps_ns[number])), number, samples)
 
     def own_labels(self, number: int) -> Labels:
-        people = enumerate(self._scene.joints(self._middle_s(number)))
-        return Labels(tuple(Person(index, 1.0, transformed(self._to_radar, joints)) for index, joints in people))
+        people = []
+        for index, joints in enumerate(self._scene.joints(self._middle_s(number))):
+            people.append(Person(id=index, score=1.0, joints=transformed(self._to_radar, joints)))
+        return Labels(tuple(people))
 
     def readings(self, number: int) -> tuple[Reading, ...]:
-        stamp_ns, time_s, readings = int(self.stamps_ns[number]), self._middle_s(number), []
-        if lidar := self._rig.lidar:
-            points = partial(scan, lidar, self._scene, time_s, self._chirp.frame_period_s, self._seed)
+        """The scan and the images are rendered only when someone asks a reading for its message."""
+        stamp_ns = int(self.stamps_ns[number])
+        time_s = self._middle_s(number)
+        readings = []
+        if self._rig.lidar:
+            points = partial(scan, self._rig.lidar, self._scene, time_s, self._chirp.frame_period_s, self._seed)
             readings.append(cloud_reading(stamp_ns, points))
-        for side, lens in self._rig.cameras.by_side().items():
+        for side, camera in self._rig.cameras.by_side().items():
             pixels = partial(self._cameras[side].image, time_s)
-            readings += [image_reading(side, stamp_ns, pixels), lens_reading(side, stamp_ns, lens)]
+            readings.append(image_reading(side, stamp_ns, pixels))
+            readings.append(lens_reading(side, stamp_ns, camera))
         return tuple(readings)
 
     def _middle_s(self, number: int) -> float:
         """The radar integrates over its chirps, so the truth, and what the other sensors see, is their middle."""
         return number * self._chirp.frame_period_s + self._chirp.active_time_s / 2
+
+
+def _metadata(scene: Scene) -> Metadata:
+    actions = {motion.action for motion in scene.motions}
+    if not actions:
+        action = "nobody"
+    elif len(actions) == 1:
+        action = actions.pop()
+    else:
+        action = "mixed"
+    subjects = {motion.subject for motion in scene.motions if motion.subject}
+    location = "outdoor" if scene.room.outdoor else "indoor"
+    return Metadata(subjects=tuple(sorted(subjects)), action=action, location=location)

@@ -31,11 +31,9 @@ class Fall:
     def drawn(cls, script: Script, landing: Spot) -> "Fall":
         rng = script.rng
         toward = int(rng.choice([-1, 1]))
-        sideways = rng.choice([0, -1, 1], p=[0.64, 0.18, 0.18])
+        sideways = rng.choice([0, -1, 1], p=[0.6, 0.2, 0.2])
         facing_rad = sideways * QUARTER_TURN + rng.uniform(-0.4, 0.4)
-        # Some roll onto their side as they land, or off it.
-        quarter_turns = sideways if rng.random() < 0.7 else np.sign(facing_rad) - sideways
-        lies = postures.lying(rng, script.build, toward, quarter_turns * QUARTER_TURN)
+        lies = postures.lying(rng, script.build, toward, sideways * QUARTER_TURN)
         return cls(landing, toward, facing_rad, slumps=rng.random() < 0.35, lies=lies)
 
     def feet_x_m(self, script: Script) -> float:

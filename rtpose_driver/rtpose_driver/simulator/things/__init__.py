@@ -1,0 +1,1 @@
+"""Things that move and reflect, and that are not people."""
