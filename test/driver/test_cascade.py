@@ -14,7 +14,7 @@ from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.ti.cascade.calibration import read_calibration
 from rtpose_driver.ti.cascade.index import read_index
 from rtpose_driver.ti.profiles.studio import read_studio
-from support.captures import CHIPS, noise_frames, write_capture
+from support.captures import CHIPS, copy_chip, noise_frames, write_capture
 
 RADAR = load_rig("rtpose").radar
 
@@ -52,8 +52,7 @@ def test_a_frame_that_one_chip_lost_is_not_filled_from_the_next(tmp_path, small_
     frames = noise_frames(3)
     write_capture(tmp_path / "all", frames, [0, 100_000, 200_000])
     write_capture(tmp_path / "gap", [frames[0], frames[2]], [0, 200_000])
-    for file in (tmp_path / "gap").glob("slave2_*"):
-        shutil.copy(file, tmp_path / "all")
+    copy_chip("slave2", tmp_path / "gap", tmp_path / "all")
     source = opened(tmp_path / "all", small_rig)
     assert source.incomplete == {1}
     np.testing.assert_array_equal(source.adc(2).samples, frames[2])
@@ -66,8 +65,8 @@ def test_a_chip_that_stops_early_is_named_and_shortens_nothing(tmp_path, small_r
     write_capture(tmp_path / "all", frames[3:], [300_000], number=1)
     for file in (tmp_path / "all").glob(f"{chip}_*"):
         file.unlink()
-    for file in write_capture(tmp_path / "short", frames[:2], [0, 100_000]).glob(f"{chip}_*"):
-        shutil.copy(file, tmp_path / "all")
+    write_capture(tmp_path / "short", frames[:2], [0, 100_000])
+    copy_chip(chip, tmp_path / "short", tmp_path / "all")
     source = opened(tmp_path / "all", small_rig)
     assert (len(source), source.incomplete) == (4, {2, 3})
     assert source.damage == (f"the chip {chip} recorded only 2 of 4 frames",)
@@ -77,9 +76,9 @@ def test_a_master_that_lost_a_frame_renumbers_nothing_even_across_files(tmp_path
     frames = noise_frames(4)
     write_capture(tmp_path / "all", frames[:2], [0, 100_000])
     write_capture(tmp_path / "all", frames[2:], [200_000, 300_000], number=1)
-    write_capture(tmp_path / "gap", frames[:3:2], [0, 200_000])
-    for file in write_capture(tmp_path / "gap", frames[3:], [300_000], number=1).glob("master_*"):
-        shutil.copy(file, tmp_path / "all")
+    write_capture(tmp_path / "gap", [frames[0], frames[2]], [0, 200_000])
+    write_capture(tmp_path / "gap", frames[3:], [300_000], number=1)
+    copy_chip("master", tmp_path / "gap", tmp_path / "all")
     source = opened(tmp_path / "all", small_rig)
     assert source.complete_numbers == [0, 2, 3]
     np.testing.assert_array_equal(source.adc(2).samples, frames[2])
@@ -93,7 +92,8 @@ def test_a_capture_without_its_first_files_is_not_renumbered(tmp_path, small_rig
 def test_an_export_without_a_whole_chirp_gives_way_to_the_rig(rtpose, capture, small_rig):
     (capture / "run.mmwave.json").write_text('{"mmWaveDevices": [{"mmWaveDeviceId": 0, "rfConfig": {}}]}')
     result = rtpose("info", capture, "--rig", small_rig, "--json")
-    assert (json.loads(result.out)["radar_frames"], "--rig gives the chirp" in result.err) == (3, True)
+    assert json.loads(result.out)["radar_frames"] == 3
+    assert "--rig gives the chirp" in result.err
     assert "export it again" in rtpose.refuses("info", capture)
 
 
@@ -182,7 +182,8 @@ class TestRefusals:
 def test_a_damaged_index_is_refused_or_stays_consistent(tmp_path, at, junk, cut):
     path = write_capture(tmp_path, noise_frames(3, 4, 16)) / "master_0000_idx.bin"
     whole = path.read_bytes()
-    path.write_bytes(whole[:at] + junk + (b"" if cut else whole[at + len(junk) :]))
+    rest = b"" if cut else whole[at + len(junk) :]
+    path.write_bytes(whole[:at] + junk + rest)
     try:
         entries = read_index(path)
     except InputError:

@@ -11,7 +11,7 @@ from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.ti.profiles.cfg import read_cfg
 from rtpose_driver.ti.profiles.profile import BOARDS
 from rtpose_processing.spectra.range_doppler import RangeDoppler
-from support.boards import profile, udp_payloads
+from support.boards import card_packets, profile
 from support.dca1000_card import on_the_wire
 from support.physics import C, digitised
 
@@ -34,15 +34,14 @@ def test_real_profiles_give_their_chirps(data):
     assert (chirp.tx_order, chirp.frame_period_s, chirp.slope_hz_per_s) == ((1, 3), 0.033, 100e12)
 
 
-@pytest.mark.parametrize(("swap", "peak"), [(1, 59), (0, 197)])
-def test_a_real_cards_packets_give_the_known_sample_and_range(rtpose, data, swap, peak):
-    stream = b"".join(
-        packet[10:] for packet in udp_payloads(data / "dca1000" / "test_one_frame.pcap") if len(packet) > 8
-    )
+@pytest.mark.parametrize(("swap", "known_sample", "peak"), [(1, [223, 120], 59), (0, [120, 223], 197)])
+def test_a_real_cards_packets_give_the_known_sample_and_range(rtpose, data, swap, known_sample, peak):
+    stream = b"".join(packet[10:] for packet in card_packets(data / "dca1000" / "test_one_frame.pcap"))
     source = opened(stream, swap=swap, samples=256, loops=4, last_chirp=0)
     samples = source.adc(0).samples
-    assert samples.reshape(-1, 2)[4065].tolist() == [120, 223][:: 1 - 2 * swap]
-    assert (np.abs(RangeDoppler(source.info)(samples)) ** 2).sum(axis=(0, 2))[4:-4].argmax() + 4 == peak
+    assert samples.reshape(-1, 2)[4065].tolist() == known_sample
+    power_by_range = (np.abs(RangeDoppler(source.info)(samples)) ** 2).sum(axis=(0, 2))
+    assert 4 + power_by_range[4:-4].argmax() == peak  # the bins at both ends hold the board's own leakage
 
 
 def test_a_real_frame_shows_its_mover_at_two_metres(rtpose, data):
@@ -73,7 +72,9 @@ def test_two_lanes_are_read_as_xwr_reads_them(rtpose, swap):
 @pytest.mark.parametrize("swap", [0, 1])
 def test_four_lanes_hold_one_part_of_all_receivers_and_then_the_other(rtpose, swap):
     words = np.arange(1, FRAMES[0].size + 1, dtype="<i2")
-    first = opened(words.tobytes(), "awr1443boost", swap=swap, apart=0).adc(0).samples[0, 0, :, :2, :: 1 - 2 * swap]
+    first = opened(words.tobytes(), "awr1443boost", swap=swap, apart=0).adc(0).samples[0, 0, :, :2]
+    if swap:
+        first = first[..., ::-1]
     assert first.tolist() == [[[rx + 1, rx + 5], [rx + 9, rx + 13]] for rx in range(4)]
 
 
@@ -86,9 +87,12 @@ def test_the_boosts_antennas_are_those_of_xwr():
 
 def test_a_mover_from_the_fmcw_equation_is_found_left_and_high(rtpose):
     """TX2 is above the others, and the receivers count to the left."""
-    place, pitch = np.array([3.0, 1.2, 0.6]), C / 78.9e9 / 2
-    tx, rx = pitch * np.array([[0, 0, 0], [0, 4, 0], [0, 2, 1]]), pitch * np.outer(np.arange(4), [0, 1, 0])
-    moved = place * (1 + 0.8 / np.linalg.norm(place) * 100e-6 * np.arange(32 * 3).reshape(32, 3, 1))
+    place = np.array([3.0, 1.2, 0.6])
+    pitch = C / 78.9e9 / 2
+    tx = pitch * np.array([[0, 0, 0], [0, 4, 0], [0, 2, 1]])
+    rx = pitch * np.outer(np.arange(4), [0, 1, 0])
+    chirp_times_s = 100e-6 * np.arange(32 * 3).reshape(32, 3, 1)
+    moved = place * (1 + 0.8 * chirp_times_s / np.linalg.norm(place))
     delay = (np.linalg.norm(moved - tx, axis=-1)[..., None] + np.linalg.norm(moved[:, :, None] - rx, axis=-1)) / C
     signal = 200 * np.exp(2j * np.pi * delay[..., None] * (77e9 + 65e12 * (6e-6 + np.arange(256) / 5e6)))
     opened(on_the_wire(digitised(signal), 2, "qi"), samples=256, loops=32)
@@ -106,7 +110,8 @@ def test_every_board_sees_the_simulated_walker(rtpose, board):
     rtpose("points", "bag", "--out", "p.csv")
     points = np.loadtxt("p.csv", delimiter=",", skiprows=1)
     pelvis = SourceSpec(location="bag").open().labels(0).people[0].joints[0]
-    assert np.median(points[np.abs(points[:, 4]) > 0.1][:30, 1:3], axis=0) == pytest.approx(pelvis[:2], abs=0.3)
+    strongest_moving = points[np.abs(points[:, 4]) > 0.1][:30]
+    assert np.median(strongest_moving[:, 1:3], axis=0) == pytest.approx(pelvis[:2], abs=0.3)
 
 
 def test_a_single_chip_board_trains_and_infers(rtpose):

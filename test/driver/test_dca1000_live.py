@@ -16,10 +16,10 @@ import pytest
 from xwr.capture import defines, types
 
 from rtpose_core.errors import InputError
-from rtpose_driver.sources import dca1000_live
+from rtpose_driver.sources.live import dca1000
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.ti.dca1000 import control
-from support.boards import profile, udp_payloads
+from support.boards import profile, taken, udp_payloads
 from support.dca1000_card import START, STOP, Card, on_the_wire, packets
 
 FRAMES = np.random.default_rng(0).integers(-900, 900, (8, 8, 3, 4, 64, 2), np.int16)
@@ -30,19 +30,12 @@ BURSTS = list(packets(on_the_wire(frame, 2, "qi") for frame in FRAMES))
 def impatient(rtpose, monkeypatch):
     monkeypatch.setattr(control, "REPLY_S", 0.05)
     monkeypatch.setattr(control, "BOOT_S", 0)
-    monkeypatch.setattr(dca1000_live, "SILENCE_S", 0.3)
+    monkeypatch.setattr(dca1000, "SILENCE_S", 0.3)
 
 
 def stream(location, port=None, edit=("", ""), **changes):
     Path("board.cfg").write_text(profile(**changes).replace(*edit))
     return SourceSpec(location=location, rig="awr1843boost", profile="board.cfg").live(follow=False, serial_port=port)
-
-
-def taken(frames, count):
-    found, deadline = [], time.monotonic() + 30
-    while len(found) < count and time.monotonic() < deadline:
-        found += filter(None, [next(frames)])
-    return found
 
 
 def test_the_handshake_is_the_known_one_and_frames_are_stamped_as_they_come():
@@ -65,23 +58,25 @@ def test_the_handshake_is_the_known_one_and_frames_are_stamped_as_they_come():
 
 def test_the_real_cards_replies_are_matched_to_their_commands(data):
     with socket.socket(type=socket.SOCK_DGRAM) as host, socket.socket(type=socket.SOCK_DGRAM) as card:
-        for one in (host, card):
-            one.bind(("127.0.0.1", 0))
+        host.bind(("127.0.0.1", 0))
+        card.bind(("127.0.0.1", 0))
         for reply in udp_payloads(data / "dca1000" / "test_cmd.pcap"):
             card.sendto(reply, host.getsockname())
         commands = control.Control(control.Address(*card.getsockname()), host)
-        assert [commands.status(code) for code in (control.Command.START, control.Command.ALIVE, 14, 1)] == [
-            0,
-            0,
-            0x402,
-            None,
-        ]
+        read_fpga_version = 14
+        assert commands.status(control.Command.START) == 0
+        assert commands.status(control.Command.ALIVE) == 0
+        assert commands.status(read_fpga_version) == 0x402
+        assert commands.status(control.Command.RESET) is None
 
 
 def test_a_damaged_frame_is_flagged_a_missing_one_is_counted_and_the_next_is_right():
     bursts = [list(burst) for burst in BURSTS]
-    del bursts[1][5], bursts[3][1:], bursts[4][:], bursts[5][:2]
-    bursts[2] = bursts[2][::-1] + bursts[2][:3]
+    del bursts[1][5]
+    bursts[2] = bursts[2][::-1] + bursts[2][:3]  # reordered and repeated, which does no harm
+    del bursts[3][1:]
+    bursts[4].clear()
+    del bursts[5][:2]
     with closing(Card(lambda card: card.send(bursts, 0.02))) as card:
         source = stream(card.location)
         with closing(source.frames()) as frames:
@@ -92,7 +87,8 @@ def test_a_damaged_frame_is_flagged_a_missing_one_is_counted_and_the_next_is_rig
 
 def test_a_card_that_loses_power_is_set_up_again():
     with closing(Card(lambda card: card.send(BURSTS, 0.02))) as card, closing(stream(card.location).frames()) as frames:
-        found, card.powered = taken(frames, 8), False
+        found = taken(frames, 8)
+        card.powered = False
         time.sleep(1.3)
         card.powered = True
         found += taken(frames, 8)
@@ -144,16 +140,19 @@ class Console:
     def __init__(self, log, on_start=lambda: None, refuses=b"nothing"):
         self._ours, self._theirs = pty.openpty()
         tty.setraw(self._theirs)
-        self.port, self._open = os.ttyname(self._theirs), True
+        self.port = os.ttyname(self._theirs)
+        self._open = True
         self._thread = threading.Thread(target=self._serve, args=[log, on_start, refuses])
         self._thread.start()
 
     def _serve(self, log, on_start, refuses):
         while self._open:
             if select.select([self._ours], [], [], 0.05)[0]:
-                log.append(line := os.read(self._ours, 1000).strip())
+                line = os.read(self._ours, 1000).strip()
+                log.append(line)
                 answer = b"Error -1" if line.startswith(refuses) else b"Done"
-                answer = b"Ignored: Sensor is already stopped\r\n" * (line == b"sensorStop") + answer
+                if line == b"sensorStop":
+                    answer = b"Ignored: Sensor is already stopped\r\n" + answer
                 os.write(self._ours, line + b"\n\r" + answer + b"\r\n\rmmwDemo:/>")
                 if line == b"sensorStart":
                     on_start()

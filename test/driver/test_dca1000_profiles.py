@@ -135,11 +135,14 @@ def test_the_profile_that_was_named_wins_and_a_strangers_never_beats_the_rig(rtp
     Path("mine.txt").write_text(profile())
     Path("rig.yaml").write_text(rtpose("rig", "awr1843boost", "--profile", "mine.txt").out)
     Path("other.cfg").write_text(profile().replace(" 65 ", " 32.5 "))
-    assert (slope(), slope(rig="rig.yaml"), slope(profile="mine.txt")) == (32.5, 65, 65)
+    assert slope() == 32.5
+    assert slope(rig="rig.yaml") == 65
+    assert slope(profile="mine.txt") == 65
     assert "other.cfg" in opened(rig="rig.yaml").notes[0]
     Path("other.cfg").rename("a.cfg")
     assert "disagree" in rtpose.refuses("info", "a.bin", "--rig", "rig.yaml")
-    assert (slope(profile="mine.txt"), slope(rig="rig.yaml", profile="a.cfg")) == (65, 32.5)
+    assert slope(profile="mine.txt") == 65
+    assert slope(rig="rig.yaml", profile="a.cfg") == 32.5
 
 
 @pytest.fixture(scope="module")
@@ -196,4 +199,5 @@ def test_what_follows_a_part_of_unknown_length_is_left_out(rtpose, walk):
     assert (len(opened("a_Raw_0.bin")), opened("a_Raw_0.bin").damage) == (6, ())
     Path("a_Raw_0.bin").write_bytes(data[: 2_000_000 - 1456])
     source = opened("a_Raw_0.bin")
-    assert (len(source), "a_Raw_0.bin is cut short" in source.damage[0]) == (2, True)
+    assert len(source) == 2
+    assert "a_Raw_0.bin is cut short" in source.damage[0]

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
+from rtpose_core import topics
 from rtpose_core.frames.grid import REALTIME
-from rtpose_core.messages import topics
 from rtpose_core.people.skeleton import Status
 from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.store.dataset import read_dataset
@@ -24,7 +24,8 @@ ENCODINGS = {"000002": "ascii", "000005": "binary", "000008": "binary_compressed
 
 
 def download(root, data, parent="Data", label_folder="", ids=(10,)):
-    labels, facts = {}, {}
+    labels = {}
+    facts = {}
     for number in ids:
         folder = root / parent / "sequences" / str(number)
         write_capture(folder / "radar" / "bin", noise_frames(4, seed=number))
@@ -60,11 +61,9 @@ def download(root, data, parent="Data", label_folder="", ids=(10,)):
 def test_a_sequence_gives_radar_labels_clouds_and_images(data, tmp_path, small_rig, parent, label_folder):
     folder = download(tmp_path, data, parent, label_folder) / "10"
     source = SourceSpec(location=str(folder), rig=str(small_rig), calibration="none").open()
-    assert (source.metadata.action, source.metadata.scenario, source.metadata.occlusion) == (
-        "Walk",
-        "Cluttered",
-        "Cloth",
-    )
+    assert source.metadata.action == "Walk"
+    assert source.metadata.scenario == "Cluttered"
+    assert source.metadata.occlusion == "Cloth"
     assert (source.labels(0), source.readings(0)) == (None, ())
     for number in (1, 2, 3):
         assert source.labels(number).people[0].joints[0, 0] == number + 1
@@ -96,9 +95,8 @@ def test_convert_names_and_skips_what_is_damaged(rtpose, data, tmp_path, small_r
 def test_a_whole_download_takes_its_calibration_from_the_rig_file(data, tmp_path, small_rig):
     download(tmp_path / "root", data, ids=(9,))
     zeros = [[0] * 16] * 12
-    (rig := tmp_path / "rig.yaml").write_text(
-        f"{small_rig.read_text()}\ncalibration: {{phase_rad: {zeros}, delay_s: {zeros}}}"
-    )
+    rig = tmp_path / "rig.yaml"
+    rig.write_text(f"{small_rig.read_text()}\ncalibration: {{phase_rad: {zeros}, delay_s: {zeros}}}")
     assert len(checked_sources([SourceSpec(location=str(tmp_path / "root"), rig=str(rig))])) == 1
 
 
@@ -132,7 +130,8 @@ def test_a_sequence_with_backslashes_and_a_stub_profile_is_read(data, tmp_path, 
     sequences = download(tmp_path, data, ids=(176,))
     (sequences / "176/radar/bin/stub.mmwave.json").write_text("{}")
     for file in list((sequences / "176/radar/bin").iterdir()):
-        (misnamed := sequences / name.format(file.name)).parent.mkdir(exist_ok=True)
+        misnamed = sequences / name.format(file.name)
+        misnamed.parent.mkdir(exist_ok=True)
         file.rename(misnamed)
     shutil.rmtree(sequences / "176/radar")
     (checked,) = checked_sources([SourceSpec(location=str(tmp_path), rig=str(small_rig), calibration="none")])

@@ -1,4 +1,3 @@
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,11 +5,11 @@ import numpy as np
 import pytest
 
 from rtpose_core.errors import InputError
-from rtpose_core.graph.parameters import Parameters
+from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_driver.playback.live_player import LivePlayer
-from rtpose_driver.sources import follow
+from rtpose_driver.sources.live import growing_capture
 from rtpose_driver.sources.opening import SourceSpec
-from support.captures import CHIPS, noise_frames, write_capture
+from support.captures import CHIPS, chip_block, copy_chip, noise_frames, write_capture
 
 FRAMES = noise_frames(6)
 BLOCK = FRAMES[0].nbytes // 4
@@ -18,8 +17,9 @@ BLOCK = FRAMES[0].nbytes // 4
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    for name, seconds in (("SEARCH_EVERY_S", 0.01), ("SETTLING_S", 0.1), ("ENDING_S", 0.1)):
-        monkeypatch.setattr(follow, name, seconds)
+    monkeypatch.setattr(growing_capture, "SEARCH_EVERY_S", 0.01)
+    monkeypatch.setattr(growing_capture, "SETTLING_S", 0.1)
+    monkeypatch.setattr(growing_capture, "ENDING_S", 0.1)
 
 
 def followed(folder, rig):
@@ -27,11 +27,13 @@ def followed(folder, rig):
 
 
 def within(frames, seconds=0.05):
-    """The frames that come before it has been idle for this long."""
-    found, deadline = [], time.monotonic() + seconds
+    """The frames that come before the source has been idle for this long."""
+    found = []
+    deadline = time.monotonic() + seconds
     for frame in frames:
         if frame:
-            found, deadline = [*found, frame], time.monotonic() + seconds
+            found.append(frame)
+            deadline = time.monotonic() + seconds
         elif time.monotonic() > deadline:
             break
     return found
@@ -43,7 +45,7 @@ def write(folder, chip, place, frame, part=slice(None), number=0):
     with path.open("r+b" if path.exists() else "wb") as file:
         file.truncate(2_146_435_072)
         file.seek(place * BLOCK + (part.start or 0))
-        file.write(frame[:, :, 4 * chip : 4 * chip + 4].swapaxes(2, 3).tobytes()[part])
+        file.write(chip_block(frame, chip)[part])
 
 
 def test_a_frame_comes_only_when_every_byte_of_every_chip_is_there(tmp_path, small_rig):
@@ -63,7 +65,8 @@ def test_a_frame_comes_only_when_every_byte_of_every_chip_is_there(tmp_path, sma
 
 
 def test_it_rolls_over_and_ends_with_the_index(tmp_path, small_rig):
-    frames, found = followed(tmp_path, small_rig).frames(), []
+    frames = followed(tmp_path, small_rig).frames()
+    found = []
     for index, frame in enumerate(FRAMES):
         for chip in range(4):
             write(tmp_path, chip, index % 4, frame, number=index // 4)
@@ -76,7 +79,7 @@ def test_it_rolls_over_and_ends_with_the_index(tmp_path, small_rig):
 
 @pytest.mark.parametrize("zeros", [[0], [2, 3], [5]])
 def test_frames_of_zeros_are_rejected_and_counted(tmp_path, small_rig, zeros):
-    written = [frame * (index not in zeros) for index, frame in enumerate(FRAMES)]
+    written = [np.zeros_like(frame) if index in zeros else frame for index, frame in enumerate(FRAMES)]
     write_capture(tmp_path, written[:2], preallocated=10**8)
     source = followed(write_capture(tmp_path, written[2:], number=1, preallocated=10**8), small_rig)
     found = list(filter(None, source.frames()))
@@ -93,8 +96,8 @@ def test_a_backlog_is_stamped_a_period_apart_and_not_in_the_future(tmp_path, sma
 
 def test_a_chip_that_lost_a_frame_is_found_out_by_the_indices(tmp_path, small_rig):
     write_capture(tmp_path / "all", FRAMES[:3], [0, 100_000, 200_000])
-    for file in write_capture(tmp_path / "gap", FRAMES[:3:2], [0, 200_000]).glob("slave2_*"):
-        shutil.copy(file, tmp_path / "all")
+    write_capture(tmp_path / "gap", [FRAMES[0], FRAMES[2]], [0, 200_000])
+    copy_chip("slave2", tmp_path / "gap", tmp_path / "all")
     with pytest.raises(InputError, match=r"lost frame 1 .*rtpose import"):
         list(followed(tmp_path / "all", small_rig).frames())
 
@@ -106,8 +109,7 @@ def test_a_chip_that_loses_a_frame_is_paired_anew_by_the_echoes(tmp_path, small_
     write_capture(tmp_path / "all", walk, stamps_us)
     write_capture(tmp_path / "gap", walk[:4] + walk[5:], stamps_us[:4] + stamps_us[5:])
     for chip in chips:
-        for file in (tmp_path / "gap").glob(f"{chip}_*"):
-            shutil.copy(file, tmp_path / "all")
+        copy_chip(chip, tmp_path / "gap", tmp_path / "all")
     source = followed(tmp_path / "all", small_rig)
     found = list(filter(None, source.frames()))
     numbers = [0, 1, 2, 3, 5, 6, 7, 8] if chips else list(range(10))
@@ -116,11 +118,16 @@ def test_a_chip_that_loses_a_frame_is_paired_anew_by_the_echoes(tmp_path, small_
 
 
 def test_the_duration_runs_from_the_first_frame_even_if_the_radar_goes_quiet(tmp_path, small_rig, capsys):
-    player = LivePlayer(followed(tmp_path, small_rig), Parameters(duration=0.3))
+    def write_one_frame_late():
+        time.sleep(0.5)
+        for chip in range(4):
+            write(tmp_path, chip, 0, FRAMES[0])
+
+    player = LivePlayer(followed(tmp_path, small_rig), PlayerParameters(duration=0.3))
     started_s = time.monotonic()
     frames = player.frames(time.time_ns)
     with ThreadPoolExecutor() as board:
-        board.submit(lambda: (time.sleep(0.5), [write(tmp_path, chip, 0, FRAMES[0]) for chip in range(4)]))
+        board.submit(write_one_frame_late)
         assert len(list(frames)) == 1
     assert time.monotonic() - started_s > 0.8
     assert "Waiting for the first frame" in capsys.readouterr().err
@@ -130,5 +137,6 @@ def test_the_papers_chirp_is_too_much_for_ethernet_and_it_says_what_fits(tmp_pat
     followed(tmp_path, small_rig).prepare_to_play()
     assert not capsys.readouterr().err
     followed(tmp_path, "rtpose").prepare_to_play()
-    assert "1,007 Mbit/s" in (printed := capsys.readouterr().err)
+    printed = capsys.readouterr().err
+    assert "1,007 Mbit/s" in printed
     assert "32 loops instead of 64, or a frame every 168 ms" in printed

@@ -9,15 +9,17 @@ import numpy as np
 import pytest
 
 import rtpose as api
-from rtpose_core.files.label_file import label_line
+from rtpose_core import topics
 from rtpose_core.frames.frames import Header, PointFrame, RadarPoints
-from rtpose_core.messages import topics
-from rtpose_core.messages.conversions import frame_message, info_message, skeletons_message
+from rtpose_core.labels.label_file import label_line
+from rtpose_core.messages.radar_frames import frame_message
+from rtpose_core.messages.radar_info import info_message
 from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.rig.lens import read_camera_info
 from rtpose_core.rig.radar import PointInfo, PointRadar
 from rtpose_core.rig.transforms import Mount
-from rtpose_dataset.annotation.label_store import LabelStore
+from rtpose_dataset.annotation.editing.label_store import LabelStore
 from support.people import labels, person
 from support.point_files import tables, write_driver_bag
 
@@ -44,7 +46,8 @@ def write_labels(numbers, offset_ns=0, **keys):
 
 
 def places(source):
-    return [one and one.people[0].joints[0, 0] for one in map(source.labels, range(len(source)))]
+    """The x of each frame's person."""
+    return [source.labels(number).people[0].joints[0, 0] for number in range(len(source))]
 
 
 def test_labels_follow_their_stamps_into_a_trimmed_bag(rtpose):
@@ -95,7 +98,9 @@ def test_a_cloud_goes_with_the_frame_of_its_stamp_or_on_another_clock_its_arriva
     clouds = [cloud_message(Header(stamp_ns(n) + clock_ns), ("x", "y", "z"), np.ones((n, 3))) for n in range(5)]
     write_walk(range(5), [("/lidar/points", stamp_ns(n) + late_ns, cloud) for n, cloud in enumerate(clouds)])
     source = api.open_source("walk")
-    assert [[one.build(one.header).width for one in source.readings(n)] for n in range(5)] == [[n] for n in range(5)]
+    for number in range(5):
+        (cloud,) = source.readings(number)
+        assert cloud.build(cloud.header).width == number
 
 
 @pytest.mark.parametrize(
@@ -111,7 +116,8 @@ def test_frames_are_read_in_the_order_in_which_they_were_taken(rtpose, stored, c
     write_walk(stored, counters=counters)
     source = api.open_source("walk")
     assert [source.read(n).header.stamp_ns for n in range(len(source))] == list(map(stamp_ns, read))
-    assert not source.lost_after().any() or counters
+    if counters is None:
+        assert not source.lost_after().any()
 
 
 def test_a_rig_files_lens_goes_with_its_places(rtpose, small_bag, small_rig):
@@ -132,7 +138,8 @@ def test_a_bag_named_sim_is_not_hidden_by_the_simulator(rtpose, small_rig):
 def test_a_tracker_makes_nothing_of_an_incomplete_frame():
     source = api.open_source("sim", seconds=0.3, seed=1)
     frames = list(source.complete_frames())
-    interrupted, whole = api.tracker(source, "demo"), api.tracker(source, "demo")
+    interrupted = api.tracker(source, "demo")
+    whole = api.tracker(source, "demo")
     interrupted(frames[0])
     whole(frames[0])
     with pytest.raises(api.WithheldError, match="incomplete"):

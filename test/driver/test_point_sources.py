@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 import rtpose as api
 from fuzz.targets import EXAMPLES
-from rtpose_core.files.label_file import label_line
 from rtpose_core.frames.frames import Header, RadarPoints
-from rtpose_core.messages.sensors import cloud_message, tf_message
+from rtpose_core.labels.label_file import label_line
+from rtpose_core.messages.sensors import cloud_message
+from rtpose_core.messages.transforms import tf_message
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.transforms import Mount, Transform, pose_between
 from rtpose_dataset.store.inputs import checked_sources
@@ -159,7 +160,8 @@ def test_a_bag_keeps_points_labels_and_mount_and_shares_the_fingerprint(rtpose):
     write_csv("walk.csv", frames)
     Path("walk.labels.jsonl").write_text(label_line(3, 13 * TENTH_NS, labels(person(x=3))))
     rtpose("import", "walk.csv", "bag", "--height", 1.5, "--tilt", 10)
-    bag, original = api.open_source("bag"), api.open_source("walk.csv", height=1.5, tilt=10)
+    bag = api.open_source("bag")
+    original = api.open_source("walk.csv", height=1.5, tilt=10)
     assert_holds(bag, frames)
     assert (bag.info, bag.fingerprint) == (original.info, original.fingerprint)
     assert bag.fingerprint != api.open_source(write_csv("other.csv", [[], [], *tables(3, seed=1)])).fingerprint
@@ -188,7 +190,8 @@ def test_the_real_mars_clone_has_its_published_split_and_sides(rtpose, data):
         source = api.open_source(data / f"MARS/synced_data/woutlier/subject2/radar_data{exercise}.mat")
         joints = np.array([source.labels(number).people[0].joints for number in range(500)])
         points = np.concatenate([found.table for found in api.points(source, frames=range(500))])
-        raised = points[(points[:, 3] != 0) & (np.abs(points[:, 0] - 2) < 1) & (points[:, 2] > 0.2)]
+        x_m, _, z_m, velocity_mps, _ = points.T
+        raised = points[(velocity_mps != 0) & (np.abs(x_m - 2) < 1) & (z_m > 0.2)]
         assert joints.std(axis=0).sum(axis=1).argmax() == wrist
         assert side * (joints[:, wrist, 1] - joints[:, Joint.PELVIS, 1]).mean() > 0.3
         assert side * raised[:, 1].mean() > 0.15
@@ -210,6 +213,7 @@ def test_mars_labels_go_with_their_frames_or_are_refused(rtpose):
 
     (subject / "timesplit/kinect_data_validate.csv").unlink()
     assert facts(rtpose, "MARS")["labels"]["unlabelled"] == 6
+    assert "name one, such as MARS/synced_data" in rtpose.refuses("points", "MARS", "--out", "a.csv")
     assert len(checked_sources([SourceSpec(location="MARS"), SourceSpec(location="bag")])) == 3
     (subject / "radar_data2.mat").unlink()
     assert "cannot be paired" in rtpose.refuses("info", subject / "radar_data3.mat")
@@ -237,7 +241,8 @@ def test_a_drivers_bag_gives_its_radar_and_not_its_lidar(rtpose):
 
 
 def test_one_of_several_radars_must_be_chosen(rtpose):
-    front, back = tables(3), tables(3, seed=1)
+    front = tables(3)
+    back = tables(3, seed=1)
     messages = [("/front", n * TENTH_NS, radar_scan(n * TENTH_NS, table)) for n, table in enumerate(front)]
     messages += [("/back", n * TENTH_NS, radar_cloud(5, table)) for n, table in enumerate(back)]
     write_driver_bag(Path("bag"), messages)
@@ -280,6 +285,14 @@ def test_points_give_a_skeleton_and_nobody_at_a_threshold_of_one(rtpose):
     assert np.linalg.norm(found["joints"] - truth.joints, axis=1).mean() < 0.25
     rtpose(*line, "--threshold", 1, "--force")
     assert '"joints"' not in Path("a.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("notes.txt", "a bag, a DCA1000 .bin file"), ("master_0000_data.bin", "name its folder")]
+)
+def test_a_file_that_is_no_source_is_refused_with_what_to_name(rtpose, name, cause):
+    assert "does not exist" in rtpose.refuses("info", name)
+    assert cause in rtpose.refuses("info", text_file(name, "text"))
 
 
 def test_the_version_is_printed(rtpose):

@@ -1,6 +1,5 @@
 """What the sync node and `import --with` decide, without ROS."""
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,7 +15,8 @@ from rtpose_driver.sensors.channel import Channel, Offer
 from rtpose_driver.sensors.streams import bag_streams
 from support.vendors import LAYOUTS, STORE, jpeg_message, livox_message, write_vendor_bag
 
-MS, NOW = 10**6, 1_798_000_000 * 10**9
+MS = 10**6
+NOW = 1_798_000_000 * 10**9
 POINTS = np.array([[4.0, -1.5, 0.25, 30], [2.0, 0, 0, 255]], np.float32)
 
 
@@ -33,8 +33,11 @@ def test_a_real_livox_cloud_comes_through_each_drivers_layout(data, tmp_path, la
 @given(st.text("abc", max_size=12), st.booleans())
 def test_custom_messages_are_read_whatever_their_alignment(frame_id, ros1):
     message = livox_message(NOW, POINTS, "CustomMsg", frame_id)
-    data = bytes((STORE.serialize_ros1 if ros1 else STORE.serialize_cdr)(message, message.__msgtype__))
-    data = bytes(4) * ros1 + data  # ROS 1's header starts with a sequence number
+    if ros1:
+        sequence_number = bytes(4)  # only ROS 1's header has one
+        data = sequence_number + STORE.serialize_ros1(message, message.__msgtype__)
+    else:
+        data = bytes(STORE.serialize_cdr(message, message.__msgtype__))
     np.testing.assert_array_equal(clouds.returns(clouds.custom_records(data, "t", ros1=ros1), "t"), POINTS)
     with pytest.raises(InputError, match="on t is damaged"):
         clouds.custom_records(data[:-10], "t", ros1=ros1)
@@ -63,7 +66,8 @@ def test_a_real_cameras_ros1_bag_gives_its_picture_and_lens(data):
 def test_red_is_red_in_each_encoding_with_padded_rows(encoding, pattern):
     message = image_message(Header(0), np.zeros((8, 8, 3), np.uint8), encoding)
     rows = np.tile(np.array(pattern, np.uint8), (8, 8, 1))[:8, :8].reshape(8, -1)
-    message.data, message.step = np.pad(rows, ((0, 0), (0, 5))).ravel(), rows.shape[1] + 5
+    message.data = np.pad(rows, ((0, 0), (0, 5))).ravel()
+    message.step = rows.shape[1] + 5
     assert images.pixels(message, "t")[4, 4].tolist() == [0, 0, 200]
 
 
@@ -74,7 +78,7 @@ def camera(offset_s=0.0):
 
 
 def run(channel, messages, frames_ms):
-    """`messages` are (arrival in ms, stamp in ns). Returns, for each match, its skew and its arrival, in ms."""
+    """`messages` are (arrival in ms, stamp in ns). Returns, for each match, its stamp and its arrival, in ms."""
     matched = []
     for ms in range(max(frames_ms) + 1500):
         if ms - 50 in frames_ms:
@@ -87,7 +91,9 @@ def run(channel, messages, frames_ms):
 
 
 def at_30_hz(until_ms, clock=lambda ms: NOW + ms * MS):
-    return [(ms + 20, clock(ms)) for ms in (round(5 + n * 100 / 3) for n in range(until_ms * 3 // 100))]
+    """Images from 5 ms on, which each arrive 20 ms after they were taken."""
+    taken_ms = [round(5 + number * 100 / 3) for number in range(until_ms * 3 // 100)]
+    return [(ms + 20, clock(ms)) for ms in taken_ms]
 
 
 def test_a_30_hz_camera_gives_each_radar_frame_its_nearest_image_with_its_own_stamp():
@@ -103,7 +109,8 @@ def test_a_sensors_offset_moves_its_stamps_and_changes_the_choice():
 
 def test_radar_frames_without_a_message_are_counted_and_told_once():
     channel = camera()
-    assert len(run(channel, [m for m in at_30_hz(600) if not 160 < m[0] < 390], [100, 200, 300, 400])) == 2
+    with_a_gap = [(arrival, stamp_ns) for arrival, stamp_ns in at_30_hz(600) if not 160 < arrival < 390]
+    assert len(run(channel, with_a_gap, [100, 200, 300, 400])) == 2
     assert channel.status(NOW + 700 * MS)[0] == "/cam had no message for 2 radar frames"
     assert channel.status(NOW + 800 * MS)[0] == ""
 
@@ -138,9 +145,11 @@ def test_a_silent_topic_is_named_with_its_cause(offer, cause):
 
 
 def test_in_a_bag_a_lidar_that_counts_from_power_on_joins_the_cameras_clock(tmp_path, capsys):
-    picture, messages = cv2.cvtColor(np.zeros((16, 16), np.uint8), cv2.COLOR_GRAY2BGR), []
+    picture = np.zeros((16, 16, 3), np.uint8)
+    messages = []
     for ms in range(0, 1000, 100):
-        late_ns = NOW + (ms + 3 * (ms % 300 > 0)) * MS
+        delay_ms = 0 if ms % 300 == 0 else 3
+        late_ns = NOW + (ms + delay_ms) * MS
         messages += [("/livox/lidar", late_ns, livox_message((77_000 + ms) * MS, POINTS, LAYOUTS[0]))]
         messages += [
             (f"/{side}/image/compressed", late_ns, jpeg_message(NOW + ms * MS, picture)) for side in ("right", "left")

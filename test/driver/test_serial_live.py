@@ -1,17 +1,17 @@
 """Against an emulated board on pseudo-terminals."""
 
 import termios
-import time
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 from rtpose_core.errors import InputError
-from rtpose_driver.sources import serial_live
+from rtpose_driver.sources.live import serial_port
 from rtpose_driver.sources.radar_options import RadarOptions
 from rtpose_driver.ti.serial import console
 from rtpose_driver.ti.serial.frame_clock import FrameClock
+from support.boards import taken
 from support.serial_boards import (
     Board,
     demo_packets,
@@ -28,21 +28,14 @@ PERIOD_NS = 10**8
 
 @pytest.fixture
 def stream(tmp_path, monkeypatch):
-    monkeypatch.setattr(serial_live, "RETRY_S", 0.05)
+    monkeypatch.setattr(serial_port, "RETRY_S", 0.05)
 
     def made(board, profile=demo_profile(20), *, configures=True):  # noqa: B008
         (tmp_path / "board.cfg").write_text(profile)
-        options = RadarOptions(profile=tmp_path / "board.cfg")
-        return serial_live.SerialStream(board.location, options, board.command_port if configures else None)
+        options = RadarOptions(profile=tmp_path / "board.cfg", serial_port=board.command_port if configures else None)
+        return serial_port.SerialStream(board.location, options)
 
     return made
-
-
-def taken(frames, count):
-    found, deadline = [], time.monotonic() + 30
-    while len(found) < count and time.monotonic() < deadline:
-        found += filter(None, [next(frames)])
-    return found
 
 
 def test_a_board_is_configured_read_and_stopped_and_its_losses_are_counted(tmp_path, stream):
@@ -66,7 +59,7 @@ def test_a_low_power_board_takes_commands_and_sends_points_on_one_port(tmp_path,
 
 
 def test_a_running_board_is_only_listened_to_and_its_baud_rate_is_found(tmp_path, stream, monkeypatch):
-    monkeypatch.setattr(serial_live, "SEARCH_S", 0.1)
+    monkeypatch.setattr(serial_port, "SEARCH_S", 0.1)
     with closing(Board(tmp_path, PACKETS * 500, 0.01)) as board:
         board.data_baud = termios.B115200
         board.start()
@@ -88,7 +81,7 @@ def test_a_board_that_is_unplugged_and_plugged_in_is_configured_again(tmp_path, 
 
 
 def test_a_board_that_falls_silent_is_configured_again(tmp_path, stream, monkeypatch):
-    monkeypatch.setattr(serial_live, "SILENCE_S", 0.3)
+    monkeypatch.setattr(serial_port, "SILENCE_S", 0.3)
     with closing(Board(tmp_path, PACKETS[:2], 0.02)) as board, closing(stream(board).frames()) as frames:
         assert len(taken(frames, 4)) == 4
 
@@ -121,10 +114,12 @@ def test_a_mute_board_a_missing_port_and_an_unknown_firmware_are_named(tmp_path,
 
 def stamps(counters, arrivals_ns):
     clock = FrameClock(PERIOD_NS)
-    pairs = zip(counters, arrivals_ns, strict=True)
-    return np.array(
-        [clock.ticks([counter], 10**18 + int(arrived_ns))[0].stamp_ns - 10**18 for counter, arrived_ns in pairs]
-    )
+    start_ns = 10**18
+    stamps_ns = []
+    for counter, arrived_ns in zip(counters, arrivals_ns, strict=True):
+        (tick,) = clock.ticks([counter], start_ns + int(arrived_ns))
+        stamps_ns.append(tick.stamp_ns - start_ns)
+    return np.array(stamps_ns)
 
 
 def test_stamps_do_not_jitter_and_follow_a_drifting_crystal():

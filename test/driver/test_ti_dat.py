@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from rtpose_core.errors import InputError
 from rtpose_driver.sources.radar_options import RadarOptions
-from rtpose_driver.sources.ti_dat import open_dat
+from rtpose_driver.sources.stored.ti_dat import open_dat
 from rtpose_driver.ti.profiles.point_profile import read_point_profile
-from rtpose_driver.ti.serial.packets import PacketFinder
+from rtpose_driver.ti.serial.packets import Packet, PacketFinder
 from rtpose_driver.ti.serial.point_stream import PointStream
 from support import serial_boards as boards
 from support.serial_boards import MAGIC, demo_packet, demo_packets, demo_profile, low_power_profile, standard_packet
@@ -53,6 +53,10 @@ def dat(tmp_path):
 
 def all_points(source):
     return np.concatenate([frame.points.table for frame in source.complete_frames()])
+
+
+def whole_packets(found):
+    return [packet for packet in found if isinstance(packet, Packet)]
 
 
 def periods(source):
@@ -103,7 +107,7 @@ def test_a_packet_cut_at_any_byte_costs_only_itself(firmware):
     packets = [FIRMWARES[firmware](counter, table) for counter, table in enumerate(tables([2, 9, 0, 0, 1, 3]))]
     for kept in range(len(packets[1])):
         found = PacketFinder().feed(b"".join([packets[0], packets[1][:kept], *packets[2:]]), is_last=True)
-        assert [packet.counter for packet in found if hasattr(packet, "tlvs")] == [0, 2, 3, 4, 5], kept
+        assert [packet.counter for packet in whole_packets(found)] == [0, 2, 3, 4, 5], kept
 
 
 @given(
@@ -115,7 +119,7 @@ def test_the_same_packets_are_found_however_the_bytes_are_split(pieces, size):
     found = [packet for at in range(0, len(stream), size) for packet in finder.feed(stream[at : at + size])]
     found += finder.feed(b"", is_last=True)
     at_once = PacketFinder().feed(stream, is_last=True)
-    assert [one for one in found if hasattr(one, "tlvs")] == [one for one in at_once if hasattr(one, "tlvs")]
+    assert whole_packets(found) == whole_packets(at_once)
 
 
 @given(st.integers(0, len(PACKETS[3]) - 1), st.integers(0, 7))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import POINT_COLUMNS, Header
-from rtpose_core.messages.conversions import header_message
+from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.sensors import cloud_message
 from rtpose_core.messages.typestore import RADAR_SCAN, make, serialized
 from rtpose_core.rig.early_info import EarlyInfo
@@ -18,7 +18,8 @@ from rtpose_driver.sensors.radar_clouds import radar_points, wrong_type
 from rtpose_driver.sources.opening import SourceSpec
 
 TABLE = np.random.default_rng(0).uniform([1, -1, -1, -2, 5], [4, 1, 1, 2, 30], (20, 5)).astype(np.float32)
-NOW_NS, PERIOD_NS = 1_800_000_000 * 10**9, 50_000_000
+NOW_NS = 1_800_000_000 * 10**9
+PERIOD_NS = 50_000_000
 
 
 def cloud(stamp_ns=1, table=TABLE, names=POINT_COLUMNS):
@@ -58,12 +59,14 @@ def test_the_drivers_stamps_are_kept_and_give_the_period_although_it_skips_frame
     assert isinstance(played([cloud(stamp_ns) for stamp_ns in stamps_ns[:11]])[0].info, EarlyInfo)
     stream, frames = played([cloud(stamp_ns) for stamp_ns in stamps_ns])
     assert [frame.header.stamp_ns for frame in frames] == stamps_ns
-    assert (isinstance(stream.info, EarlyInfo), stream.info.radar.frame_period_s) == (False, 0.04)
+    assert not isinstance(stream.info, EarlyInfo)
+    assert stream.info.radar.frame_period_s == 0.04
 
 
 def test_stamps_that_come_in_bursts_give_the_period_after_a_hundred():
     stream, _ = played([cloud(10**9 + number // 2 * 200_000_000 + number % 2 * 1000) for number in range(101)])
-    assert (isinstance(stream.info, EarlyInfo), stream.info.radar.frame_period_s) == (False, 0.1)
+    assert not isinstance(stream.info, EarlyInfo)
+    assert stream.info.radar.frame_period_s == 0.1
 
 
 def test_a_driver_that_sets_no_stamps_is_timed_by_arrival(capsys):

@@ -1,6 +1,12 @@
-"""Single-chip profiles, and captures of real packets."""
+"""Single-chip profiles, captures of real packets, and taking frames from a live board."""
 
 import struct
+import time
+
+PCAP_HEADER_BYTES = 24
+RECORD_HEADER_BYTES = 16
+ETHERNET_AND_IP_BYTES = 34
+UDP_HEADER_BYTES = 8
 
 PROFILE = """% a comment
 sensorStop
@@ -25,10 +31,30 @@ def profile(**changes):
 
 
 def udp_payloads(pcap):
-    data, at, payloads = pcap.read_bytes(), 24, []
-    while at < len(data):
-        (size,) = struct.unpack_from("<I", data, at + 8)
-        (udp_size,) = struct.unpack_from(">H", data, at + 16 + 38)
-        payloads.append(data[at + 16 + 42 : at + 16 + 34 + udp_size])
-        at += 16 + size
+    """The payload of each packet in a pcap file of UDP over IPv4."""
+    data = pcap.read_bytes()
+    payloads = []
+    record = PCAP_HEADER_BYTES
+    while record < len(data):
+        (packet_bytes,) = struct.unpack_from("<I", data, record + 8)
+        udp = record + RECORD_HEADER_BYTES + ETHERNET_AND_IP_BYTES
+        (udp_bytes,) = struct.unpack_from(">H", data, udp + 4)
+        payloads.append(data[udp + UDP_HEADER_BYTES : udp + udp_bytes])
+        record += RECORD_HEADER_BYTES + packet_bytes
     return payloads
+
+
+def card_packets(pcap):
+    """The data packets in a capture of a real DCA1000, without its replies to commands."""
+    return [packet for packet in udp_payloads(pcap) if len(packet) > 8]
+
+
+def taken(frames, count):
+    """The next `count` frames of a live source, or as many as come in 30 s."""
+    found = []
+    deadline_s = time.monotonic() + 30
+    while len(found) < count and time.monotonic() < deadline_s:
+        frame = next(frames)
+        if frame is not None:
+            found.append(frame)
+    return found

@@ -1,5 +1,6 @@
 """Writes TI cascade captures byte by byte, as the board does."""
 
+import shutil
 import struct
 
 import numpy as np
@@ -7,38 +8,42 @@ import numpy as np
 CHIPS = ("master", "slave1", "slave2", "slave3")
 
 
+def chip_block(frame, chip_index):
+    """One chip's bytes of a frame. Its four receivers alternate sample by sample."""
+    own_receivers = frame[:, :, 4 * chip_index : 4 * chip_index + 4]
+    return own_receivers.swapaxes(2, 3).astype("<i2").tobytes()
+
+
 def write_capture(folder, frames, stamps_us=None, number=0, preallocated=0):
-    """Frames are int16 (loop, slot, rx, sample, IQ)."""
+    """Frames are int16 (loop, slot, rx, sample, IQ). `number` is the NNNN in the files' names."""
     folder.mkdir(parents=True, exist_ok=True)
-    loops, slots, _, samples, _ = frames[0].shape
-    size = loops * slots * samples * 16
     stamps_us = stamps_us or [353_878_446 + 100_000 * index for index in range(len(frames))]
-    for index, chip in enumerate(CHIPS):
+    for chip_index, chip in enumerate(CHIPS):
         with (folder / f"{chip}_{number:04d}_data.bin").open("wb") as file:
             for frame in frames:
-                file.write(frame[:, :, 4 * index : 4 * index + 4].swapaxes(2, 3).astype("<i2").tobytes())
+                file.write(chip_block(frame, chip_index))
             file.truncate(max(preallocated, file.tell()))
-        entries = [
-            struct.pack(
-                "<2sHIHH4IIQQ",
-                b"id",
-                1,
-                index << 8 | 1,
-                samples * 8,
-                loops * slots,
-                4096,
-                0,
-                7,
-                9,
-                size,
-                stamp,
-                at * size,
-            )
-            for at, stamp in enumerate(stamps_us)
-        ]
-        header = struct.pack("<4sIIIQ", b"bckt", 1, 0, len(frames), size * len(frames))
-        (folder / f"{chip}_{number:04d}_idx.bin").write_bytes(header + b"".join(entries))
+        (folder / f"{chip}_{number:04d}_idx.bin").write_bytes(_index(chip_index, frames, stamps_us))
     return folder
+
+
+def _index(chip_index, frames, stamps_us):
+    loops, slots, _, samples, _ = frames[0].shape
+    block_bytes = loops * slots * samples * 16
+    flags = chip_index << 8 | 1
+    data = struct.pack("<4sIIIQ", b"bckt", 1, 0, len(frames), block_bytes * len(frames))
+    for position, stamp_us in enumerate(stamps_us):
+        data += struct.pack("<2sHI", b"id", 1, flags)
+        data += struct.pack("<HH", samples * 8, loops * slots)  # width and height
+        data += struct.pack("<4I", 4096, 0, 7, 9)  # pitches, which a reader must ignore
+        data += struct.pack("<IQQ", block_bytes, stamp_us, position * block_bytes)
+    return data
+
+
+def copy_chip(chip, source_folder, target_folder):
+    """Give a capture one chip's files of another, as if that chip had recorded other frames."""
+    for file in source_folder.glob(f"{chip}_*"):
+        shutil.copy(file, target_folder)
 
 
 def noise_frames(count, loops=16, samples=128, seed=0):
@@ -48,7 +53,8 @@ def noise_frames(count, loops=16, samples=128, seed=0):
 def reflector_frame(data):
     """The real corner reflector: its chirps, in the order in which they are sent, repeated over 64 loops."""
     chirps = np.load(data / "rtpose" / "corner_reflector_adc_DERIVED.npz")["adc_tx_rx_sample"][::-1]
-    return np.tile(np.rint(np.stack([chirps.real, chirps.imag], axis=-1)).astype(np.int16), (64, 1, 1, 1, 1))
+    loop = np.rint(np.stack([chirps.real, chirps.imag], axis=-1)).astype(np.int16)
+    return np.tile(loop, (64, 1, 1, 1, 1))
 
 
 def reflector_capture(folder, data, frames=1):

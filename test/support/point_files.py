@@ -4,14 +4,15 @@ from collections import defaultdict
 
 import h5py
 import numpy as np
-from rosbags import rosbag1, rosbag2
+from rosbags import rosbag1
 from rosbags.typesys import Stores
 
 from rtpose_core.frames.frames import Header
-from rtpose_core.messages.conversions import header_message
+from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.sensors import cloud_message
 from rtpose_core.messages.typestore import RADAR_SCAN, make, typestore
 from support.people import STANDING
+from support.vendors import write_vendor_bag
 
 KINECT_HEADER = (
     "SpineBase SpineMid Neck Head ShoulderLeft ElbowLeft WristLeft HandLeft ShoulderRight ElbowRight WristRight "
@@ -19,6 +20,7 @@ KINECT_HEADER = (
     "HandTipLeft ThumbLeft HandTipRight ThumbRight"
 )
 KINECT_COLUMNS = [0, 16, 17, 18, 12, 13, 14, 20, 3, 4, 5, 6, 8, 9, 10]
+"""Where each of our joints is in that header."""
 
 
 def tables(frames, seed=0, points=6):
@@ -28,7 +30,7 @@ def tables(frames, seed=0, points=6):
 
 
 def mars_pose(exercise, frame):
-    """Its place tells which frame it belongs to."""
+    """A pose whose place tells which exercise and frame it belongs to."""
     return STANDING + np.array([exercise, frame / 10, 0])
 
 
@@ -37,23 +39,30 @@ def write_mars(folder, lengths, seed=0):
     (folder / "timesplit").mkdir(parents=True)
     parts = defaultdict(list)
     for exercise, length in enumerate(lengths, start=1):
-        rows = [
-            [7 + frame + (frame > 0), len(table), -y, x, z, velocity, 10 ** (snr_db / 10), 1.6e9]
-            for frame, table in enumerate(tables(length, seed + exercise))
-            for x, y, z, velocity, snr_db in table
-        ]
+        rows = []
+        for frame, table in enumerate(tables(length, seed + exercise)):
+            counter = 7 if frame == 0 else 8 + frame
+            for x, y, z, velocity, snr_db in table:
+                rows.append([counter, len(table), -y, x, z, velocity, 10 ** (snr_db / 10), 1.6e9])
         with h5py.File(folder / f"radar_data{exercise}.mat", "w", userblock_size=512) as file:
             file.create_dataset("radar_data_cropped", data=np.transpose(rows), compression="gzip")
         for frame in range(length):
             theirs = np.zeros((3, 25))
             x, y, z = mars_pose(exercise, frame).T
             theirs[:, KINECT_COLUMNS] = -y, x, z
-            part = "train" if frame < 0.6 * length else "validate" if frame < 0.8 * length else "test"
-            parts[part].append(theirs.ravel())
+            parts[_mars_split(frame, length)].append(theirs.ravel())
     header = ",".join(f"{joint}_{axis}" for axis in "XYZ" for joint in KINECT_HEADER.split())
     for part, rows in parts.items():
         np.savetxt(folder / "timesplit" / f"kinect_data_{part}.csv", rows, "%g", ",", header=header, comments="")
     return folder
+
+
+def _mars_split(frame, length):
+    if frame < 0.6 * length:
+        return "train"
+    if frame < 0.8 * length:
+        return "validate"
+    return "test"
 
 
 def radar_cloud(stamp_ns, table, frame_id="ti_mmwave"):
@@ -76,14 +85,8 @@ def radar_scan(stamp_ns, table):
 
 
 def write_driver_bag(path, messages):
-    """From each message's topic, its time of arrival and itself."""
-    store, connections = typestore(), {}
-    with rosbag2.Writer(path, version=9, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer:
-        for topic, log_ns, message in messages:
-            if topic not in connections:
-                connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=store)
-            writer.write(connections[topic], log_ns, store.serialize_cdr(message, message.__msgtype__))
-    return path
+    """Like `write_vendor_bag`, for our own message types and radar_msgs'."""
+    return write_vendor_bag(path, messages, typestore())
 
 
 def write_ros1_clouds(path, topic, frames):

@@ -3,9 +3,10 @@
     with closing(Board(folder, packets=demo_packets(tables), period_s=0.1)) as board:
         ...  # --source board.location --serial-port board.command_port --profile FILE, FILE holding demo_profile()
 
-A table has a row a point: x, y, z, velocity and snr_db, in our axes.
+A table has a row for each point: x, y, z, velocity and snr_db, in our axes.
 """
 
+import math
 import os
 import pty
 import select
@@ -87,15 +88,16 @@ def _compressed(table):
     return struct.pack("<5f", *units) + _integers("<bbhHH", *scaled)
 
 
-def _body(tlvs, extra=0):
-    return b"".join(struct.pack("<II", kind, len(data) + extra) + data for kind, data in tlvs)
+def _body(tlvs, *, lengths_include_heads=False):
+    head_bytes = 8 if lengths_include_heads else 0
+    return b"".join(struct.pack("<II", kind, len(data) + head_bytes) + data for kind, data in tlvs)
 
 
 def standard_packet(counter, detections, tlvs, version=0x03060000, platform=0xA1843, subframe=0):
     """With a subframe of None, the header is the 14xx's."""
-    last = b"" if subframe is None else struct.pack("<i", subframe)
-    body = last + _body(tlvs)
-    size = -(-(36 + len(body)) // 32) * 32
+    subframe_field = b"" if subframe is None else struct.pack("<i", subframe)
+    body = subframe_field + _body(tlvs)
+    size = math.ceil((36 + len(body)) / 32) * 32  # padded to a multiple of 32
     header = struct.pack("<7I", version, size, platform, counter % 2**32, 123_456, detections, len(tlvs))
     return (MAGIC + header + body).ljust(size, b"\x0f")
 
@@ -113,14 +115,15 @@ def demo_packets(tables, first=1):
 
 
 DOPPLER_STEP_MPS = 299_792_458 / (77e9 + 65e12 * (6e-6 + 128 / 5e6)) / (2 * 16 * 3 * 100e-6)
-"""Of `demo_profile`."""
+"""The speed between two Doppler bins of `demo_profile`."""
 
 
 def old_demo_packet(counter, table, version=0x02010004, platform=0xA1443, subframe=None):
     """The out-of-box demo of SDK 1 and 2, which sends Doppler bins of `demo_profile`."""
-    values, snr = _cartesian(table), _columns(table)[4]
+    values = _cartesian(table)
+    snr = _columns(table)[4]
     bins = np.rint(values[:, 3] / DOPPLER_STEP_MPS)
-    if version >> 16 == 0x0100:
+    if version >> 16 == 0x0100:  # SDK 1.0 sends them unsigned
         bins %= 16
     points = _integers("<HhH3h", np.ones(len(table)), bins, 10 ** (snr / 10), values[:, :3] * 2**9)
     tlvs = [(1, struct.pack("<HH", len(table), 9) + points)] if len(table) else []
@@ -128,20 +131,21 @@ def old_demo_packet(counter, table, version=0x02010004, platform=0xA1443, subfra
 
 
 def low_power_packet(counter, table):
-    values, snr = _cartesian(table), _columns(table)[4]
+    values = _cartesian(table)
+    snr = _columns(table)[4]
     points = _integers("<4h2B", values[:, :3] / 0.0005, values[:, 3] / 0.0002, snr / 0.25, np.full(len(table), 60))
     tlvs = [(301, struct.pack("<4f2H", 0.0005, 0.0002, 0.25, 1, len(table), 0) + points)] if len(table) else []
     return standard_packet(counter, len(table), [*tlvs, (306, bytes(24))], 0x05050002, 0xA6432, -1)
 
 
 def tracking_packet(counter, table):
-    """People tracking, as it is now."""
+    """The current people tracking firmware."""
     tlvs = [(1020, _compressed(table))] if len(table) else []
     return standard_packet(counter, len(table), [*tlvs, (1021, bytes(4))], 0x03050004, 0xA6843)
 
 
 def spherical_packet(counter, table):
-    """Long-range people detection, as it is now."""
+    """The current firmware for long-range people detection."""
     tlvs = [(1000, _floats(*_spherical(table)[:4])), (7, _side_info(table))] if len(table) else []
     return standard_packet(counter, len(table), tlvs, 0x03050004, 0xA6843)
 
@@ -149,13 +153,13 @@ def spherical_packet(counter, table):
 def old_tracking_packet(counter, table):
     """3D people counting, with the header of 48 bytes."""
     tlvs = [(6, _compressed(table))] if len(table) else []
-    body = _body(tlvs, extra=8)
+    body = _body(tlvs, lengths_include_heads=True)
     fields = 0x03050004, 48 + len(body), 0xA6843, counter % 2**32, 0, 0, 12_000, 11, 1_600, len(tlvs), 0x150C
     return MAGIC + struct.pack("<9I2H", *fields) + body
 
 
 def counting_packet(counter, table, lab):
-    """The labs with the header of 52 bytes."""
+    """TI's example firmwares, or labs, that have the header of 52 bytes."""
     range_m, azimuth, elevation, velocity, snr = _spherical(table)
     steps = np.degrees(azimuth), velocity / 0.05, range_m / 0.002, snr / 0.125
     tlvs = {
@@ -165,7 +169,7 @@ def counting_packet(counter, table, lab):
         "long range": [(6, _floats(range_m, azimuth, elevation, velocity)), (9, _side_info(table))],
     }[lab]
     tlvs = tlvs if len(table) else []
-    body = _body(tlvs, extra=0 if lab == "long range" else 8)
+    body = _body(tlvs, lengths_include_heads=lab != "long range")
     fields = 0x02000004, 0xA1642, 987_654, 52 + len(body), counter % 2**32, 0, 70, 9_000, 11, 1_600, len(tlvs), 0x150C
     return MAGIC + struct.pack("<10I2H", *fields) + body
 
@@ -177,7 +181,9 @@ class Board:
     """
 
     def __init__(self, folder, packets, period_s=0.1, *, one_port=False, prompt=b"mmwDemo:/>"):
-        self.packets, self.period_s, self._prompt = packets, period_s, prompt
+        self.packets = packets
+        self.period_s = period_s
+        self._prompt = prompt
         self.command_port = str(Path(folder).absolute() / "ttyACM0")
         self.data_port = self.command_port if one_port else str(Path(folder).absolute() / "ttyACM1")
         self.location = f"serial://{self.data_port}"
@@ -193,11 +199,14 @@ class Board:
     def plug(self):
         self._ends = {}
         for name in {self.command_port, self.data_port}:
-            ours, theirs = self._ends[name] = pty.openpty()
+            ours, theirs = pty.openpty()
+            self._ends[name] = (ours, theirs)
             tty.setraw(theirs)
             os.set_blocking(ours, False)
             Path(name).symlink_to(os.ttyname(theirs))
-        self._due_s, self._next, self._is_plugged = None, 0, True
+        self._due_s = None
+        self._next = 0
+        self._is_plugged = True
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
@@ -217,7 +226,8 @@ class Board:
                     os.close(end)
 
     def _serve(self):
-        commands, typed = self._ends[self.command_port][0], b""
+        commands, _ = self._ends[self.command_port]
+        typed = b""
         while self._is_plugged:
             wait_s = 0.02 if self._due_s is None else min(max(self._due_s - time.monotonic(), 0), 0.02)
             if select.select([commands], [], [], wait_s)[0]:
@@ -243,14 +253,20 @@ class Board:
             self.finished.set()
             return
         packet = self.packets[self._next]
-        if self.data_baud and termios.tcgetattr(self._ends[self.data_port][1])[4] != self.data_baud:
+        if self.data_baud and self._baud_of_reader() != self.data_baud:
             packet = b"\xf8" * len(packet)
         self._write(self.data_port, packet)
         self._next += 1
         self._due_s += self.period_s
 
+    def _baud_of_reader(self):
+        _, theirs = self._ends[self.data_port]
+        *_, input_speed, _, _ = termios.tcgetattr(theirs)
+        return input_speed
+
     def _write(self, port, data):
         """What nobody reads for a while is lost, as on a real port."""
         ours = self._ends[port][0]
         while data and select.select([], [ours], [], 0.2)[1]:
-            data = data[os.write(ours, data) :]
+            written = os.write(ours, data)
+            data = data[written:]

@@ -1,6 +1,7 @@
 """Runs a reader in a process of its own, with limited time and memory.
 
-On a damaged file, SciPy's and HDF5's readers can crash, spin or ask for all memory. There that harms nobody.
+On a damaged file, SciPy's and HDF5's readers can crash, loop for ever or ask for all memory.
+In a separate process, that does not harm the program.
 """
 
 import os
@@ -15,28 +16,33 @@ MAX_CPU_S = 20
 
 
 def run_confined(script: str, *arguments: str | Path, data: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
-    """`script` is a file that imports nothing of rtpose. It gets `data` on its standard input."""
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread's buffer would count toward the cap
+    """Run a Python file under the limits, with `data` on its standard input. It must import nothing of rtpose."""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each thread's buffer would count toward the limit
     command = [sys.executable, "-P", __file__, script, *map(str, arguments)]
     return subprocess.run(command, input=data, capture_output=True, env=environment, check=False)
 
 
-def failure(process: "subprocess.CompletedProcess[bytes]") -> str:
-    """The text of the exception that ended it. A crash leaves none."""
-    last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2] if process.returncode > 0 else ""
-    return last_line.partition(": ")[2] or "it is damaged"
+def failure_reason(process: "subprocess.CompletedProcess[bytes]") -> str:
+    """The text of the exception that ended the process. A process that was killed by a signal leaves none."""
+    if process.returncode > 0:
+        last_line = process.stderr.decode(errors="replace").strip().split("\n")[-1]
+        _, _, reason = last_line.partition(": ")
+        if reason:
+            return reason
+    return "it is damaged"
 
 
 def _limit_this_process() -> None:
-    caps = {resource.RLIMIT_CPU: MAX_CPU_S, resource.RLIMIT_CORE: 0}
-    if sys.platform == "linux":  # macOS refuses to cap memory
-        caps[resource.RLIMIT_DATA] = MAX_MEMORY_BYTES
-    for kind, cap in caps.items():
-        hard = resource.getrlimit(kind)[1]
-        resource.setrlimit(kind, (cap if hard == resource.RLIM_INFINITY else min(cap, hard), hard))
+    limits = {resource.RLIMIT_CPU: MAX_CPU_S, resource.RLIMIT_CORE: 0}
+    if sys.platform == "linux":  # macOS refuses to limit memory
+        limits[resource.RLIMIT_DATA] = MAX_MEMORY_BYTES
+    for kind, limit in limits.items():
+        _, hard_limit = resource.getrlimit(kind)
+        soft_limit = limit if hard_limit == resource.RLIM_INFINITY else min(limit, hard_limit)
+        resource.setrlimit(kind, (soft_limit, hard_limit))
 
 
 if __name__ == "__main__":
     _limit_this_process()
-    del sys.argv[0]
+    del sys.argv[0]  # the script then sees its own name and arguments
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -12,18 +12,21 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
-from rtpose_core.schema import read_text
+from rtpose_core.files.inputs import read_text
 
 MAX_BYTES = 2**30
 MAX_HEAD_CHARACTERS = 2**16
 MAX_HEAD_LINES = 50
 SEPARATORS = ",;\t"
 ROW_WITHOUT_VALUES = re.compile(r"\n[ \t,;]+(?=\n|\Z)")
-"""Spreadsheets write an empty row as its commas."""
+"""Spreadsheets write an empty row as a line of commas."""
 
 
 class CsvTable:
-    """Names are in lower case, with underscores for spaces. Columns that nobody asks for may hold anything."""
+    """A CSV file whose header has been read. Columns that nobody asks for may hold anything.
+
+    `names` are the header's names in lower case, with underscores for spaces.
+    """
 
     def __init__(self, path: Path, known_column: str) -> None:
         """The header is the first line that names the known column. A title or comments may stand above it."""
@@ -31,26 +34,17 @@ class CsvTable:
         text = read_text(path, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
         text = ROW_WITHOUT_VALUES.sub("\n", text)
         lines = text[:MAX_HEAD_CHARACTERS].split("\n")[:MAX_HEAD_LINES]
-        headers = (
-            (index, separator)
-            for index, line in enumerate(lines)
-            for separator in SEPARATORS
-            if known_column in (_name(cell) for cell in line.split(separator))
-        )
-        index, self._separator = next(headers, (0, SEPARATORS[0]))
-        self.names = [_name(cell) for cell in self._cells(lines[index], index + 1)]
-        self._body = text[sum(len(line) + 1 for line in lines[: index + 1]) :].encode()
-        self._first_row_line = index + 2
+        header_index, self._separator = _find_header(lines, known_column)
+        header_line_number = header_index + 1
+        self.names = [_column_name(cell) for cell in self._cells(lines[header_index], header_line_number)]
+        body_start = sum(len(line) + len("\n") for line in lines[:header_line_number])
+        self._body = text[body_start:].encode()
+        self._first_row_line_number = header_line_number + 1
 
     def columns(self, names: Sequence[str]) -> Float64[np.ndarray, "row column"]:
+        """The named columns, in that order. Every value in them must be a finite number."""
         for name in names:
-            if name not in self.names:
-                raise InputError(
-                    f"{self.path} has no column {name}. Its first line must name the columns, with commas between "
-                    f"them, and reads: {', '.join(self.names)[:200] or 'nothing'}"
-                )
-            if self.names.count(name) > 1:
-                raise InputError(f"{self.path} has two columns named {name}; remove one")
+            self._check_has_column(name)
         # Every column is read, so that a row with a cell too many or too few cannot shift its values.
         fields = [(f"f{place}", "f8" if name in names else "U1") for place, name in enumerate(self.names)]
         try:
@@ -66,10 +60,19 @@ class CsvTable:
             raise self._first_fault(names) or InputError(f"{self.path} holds a NaN or an infinite number")
         return values
 
+    def _check_has_column(self, name: str) -> None:
+        if name not in self.names:
+            raise InputError(
+                f"{self.path} has no column {name}. Its first line must name the columns, with commas between "
+                f"them, and reads: {', '.join(self.names)[:200] or 'nothing'}"
+            )
+        if self.names.count(name) > 1:
+            raise InputError(f"{self.path} has two columns named {name}; remove one")
+
     def _first_fault(self, names: Sequence[str]) -> InputError | None:
-        """NumPy counts rows without the blank ones, and knows no names, so its message would mislead."""
+        """An error that names the first bad line. NumPy's own skips blank lines when it counts, and has no names."""
         places = {name: self.names.index(name) for name in names}
-        for number, line in enumerate(self._body.decode().split("\n"), start=self._first_row_line):
+        for number, line in enumerate(self._body.decode().split("\n"), start=self._first_row_line_number):
             cells = self._cells(line, number)
             if not cells:
                 continue
@@ -88,7 +91,16 @@ class CsvTable:
             raise InputError(f"{self.path}, line {number} is not CSV: {error}") from None
 
 
-def _name(cell: str) -> str:
+def _find_header(lines: list[str], known_column: str) -> tuple[int, str]:
+    """The index of the header line and its separator. If no line names the column, the first line and a comma."""
+    for index, line in enumerate(lines):
+        for separator in SEPARATORS:
+            if known_column in map(_column_name, line.split(separator)):
+                return index, separator
+    return 0, ","
+
+
+def _column_name(cell: str) -> str:
     return "_".join(cell.lower().replace('"', "").split())
 
 

@@ -17,6 +17,7 @@ POINTS_TO_JUDGE_AXES = 50
 
 
 def no_velocity(origin: object, found: Iterable[str]) -> InputError:
+    """The error for points that have only the `found` fields."""
     return InputError(
         f"{origin} has no velocity, only {', '.join(found) or 'nothing'}. People are told from furniture by their "
         "Doppler, so supply each point's radial velocity in m/s, positive when receding"
@@ -24,12 +25,12 @@ def no_velocity(origin: object, found: Iterable[str]) -> InputError:
 
 
 def has_elevation(table: Float[np.ndarray, "point 5"]) -> bool:
-    """A radar that finds nothing gets the benefit of the doubt."""
+    """Whether any point has a z other than 0. A radar that found no points is assumed to measure elevation."""
     return len(table) == 0 or bool(table[:, 2].any())
 
 
 def check_points(table: Float[np.ndarray, "point 5"], origin: object) -> None:
-    """Refuse points that cannot be in metres and in our axes. The more frames they come from, the surer this is."""
+    """Refuse points that cannot be in metres and in our axes. The check is more reliable with many frames' points."""
     if len(table) == 0:
         return
     if not (np.abs(table) <= MAX_PLACE_M).all():

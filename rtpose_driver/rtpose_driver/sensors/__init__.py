@@ -1,1 +1,1 @@
-"""The LiDAR and cameras, as their vendors' own drivers publish them."""
+"""The messages of other vendors' drivers (LiDARs, cameras and radars), and how they are matched in time."""

@@ -1,139 +1,149 @@
 """The LiDAR and cameras in a bag, under our topic names or their drivers' own."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from jaxtyping import Float32, Int64, UInt8
 
+from rtpose_core import topics
 from rtpose_core.bags.reader import Bag
-from rtpose_core.bags.storage import Stored
-from rtpose_core.errors import InputError
+from rtpose_core.bags.storage import StoredMessage
+from rtpose_core.frames import stamps
 from rtpose_core.frames.frames import Header, Reading
-from rtpose_core.messages import topics
 from rtpose_core.messages.sensors import cloud_reading, lens_reading
 from rtpose_core.progress import note
 from rtpose_core.rig.lens import Lens, read_camera_info
 from rtpose_core.rig.rig import Rig
 from rtpose_core.rig.transforms import LIDAR, SENSOR_FRAMES
-from rtpose_driver.sensors import clouds, images
-from rtpose_driver.sensors.arrival_clock import ArrivalClock
-from rtpose_driver.sensors.channel import WAIT_NS, info_topic
-from rtpose_driver.sensors.radar_clouds import has_velocity
-from rtpose_driver.sources.bag import bag_metadata
+from rtpose_driver.metadata import bag_metadata
+from rtpose_driver.sensors import clocks, clouds, images
+from rtpose_driver.sensors.channel import info_topic
+from rtpose_driver.sensors.topic_choice import TYPES as TYPES
+from rtpose_driver.sensors.topic_choice import sensor_topic
 
-TYPES = {LIDAR: (clouds.POINT_CLOUD, *clouds.CUSTOM)} | dict.fromkeys(topics.SIDES, (images.RAW, images.COMPRESSED))
-NOT_A_VIEW = re.compile("depth|overlay|heatmap|radar/points", re.IGNORECASE)
+MAX_SENSOR_LAG_NS = 2 * clocks.MAX_DELAY_NS
+"""A sensor whose messages are this much older or younger than those of the others is on another clock."""
 
 
 @dataclass(frozen=True)
 class Stream:
-    """One sensor's messages in the order of their stamps, which have the rig's offset added."""
+    """One sensor's messages in the order of their stamps. The stamps have the rig's offset added."""
 
     bag: Bag
     sensor: str
     topic: str
-    messages: list[Stored]
+    messages: list[StoredMessage]
     stamps_ns: Int64[np.ndarray, " message"]
     lens: Lens | None
+    """A camera's lens, as its driver published it. None if the driver had no calibration."""
 
     def __len__(self) -> int:
         return len(self.messages)
 
     def nearest(self, stamps_ns: Int64[np.ndarray, " frame"]) -> Int64[np.ndarray, " frame"]:
-        return np.searchsorted(self.stamps_ns[:-1] + np.diff(self.stamps_ns) // 2, stamps_ns)
+        """For each of these times, the index of the nearest message."""
+        return stamps.nearest(self.stamps_ns, stamps_ns)
 
     def points(self, index: int) -> Float32[np.ndarray, "point xyzi"]:
+        """The returns in one of a LiDAR's messages."""
         stored = self.messages[index]
         if stored.typename == clouds.POINT_CLOUD:
-            return clouds.returns(clouds.cloud_records(self.bag.decoded(stored), self.topic), self.topic)
-        return clouds.returns(clouds.custom_records(self.bag.loaded(stored), self.topic, ros1=stored.ros1), self.topic)
+            records = clouds.cloud_records(self.bag.decoded(stored), self.topic)
+        else:
+            records = clouds.custom_records(self.bag.loaded(stored), self.topic, ros1=stored.ros1)
+        return clouds.returns(records, self.topic)
 
     def pixels(self, index: int) -> UInt8[np.ndarray, "row column bgr"]:
+        """The picture in one of a camera's messages."""
         return images.pixels(self.bag.decoded(self.messages[index]), self.topic)
 
     def readings(self, index: int) -> list[Reading]:
-        """A message as our own topics carry it."""
-        stamp_ns, stored = int(self.stamps_ns[index]), self.messages[index]
+        """One message as our own topics carry it: a cloud, or an image with its camera_info."""
+        stamp_ns = int(self.stamps_ns[index])
         if self.sensor == LIDAR:
             return [cloud_reading(stamp_ns, partial(self.points, index))]
-        topic = (topics.image if stored.typename == images.RAW else topics.compressed_image)(self.sensor)
-        picture = Reading(topic, Header(stamp_ns, SENSOR_FRAMES[self.sensor]), partial(self.bag.restamped, stored))
-        return [picture, *([lens_reading(self.sensor, stamp_ns, self.lens)] if self.lens else [])]
+        stored = self.messages[index]
+        topic = topics.image(self.sensor) if stored.typename == images.RAW else topics.compressed_image(self.sensor)
+        header = Header(stamp_ns, SENSOR_FRAMES[self.sensor])
+        readings = [Reading(topic, header, partial(self.bag.restamped, stored))]
+        if self.lens:
+            readings.append(lens_reading(self.sensor, stamp_ns, self.lens))
+        return readings
+
+
+def header_stamps_ns(bag: Bag, messages: list[StoredMessage]) -> Int64[np.ndarray, " message"]:
+    """The stamp in each message's header."""
+    return np.array([bag.header(stored).header.stamp_ns for stored in messages], np.int64)
+
+
+def arrivals_ns(messages: list[StoredMessage]) -> Int64[np.ndarray, " message"]:
+    """When each message reached the recorder, on the recorder's clock."""
+    return np.array([stored.log_ns for stored in messages], np.int64)
 
 
 def bag_streams(bag: Bag, rig: Rig | None) -> dict[str, Stream]:
-    """By sensor, all on one clock. A camera's lens is its driver's; None if that had no calibration."""
-    sensors, applied_s = rig.sensors() if rig else {}, dict(bag_metadata(bag).offsets_s)
-    names = {name: _topic(bag, name, sensors[name].topic if name in sensors else None) for name in TYPES}
-    found = {name: bag.topics[topic] for name, topic in names.items() if topic}
-    stamps_ns, logs_ns = {}, {}
-    for name, messages in found.items():
-        stamps_ns[name] = np.array([bag.header(stored)[0].stamp_ns for stored in messages])
-        logs_ns[name] = np.array([stored.log_ns for stored in messages])
-    ages_ns = {
-        name: int(np.median(logs_ns[name] - stamps))
-        for name, stamps in stamps_ns.items()
-        if len(stamps) == 1 or np.median(np.diff(stamps)) > 0
-    }
-    usual_ns, streams = min(ages_ns.values(), key=abs, default=0), {}
-    for name, messages in found.items():
-        stamps, topic = stamps_ns[name], messages[0].topic
-        offset_ns = round(((sensors[name].offset_s if name in sensors else 0) - applied_s.get(name, 0)) * 1e9)
-        if name not in ages_ns or abs(ages_ns[name] - offset_ns - usual_ns) > 2 * WAIT_NS:
-            note(f"{topic} is on another clock than the rest of {bag.path}; it is timed by its arrival.")
-            stamps = _by_arrival(stamps, logs_ns[name] - usual_ns * (abs(usual_ns) > WAIT_NS))
-            offset_ns *= abs(offset_ns) <= WAIT_NS
-        order = np.argsort(stamps, kind="stable")
-        lens = None if name == LIDAR else _lens(bag, info_topic(topic))
-        streams[name] = Stream(bag, name, topic, [messages[i] for i in order], stamps[order] + offset_ns, lens)
+    """The LiDAR and cameras that the bag has, by sensor name. Their stamps are all on one clock."""
+    by_sensor = _sensor_messages(bag, rig)
+    own_stamps_ns = {sensor: header_stamps_ns(bag, messages) for sensor, messages in by_sensor.items()}
+    offsets_ns = _offsets_to_add_ns(bag, rig)
+
+    # The bag's clock is that of the sensor whose stamps are closest to the recorder's time.
+    ages_ns = {}
+    for sensor, messages in by_sensor.items():
+        if _are_rising(own_stamps_ns[sensor]):
+            ages_ns[sensor] = clocks.usual_age_ns(own_stamps_ns[sensor], arrivals_ns(messages))
+    bag_age_ns = min(ages_ns.values(), key=abs, default=0)
+    recorder_ahead_ns = bag_age_ns if clocks.is_between_clocks(bag_age_ns) else 0
+
+    streams = {}
+    for sensor, messages in by_sensor.items():
+        stamps_ns = own_stamps_ns[sensor]
+        offset_ns = offsets_ns[sensor]
+        is_on_bag_clock = sensor in ages_ns and not clocks.is_between_clocks(
+            ages_ns[sensor] - offset_ns - bag_age_ns, MAX_SENSOR_LAG_NS
+        )
+        if not is_on_bag_clock:
+            note(f"{messages[0].topic} is on another clock than the rest of {bag.path}; it is timed by its arrival.")
+            stamps_ns = clocks.timed_by_arrival(stamps_ns, arrivals_ns(messages) - recorder_ahead_ns)
+            offset_ns = clocks.offset_after_retiming_ns(offset_ns)
+        streams[sensor] = _sorted_stream(bag, sensor, messages, stamps_ns + offset_ns)
     return streams
 
 
-def _by_arrival(stamps_ns: np.ndarray, arrivals_ns: np.ndarray) -> np.ndarray:
-    clock, offsets_ns = ArrivalClock(), []
-    for pair in zip(stamps_ns.tolist(), arrivals_ns.tolist(), strict=True):
-        clock.saw(*pair)
-        offsets_ns.append(clock.offset_ns)
-    return stamps_ns + offsets_ns
+def _sensor_messages(bag: Bag, rig: Rig | None) -> dict[str, list[StoredMessage]]:
+    rig_sensors = rig.sensors() if rig else {}
+    by_sensor = {}
+    for sensor in TYPES:
+        named_in_rig = rig_sensors[sensor].topic if sensor in rig_sensors else None
+        topic = sensor_topic(bag, sensor, named_in_rig)
+        if topic:
+            by_sensor[sensor] = bag.topics[topic]
+    return by_sensor
 
 
-def _topic(bag: Bag, sensor: str, named: str | None) -> str | None:
-    """The one that the rig names; else ours; else the only one that it can be."""
-    fitting = [name for name, messages in bag.topics.items() if messages[0].typename in TYPES[sensor]]
-    if named in fitting:
-        return named
-    fitting = [name for name in fitting if not _is_from_a_radar(bag, name)]
-    fitting = [
-        name
-        for name in fitting
-        if not NOT_A_VIEW.search(name) and name.removesuffix("/compressed") not in set(fitting) - {name}
-    ]
-    ours = [name for name in fitting if name.endswith(tuple(topic.name for topic in topics.OF_SENSOR[sensor]))]
-    if named and not ours:
-        note(f"{bag.path} has no {named} of a type that can be read, so it has no {sensor} sensor.")
+def _offsets_to_add_ns(bag: Bag, rig: Rig | None) -> dict[str, int]:
+    """Each sensor's offset in the rig, less what was added to its stamps when the bag was recorded."""
+    wanted_s = {name: sensor.offset_s for name, sensor in rig.sensors().items()} if rig else {}
+    applied_s = dict(bag_metadata(bag).offsets_s)
+    return {sensor: round((wanted_s.get(sensor, 0) - applied_s.get(sensor, 0)) * 1e9) for sensor in TYPES}
+
+
+def _are_rising(stamps_ns: Int64[np.ndarray, " message"]) -> bool:
+    return len(stamps_ns) == 1 or bool(np.median(np.diff(stamps_ns)) > 0)
+
+
+def _sorted_stream(
+    bag: Bag, sensor: str, messages: list[StoredMessage], stamps_ns: Int64[np.ndarray, " message"]
+) -> Stream:
+    topic = messages[0].topic
+    order = np.argsort(stamps_ns, kind="stable")
+    lens = None if sensor == LIDAR else _first_lens(bag, info_topic(topic))
+    return Stream(bag, sensor, topic, [messages[index] for index in order], stamps_ns[order], lens)
+
+
+def _first_lens(bag: Bag, topic: str) -> Lens | None:
+    messages = bag.topics.get(topic)
+    if not messages or messages[0].typename != topics.camera_info("left").typename:
         return None
-    if sensor != LIDAR:
-        sided = [name for name in fitting if any(side in name for side in topics.SIDES)]
-        fitting = [name for name in sided if sensor in name] if sided else fitting * (sensor == topics.SIDES[0])
-    if len(choices := ours or fitting) > 1:
-        raise InputError(f"{bag.path} has {' and '.join(choices)}; say which is the {sensor} one by its topic in --rig")
-    return choices[0] if choices else None
-
-
-def _is_from_a_radar(bag: Bag, topic: str) -> bool:
-    """By its velocity field. A LiDAR that measures velocity too must be named in the rig."""
-    messages = bag.topics[topic]
-    if messages[0].typename != clouds.POINT_CLOUD:
-        return False
-    clouds_with_fields = (cloud for cloud in map(bag.decoded, messages) if cloud.fields)
-    return any(map(has_velocity, islice(clouds_with_fields, 1)))
-
-
-def _lens(bag: Bag, topic: str) -> Lens | None:
-    first = bag.topics.get(topic, [None])[0]
-    if first is None or first.typename != topics.camera_info(topics.SIDES[0]).typename:
-        return None
-    return read_camera_info(bag.decoded(first), f"{topic} of {bag.path}")
+    return read_camera_info(bag.decoded(messages[0]), f"{topic} of {bag.path}")

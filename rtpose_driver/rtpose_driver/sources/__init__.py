@@ -1,1 +1,1 @@
-"""One module for each kind of SOURCE."""
+"""Everything that yields radar frames. `kinds.py` lists the kinds of source, and `opening.py` opens one."""

@@ -1,4 +1,4 @@
-"""A board's own recording, with the other sensors from a bag that ran on another clock."""
+"""A board's own recording, joined with the other sensors from a bag that ran on another clock."""
 
 from dataclasses import replace
 
@@ -10,34 +10,16 @@ from rtpose_core.frames.frames import Header, RadarFrame, Reading
 from rtpose_core.people.skeleton import Labels
 from rtpose_core.progress import note
 from rtpose_core.rig.rig import ClockFit, Rig
+from rtpose_driver.sensors.matched_streams import match_streams, matched_readings
 from rtpose_driver.sensors.streams import Stream
 from rtpose_driver.sources.source import Source
 
 
-class Companions:
-    """Each radar frame gets each sensor's nearest message, as the sync node would give it."""
-
-    def __init__(
-        self, streams: dict[str, Stream], stamps_ns: Int64[np.ndarray, " frame"], period_ns: int, rig: Rig | None
-    ) -> None:
-        lenses = rig.cameras.by_side() if rig else {}
-        self.chosen: list[tuple[Stream, dict[int, int]]] = []
-        """Each stream, with its message for each frame that has one."""
-        for name, stream in streams.items():
-            nearest = stream.nearest(stamps_ns)
-            (near,) = np.nonzero(np.abs(stream.stamps_ns[nearest] - stamps_ns) <= period_ns / 2)
-            indices, first = np.unique(nearest[near], return_index=True)
-            with_lens = replace(stream, lens=stream.lens or lenses.get(name))
-            self.chosen.append((with_lens, dict(zip(near[first].tolist(), indices.tolist(), strict=True))))
-
-    def readings(self, number: int) -> tuple[Reading, ...]:
-        return tuple(r for stream, chosen in self.chosen if number in chosen for r in stream.readings(chosen[number]))
-
-
 class Joined(Source):
-    """On the other bag's clock. The rig must have the radar where the recording has it."""
+    """The radar's frames, stamped on the bag's clock, each with the sensors' nearest messages."""
 
     def __init__(self, radar: Source, streams: dict[str, Stream], rig: Rig, clock: ClockFit) -> None:
+        """The rig must have the radar on the same mount as the recording does."""
         self._radar = radar
         self.name = radar.name
         self.info = radar.info
@@ -48,12 +30,12 @@ class Joined(Source):
         self.stamps_ns = clock.on_other_clock(radar.stamps_ns)
         if self.stamps_ns.min() < 0:
             raise InputError(f"{self.name} begins before the other bag's clock did, which a bag cannot hold")
-        self._companions = Companions(streams, self.stamps_ns, self.info.radar.frame_period_ns, rig)
-        for stream, chosen in self._companions.chosen:
-            note(f"{stream.topic}: {len(chosen)} of its {len(stream)} messages go with the {len(self)} radar frames.")
-            camera = rig.cameras.by_side().get(stream.sensor)
-            if camera and stream.lens and (difference := stream.lens.difference(camera)):
-                note(f"{stream.topic} keeps its driver's lens, which is not the rig's: {difference}.")
+
+        self._matched = match_streams(streams, self.stamps_ns, self.info.radar.frame_period_ns, rig)
+        for stream, message_of_frame in self._matched:
+            used = len(message_of_frame)
+            note(f"{stream.topic}: {used} of its {len(stream)} messages go with the {len(self)} radar frames.")
+            _note_other_lens(stream, rig)
 
     def read(self, number: int) -> RadarFrame:
         return replace(self._radar.read(number), header=Header(int(self.stamps_ns[number])))
@@ -62,7 +44,16 @@ class Joined(Source):
         return self._radar.labels(number)
 
     def readings(self, number: int) -> tuple[Reading, ...]:
-        return self._companions.readings(number)
+        return matched_readings(self._matched, number)
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         return self._radar.lost_after()
+
+
+def _note_other_lens(stream: Stream, rig: Rig) -> None:
+    camera = rig.cameras.by_side().get(stream.sensor)
+    if camera is None or stream.lens is None:
+        return
+    difference = stream.lens.difference(camera)
+    if difference:
+        note(f"{stream.topic} keeps its driver's lens, which is not the rig's: {difference}.")

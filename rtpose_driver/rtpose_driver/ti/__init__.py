@@ -1,1 +1,1 @@
-"""The files that TI's tools write."""
+"""The files and protocols of TI's boards and tools."""

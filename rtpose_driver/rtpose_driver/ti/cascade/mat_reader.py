@@ -1,9 +1,8 @@
-"""The process that takes TI's calibration as a MAT file on its standard input, and prints its fields as JSON."""
+"""The confined process that reads TI's calibration. It takes a MAT file on its standard input, and prints JSON."""
 
 import io
 import json
 import sys
-from typing import Any
 
 import numpy as np
 
@@ -15,37 +14,56 @@ FIELDS = (
 )
 MAX_CHANNELS = 64 * 64
 LACKS_A_FIELD = 3
-"""An exit code."""
+"""The exit code for a MAT file that is not a calibration."""
+HDF5_MAGIC = b"\x89HDF"
+MATLAB_HEADER_BYTES = 512
 
 
-def _v5(data: bytes) -> tuple[list[Any], int]:
+def _read_v5(data: bytes) -> tuple[list[np.ndarray], int]:
+    """The values of `FIELDS`, and the length of the saved spectrum, which is 0 if there is none."""
     import scipy.io
 
     file = scipy.io.loadmat(io.BytesIO(data), simplify_cells=True, variable_names=["calibResult", "params"])
-    return [file[group][name] for group, name in FIELDS], len(file["calibResult"].get("Rx_fft", ()))
+    values = [file[group][name] for group, name in FIELDS]
+    return values, len(file["calibResult"].get("Rx_fft", ()))
 
 
-def _v73(data: bytes) -> tuple[list[Any], int]:
-    """HDF5, with the axes reversed and complex numbers as pairs."""
+def _read_v73(data: bytes) -> tuple[list[np.ndarray], int]:
+    """The same for MAT v7.3. That is HDF5, with the axes reversed and complex numbers stored as pairs."""
     import h5py
 
+    values = []
     with h5py.File(io.BytesIO(data), "r") as file:
-        arrays, spectrum = [file[group][name][()].T for group, name in FIELDS], file["calibResult"].get("Rx_fft")
+        for group, name in FIELDS:
+            value = file[group][name][()].T
+            if value.dtype.names:
+                value = value["real"] + 1j * value["imag"]
+            values.append(value)
+        spectrum = file["calibResult"].get("Rx_fft")
         fft_size = 0 if spectrum is None else spectrum.shape[-1]
-    return [part["real"] + 1j * part["imag"] if part.dtype.names else part for part in arrays], fft_size
+    return values, fft_size
 
 
-def fields(data: bytes) -> list[Any]:
-    (bins, peaks, slope, rate), fft_size = (_v73 if b"\x89HDF" in (data[:4], data[512:516]) else _v5)(data)
-    if max(np.size(bins), np.size(peaks)) > MAX_CHANNELS:
+def read_fields(data: bytes) -> dict[str, object]:
+    """The calibration as plain lists and numbers. Each table has a row for each transmitter."""
+    is_hdf5 = data.startswith(HDF5_MAGIC) or data.startswith(HDF5_MAGIC, MATLAB_HEADER_BYTES)
+    values, fft_size = _read_v73(data) if is_hdf5 else _read_v5(data)
+    peak_bins, peaks, slope, sample_rate = values
+    if max(np.size(peak_bins), np.size(peaks)) > MAX_CHANNELS:
         raise ValueError(f"it has more than the limit of {MAX_CHANNELS} channels")
     peaks = np.asarray(peaks, complex)
-    tables = [np.asarray(table, float).tolist() for table in (bins, peaks.real, peaks.imag)]
-    return [*tables, np.asarray(slope, float).item(), np.asarray(rate, float).item(), fft_size]
+    return {
+        "peak_bins": np.asarray(peak_bins, float).tolist(),
+        "peaks_real": peaks.real.tolist(),
+        "peaks_imaginary": peaks.imag.tolist(),
+        "slope_mhz_per_us": np.asarray(slope, float).item(),
+        "sample_rate_hz": np.asarray(sample_rate, float).item(),
+        "fft_size": fft_size,
+    }
 
 
 if __name__ == "__main__":
     try:
-        print(json.dumps(fields(sys.stdin.buffer.read())))
+        print(json.dumps(read_fields(sys.stdin.buffer.read())))
     except KeyError:
         sys.exit(LACKS_A_FIELD)

@@ -13,50 +13,62 @@ import sys
 import threading
 import time
 
-from rtpose_driver.ti.dca1000.assembler import HEADER_BYTES, Assembled, Assembler, BurstCheck
+from rtpose_driver.ti.dca1000.assembler import HEADER_BYTES, SEQUENCE_BYTES, Assembled, Assembler, BurstCheck
 
 RECORD = struct.Struct("<QQ?")
-"""Number, stamp and completeness. The frame's bytes follow."""
+"""What is written before each frame's bytes: its number, its stamp, and whether it is complete."""
 READY = b"\n"
-"""It comes once, before the first record."""
+"""What is written once, before the first record."""
 BACKLOG_BYTES = 2**28
 MAX_PACKET_BYTES = 2048
 
 
-def receive(data: socket.socket, card: str, frame_bytes: int, silence_s: float) -> None:
+def receive(data_socket: socket.socket, card_address: str, frame_bytes: int, silence_s: float) -> None:
+    """Run until the process is ended. If the frames cannot be right, say why on standard error and exit."""
     backlog: queue.Queue[Assembled] = queue.Queue(max(BACKLOG_BYTES // frame_bytes, 2))
 
     def keep(frame: Assembled) -> None:
-        with contextlib.suppress(queue.Full):  # the gap in the numbers counts it
+        with contextlib.suppress(queue.Full):  # the reader counts the loss by the gap in the numbers
             backlog.put_nowait(frame)
 
-    threading.Thread(target=_write, args=[backlog], daemon=True).start()
-    assembler, bursts, packet = Assembler(frame_bytes, keep), BurstCheck(frame_bytes), bytearray(MAX_PACKET_BYTES)
-    view = memoryview(packet)
-    # The kernel's own timeout: Python's would add a system call to every packet.
-    data.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", *divmod(round(silence_s * 1e6), 10**6)))
+    threading.Thread(target=_write_frames, args=[backlog], daemon=True).start()
+    _set_kernel_timeout(data_socket, silence_s)
+    assembler = Assembler(frame_bytes, keep)
+    bursts = BurstCheck(frame_bytes)
+    packet = memoryview(bytearray(MAX_PACKET_BYTES))
     while True:
         try:
-            size, (sender, _) = data.recvfrom_into(packet)
-        except BlockingIOError:
+            size, (sender, _) = data_socket.recvfrom_into(packet)
+        except BlockingIOError:  # the timeout
             assembler.silence()
             continue
-        if sender == card and size > HEADER_BYTES:
-            offset, now_ns = int.from_bytes(view[4:HEADER_BYTES], "little"), time.time_ns()
-            if fault := bursts.fault(offset, now_ns):
-                print(fault, file=sys.stderr, flush=True)
-                os._exit(1)
-            assembler.add(offset, view[HEADER_BYTES:size], now_ns)
+        if sender != card_address or size <= HEADER_BYTES:
+            continue
+        now_ns = time.time_ns()
+        offset = int.from_bytes(packet[SEQUENCE_BYTES:HEADER_BYTES], "little")
+        fault = bursts.fault(offset, now_ns)
+        if fault:
+            print(fault, file=sys.stderr, flush=True)
+            os._exit(1)
+        assembler.add(offset, packet[HEADER_BYTES:size], now_ns)
 
 
-def _write(backlog: "queue.Queue[Assembled]") -> None:
+def _set_kernel_timeout(data_socket: socket.socket, timeout_s: float) -> None:
+    """Python's own timeout would add a system call to every packet."""
+    seconds, microseconds = divmod(round(timeout_s * 1e6), 10**6)
+    data_socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", seconds, microseconds))
+
+
+def _write_frames(backlog: "queue.Queue[Assembled]") -> None:
     os.write(sys.stdout.fileno(), READY)
-    while frame := backlog.get():
-        sys.stdout.buffer.writelines([RECORD.pack(*frame[:3]), frame.data])
+    while True:
+        frame = backlog.get()
+        sys.stdout.buffer.writelines([RECORD.pack(frame.number, frame.stamp_ns, frame.complete), frame.data])
         sys.stdout.buffer.flush()
 
 
 def _end_with_parent() -> None:
+    """The parent never writes to our standard input, so this read returns only when the parent is gone."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(0)
 

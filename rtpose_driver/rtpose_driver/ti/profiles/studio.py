@@ -6,38 +6,56 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rtpose_core.errors import InputError
+from rtpose_core.files.inputs import MAX_CONFIG_BYTES, read_json, read_text
 from rtpose_core.rig.radar import Chirp
-from rtpose_core.schema import MAX_CONFIG_BYTES, read_json, read_text, validated
-from rtpose_driver.ti.profiles.profile import ALL_RECEIVERS, Layout, Profile, useful_chirp
+from rtpose_core.schema import validated
+from rtpose_driver.ti.profiles.profile import (
+    ALL_RECEIVERS,
+    COMPLEX_1X,
+    COMPLEX_2X,
+    MAX_CHIRPS_IN_LOOP,
+    SIXTEEN_BITS,
+    Layout,
+    Profile,
+    without_image_band,
+)
 
 TX_PER_CHIP = 3
 CASCADE_LAYOUT = Layout(ALL_RECEIVERS, q_first=False, interleaved=True)
-MAX_CHIRPS_IN_LOOP = 512
 VARIATIONS = ("startFreqVar_MHz", "freqSlopeVar_KHz_usec", "idleTimeVar_usec", "adcStartTimeVar_usec")
 
 T = TypeVar("T")
+Section = dict[str, Any]
+"""A JSON object of the export, not yet checked."""
 
 
 class PartialExportError(InputError):
-    """The file leaves out a part of the chirp, as those that other tools write in Studio's format do."""
+    """The file leaves out a part of the chirp. Other tools that write Studio's format often do."""
+
+
+def is_json(profile: Path) -> bool:
+    """Whether a profile is to be read as an export of Studio, and not as a `.cfg`."""
+    return profile.suffix.lower() == ".json"
 
 
 def exports_in(folder: Path) -> list[Path]:
-    """Studio lets people name an export freely, so plain JSON files are told by their contents."""
-    exports = []
-    # macOS leaves a `._name` beside each file that it copies to another file system.
-    for file in sorted(folder.glob("[!.]*")):
-        if file.suffix.lower() != ".json" or not file.is_file():
-            continue
-        if file.name.lower().endswith(".mmwave.json") or (
-            file.stat().st_size <= MAX_CONFIG_BYTES and '"mmWaveDevices"' in read_text(file)
-        ):
-            exports.append(file)
-    return exports
+    """The exports of Studio that lie in a folder."""
+    # Hidden files are skipped, because macOS leaves a `._name` beside each file that it copies to another disk.
+    return [file for file in sorted(folder.glob("[!.]*")) if _is_export(file)]
+
+
+def _is_export(file: Path) -> bool:
+    """Studio lets people name an export freely, so a JSON file with another name is judged by its contents."""
+    if not is_json(file) or not file.is_file():
+        return False
+    if file.name.lower().endswith(".mmwave.json"):
+        return True
+    return file.stat().st_size <= MAX_CONFIG_BYTES and '"mmWaveDevices"' in read_text(file)
 
 
 def read_studio(path: Path, chips: int) -> Profile:
-    with _devices(path) as devices:
+    """The export must describe this many chips: 1, or 4 for the cascade board."""
+    with _devices_of(path) as devices:
         fields = _chirp_fields(devices)
         if sorted(devices) != list(range(chips)):
             raise ValueError(f"it describes the chips {sorted(devices)}, and this capture is of {chips}")
@@ -46,17 +64,19 @@ def read_studio(path: Path, chips: int) -> Profile:
             raise ValueError(
                 "a cascade capture can be read only with rxChannelEn 0xF, b2AdcOutFmt 1, iqSwapSel 0 and chInterleave 0"
             )
-    return Profile(str(path), useful_chirp(validated(Chirp, fields, path), layouts[0], path), layouts[0])
+    layout = layouts[0]
+    sent_chirp = validated(Chirp, fields, path)
+    return Profile(str(path), without_image_band(sent_chirp, layout, path), layout)
 
 
 def read_frame_period_s(path: Path) -> float:
-    with _devices(path) as devices:
+    with _devices_of(path) as devices:
         return _frame_period_s(devices)
 
 
 @contextmanager
-def _devices(path: Path) -> Iterator[dict[int, Any]]:
-    """Each chip's settings. Whatever goes wrong while they are read is blamed on the file."""
+def _devices_of(path: Path) -> Iterator[dict[int, Section]]:
+    """Each chip's settings, by its number. An error that is raised while they are read becomes an `InputError`."""
     document = read_json(path)
     try:
         yield {_number(int, device, "mmWaveDeviceId"): device for device in document["mmWaveDevices"]}
@@ -68,49 +88,67 @@ def _devices(path: Path) -> Iterator[dict[int, Any]]:
         raise InputError(f"{path} is not laid out as mmWave Studio exports it: {error}") from None
 
 
-def _frame_period_s(devices: dict[int, Any]) -> float:
-    return _number(float, devices[0]["rfConfig"]["rlFrameCfg_t"], "framePeriodicity_msec") / 1e3
+def _frame_settings(devices: dict[int, Section]) -> Section:
+    return devices[0]["rfConfig"]["rlFrameCfg_t"]
 
 
-def _chirp_fields(devices: dict[int, Any]) -> dict[str, Any]:
-    frame = devices[0]["rfConfig"]["rlFrameCfg_t"]
+def _frame_period_s(devices: dict[int, Section]) -> float:
+    return _number(float, _frame_settings(devices), "framePeriodicity_msec") / 1e3
+
+
+def _chirp_fields(devices: dict[int, Section]) -> dict[str, object]:
+    """The fields of a `Chirp`. Anything but plain TDM is refused."""
+    frame = _frame_settings(devices)
     indices = range(_number(int, frame, "chirpStartIdx"), _number(int, frame, "chirpEndIdx") + 1)
     if not 0 < len(indices) <= MAX_CHIRPS_IN_LOOP:
         raise ValueError(f"a loop has {len(indices)} chirps; expected 1 to {MAX_CHIRPS_IN_LOOP}")
-    tx_order, profiles = [], []
+    tx_order = []
+    ramps = []
     for index in indices:
         senders = []
         for chip, device in devices.items():
-            chirp = _chirp(device["rfConfig"], index)
-            senders += [
-                TX_PER_CHIP * chip + bit + 1 for bit in range(TX_PER_CHIP) if _mask(chirp["txEnable"]) >> bit & 1
-            ]
-            profiles.append(_profile(device["rfConfig"], chirp))
+            chirp = _chirp_settings(device["rfConfig"], index)
+            senders += _enabled_transmitters(chip, chirp)
+            ramps.append(_ramp_fields(device["rfConfig"], chirp))
         if len(senders) != 1:
             raise ValueError(
                 f"chirp {index} is not TDM: it enables the transmitters {senders}, and exactly one must send"
             )
-        tx_order += senders
-    if any(profile != profiles[0] for profile in profiles):
+        tx_order.append(senders[0])
+    if any(ramp != ramps[0] for ramp in ramps):
         raise ValueError("its chirps do not share one profile, as TDM needs")
-    timing = {"loops": _number(int, frame, "numLoops"), "frame_period_s": _frame_period_s(devices)}
-    return profiles[0] | timing | {"tx_order": tx_order}
+    return {
+        **ramps[0],
+        "loops": _number(int, frame, "numLoops"),
+        "frame_period_s": _frame_period_s(devices),
+        "tx_order": tx_order,
+    }
 
 
-def _chirp(config: Any, index: int) -> Any:
+def _chirp_settings(rf_config: Section, index: int) -> Section:
     # The device takes these as commands in order, so a later one replaces an earlier one.
-    for chirp in (entry["rlChirpCfg_t"] for entry in reversed(config["rlChirps"])):
+    for entry in reversed(rf_config["rlChirps"]):
+        chirp = entry["rlChirpCfg_t"]
         if _number(int, chirp, "chirpStartIdx") <= index <= _number(int, chirp, "chirpEndIdx"):
-            if varied := [name for name in VARIATIONS if name in chirp and _number(float, chirp, name)]:
-                raise ValueError(f"chirp {index} is not plain TDM: it sets {varied[0]}")
+            for name in VARIATIONS:
+                if name in chirp and _number(float, chirp, name) != 0:
+                    raise ValueError(f"chirp {index} is not plain TDM: it sets {name}")
             return chirp
     raise ValueError(f"chirp {index} is in the frame but not in rlChirps")
 
 
-def _profile(config: Any, chirp: Any) -> dict[str, Any]:
-    profiles = {entry["rlProfileCfg_t"]["profileId"]: entry["rlProfileCfg_t"] for entry in config["rlProfiles"]}
-    if (profile := profiles.get(chirp["profileId"])) is None:
+def _enabled_transmitters(chip: int, chirp: Section) -> list[int]:
+    """Their labels, which count from 1 over all chips."""
+    mask = _integer(chirp["txEnable"])
+    return [TX_PER_CHIP * chip + bit + 1 for bit in range(TX_PER_CHIP) if mask & (1 << bit)]
+
+
+def _ramp_fields(rf_config: Section, chirp: Section) -> dict[str, float]:
+    """The fields of a `Chirp` that come from the profile that this chirp uses."""
+    profiles = {entry["rlProfileCfg_t"]["profileId"]: entry["rlProfileCfg_t"] for entry in rf_config["rlProfiles"]}
+    if chirp["profileId"] not in profiles:
         raise ValueError(f"profile {chirp['profileId']} is used but not in rlProfiles")
+    profile = profiles[chirp["profileId"]]
     return {
         "start_frequency_hz": _number(float, profile, "startFreqConst_GHz") * 1e9,
         "slope_hz_per_s": _number(float, profile, "freqSlopeConst_MHz_usec") * 1e12,
@@ -122,37 +160,40 @@ def _profile(config: Any, chirp: Any) -> dict[str, Any]:
     }
 
 
-def _layout(device: Any) -> Layout:
-    """A setting that is absent has its usual value."""
-    config, data = device["rfConfig"], _setting(device, "rawDataCaptureConfig", "rlDevDataFmtCfg_t", usual={})
-    adc = _setting(config, "rlAdcOutCfg_t", "fmt", usual={})
-    bits, sampling = _mask(_setting(adc, "b2AdcBits", usual=2)), _mask(_setting(adc, "b2AdcOutFmt", usual=1))
-    if bits != 2 or sampling not in (1, 2):
+def _layout(device: Section) -> Layout:
+    adc_format = ("rfConfig", "rlAdcOutCfg_t", "fmt")
+    data_format = ("rawDataCaptureConfig", "rlDevDataFmtCfg_t")
+    bits = _setting(device, *adc_format, "b2AdcBits", default=SIXTEEN_BITS)
+    sampling = _setting(device, *adc_format, "b2AdcOutFmt", default=COMPLEX_1X)
+    if bits != SIXTEEN_BITS or sampling not in (COMPLEX_1X, COMPLEX_2X):
         raise ValueError(
             f"b2AdcBits is {bits} and b2AdcOutFmt {sampling}; only 16-bit complex samples (2, and 1 or 2) can be read"
         )
     return Layout(
-        _mask(_setting(config, "rlChanCfg_t", "rxChannelEn", usual=ALL_RECEIVERS)),
-        q_first=bool(_mask(_setting(data, "iqSwapSel", usual=0))),
-        interleaved=not _mask(_setting(data, "chInterleave", usual=0)),
-        image_band=sampling == 2,
+        rx_mask=_setting(device, "rfConfig", "rlChanCfg_t", "rxChannelEn", default=ALL_RECEIVERS),
+        q_first=_setting(device, *data_format, "iqSwapSel", default=0) != 0,
+        interleaved=_setting(device, *data_format, "chInterleave", default=0) == 0,
+        image_band=sampling == COMPLEX_2X,
     )
 
 
-def _number(kind: type[T], section: Any, name: str) -> T:
+def _number(kind: type[T], section: Section, name: str) -> T:
     try:
         return validated(kind, section[name], name)
     except InputError as error:
-        raise ValueError(error) from None
+        raise ValueError(error) from None  # `_devices_of` adds the file's name
 
 
-def _setting(section: Any, *names: str, usual: Any) -> Any:
-    for name in names:
-        if name not in section:
-            return usual
-        section = section[name]
-    return section
+def _setting(section: Section, *keys: str, default: int) -> int:
+    """The integer that these keys lead to, one inside the other, or the default if any of them is absent."""
+    *outer_keys, last_key = keys
+    for key in outer_keys:
+        if key not in section:
+            return default
+        section = section[key]
+    return _integer(section[last_key]) if last_key in section else default
 
 
-def _mask(value: str | int) -> int:
+def _integer(value: str | int) -> int:
+    """Studio writes masks as hexadecimal text."""
     return int(value, 16) if isinstance(value, str) else int(value)

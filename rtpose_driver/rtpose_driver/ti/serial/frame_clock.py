@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rtpose_driver.sensors.arrival_clock import ArrivalClock
+from rtpose_driver.sensors.clocks import ArrivalClock
 from rtpose_driver.ti.serial.point_stream import frames_between
 
 TOLERANCE_NS = 50_000_000
@@ -11,65 +11,84 @@ SLEW = 1e-3
 """Further off, they are corrected by this share of each period. Crystals differ by a tenth of that."""
 JUMP_NS = 5 * 10**9
 """Further behind than this, they are corrected at once: the computer slept, or its clock was set."""
-SLACK_NS = 2 * 10**9
-"""Packets may have queued for this long."""
+MAX_QUEUED_NS = 2 * 10**9
+"""Packets may have waited in a buffer for this long."""
 FRAMES_MEASURED = 50
 
 
 class Tick(NamedTuple):
+    """The number and the stamp that one frame gets."""
+
     number: int
     stamp_ns: int
     lost: int
-    """The frames just before this one that never came."""
+    """How many frames just before this one never came."""
 
 
 class FrameClock:
+    """A frame's stamp is its number times the period, plus an offset that slowly follows the arrivals."""
+
     def __init__(self, period_ns: int) -> None:
         self._period_ns = period_ns
         self._arrivals = ArrivalClock()
         self._offset_ns = 0
-        self._number = -1
-        self._counter: int | None = None
-        self._arrived_ns = 0
-        self._run_start = 0, 0
-        """The number and the arrival of the first frame since the counter last started."""
+        self._last_number = -1
+        self._last_counter: int | None = None
+        self._last_arrival_ns = 0
+        # The first frame since the board's counter last started.
+        self._first_number = 0
+        self._first_arrival_ns = 0
 
     def ticks(self, counters: list[int], arrived_ns: int) -> list[Tick]:
-        """For frames that were read together. The last one waited least, so it tells the time of all."""
-        steps = []
+        """One tick for each of the frames that were read together. The last waited least, so it times them all."""
+        if not counters:
+            return []
+        numbers_and_losses = []
         has_restarted = False
         for counter in counters:
             step = self._step(counter, arrived_ns)
-            has_restarted = has_restarted or step is None
-            self._counter = counter
-            self._number += step or 1
-            steps.append((self._number, (step or 1) - 1))
-        if not steps:
-            return []
-        self._arrived_ns = arrived_ns
+            if step is None:
+                has_restarted = True
+                step = 1
+            self._last_counter = counter
+            self._last_number += step
+            numbers_and_losses.append((self._last_number, step - 1))
+
+        self._last_arrival_ns = arrived_ns
         if has_restarted:
             self._arrivals = ArrivalClock()
-            self._run_start = self._number, arrived_ns
-        self._arrivals.saw(self._number * self._period_ns, arrived_ns)
-        self._follow(self._arrivals.offset_ns - self._offset_ns, has_restarted=has_restarted)
-        return [Tick(number, number * self._period_ns + self._offset_ns, lost) for number, lost in steps]
+            self._first_number = self._last_number
+            self._first_arrival_ns = arrived_ns
+        self._arrivals.add(self._last_number * self._period_ns, arrived_ns)
+        self._correct_offset(has_restarted=has_restarted)
+        return [Tick(number, number * self._period_ns + self._offset_ns, lost) for number, lost in numbers_and_losses]
 
     def measured_period_s(self) -> float | None:
-        """None until enough frames have come."""
-        first_number, first_ns = self._run_start
-        frames = self._number - first_number
-        return (self._arrived_ns - first_ns) / 1e9 / frames if frames >= FRAMES_MEASURED else None
+        """The period by the arrivals, or None until enough frames have come."""
+        frames = self._last_number - self._first_number
+        if frames < FRAMES_MEASURED:
+            return None
+        return (self._last_arrival_ns - self._first_arrival_ns) / 1e9 / frames
 
     def _step(self, counter: int, arrived_ns: int) -> int | None:
-        """None at a restart, and for a leap that there was no time for, which is a damaged counter."""
-        step = None if self._counter is None else frames_between(self._counter, counter)
-        if step is None or (step - 1) * self._period_ns > arrived_ns - self._arrived_ns + SLACK_NS:
+        """The periods since the last frame, or None if the counter started again or is damaged."""
+        if self._last_counter is None:
+            return None
+        step = frames_between(self._last_counter, counter)
+        if step is None:
+            return None
+        time_of_lost_frames_ns = (step - 1) * self._period_ns
+        if time_of_lost_frames_ns > arrived_ns - self._last_arrival_ns + MAX_QUEUED_NS:
             return None
         return step
 
-    def _follow(self, behind_ns: int, *, has_restarted: bool) -> None:
-        if behind_ns > (TOLERANCE_NS if has_restarted else JUMP_NS):
+    def _correct_offset(self, *, has_restarted: bool) -> None:
+        behind_ns = self._arrivals.offset_ns - self._offset_ns
+        jump_above_ns = TOLERANCE_NS if has_restarted else JUMP_NS
+        slew_ns = round(SLEW * self._period_ns)
+        if behind_ns > jump_above_ns:
             self._offset_ns += behind_ns
-        elif abs(behind_ns) > TOLERANCE_NS:
-            correction_ns = round(SLEW * self._period_ns)
-            self._offset_ns += correction_ns if behind_ns > 0 else -correction_ns
+        elif behind_ns > TOLERANCE_NS:
+            self._offset_ns += slew_ns
+        elif behind_ns < -TOLERANCE_NS:
+            self._offset_ns -= slew_ns

@@ -9,9 +9,10 @@ from jaxtyping import Float32
 
 from rtpose_core.errors import InputError
 from rtpose_driver.readers.point_checks import NO_STRENGTH
-from rtpose_driver.ti.profiles.point_profile import doppler_axis
-from rtpose_driver.ti.serial.packets import Broken, Packet, PacketFinder
-from rtpose_driver.ti.serial.point_tlvs import DopplerAxis, PointDecoder
+from rtpose_driver.ti.profiles.point_profile import DopplerAxis, read_doppler_axis
+from rtpose_driver.ti.profiles.studio import is_json
+from rtpose_driver.ti.serial.packets import BrokenPacket, Packet, PacketFinder
+from rtpose_driver.ti.serial.point_tlvs import PointDecoder
 
 KNOWN_SDKS = range(1, 7)
 KNOWN_TLVS = frozenset([*range(1, 13), *range(301, 400), *range(1000, 1100)])
@@ -21,19 +22,23 @@ LONGEST_GAP = 2**16
 FIRMWARES = "TI's out-of-box demo, people tracking and the low-power SDK's demos"
 
 
-class Reading(NamedTuple):
+class DecodedPacket(NamedTuple):
+    """One frame's counter and points."""
+
     counter: int | None
     points: Float32[np.ndarray, "point 5"] | None
     """None if the packet is cut or damaged. Its counter may then be wrong too."""
 
 
 def frames_between(earlier: int, later: int) -> int | None:
-    """1 for counters that follow each other, also where they wrap. None if the board began to count anew."""
+    """The step between two frame counters, which may wrap around. None if the board began to count again."""
     step = (later - earlier) % 2**32
     return step if 0 < step <= LONGEST_GAP else None
 
 
 class PointStream:
+    """Decodes one stream, and keeps the counts by which an unknown firmware is told from an empty room."""
+
     def __init__(self, name: str, profile: Path | None) -> None:
         self._name = name
         self._profile = profile
@@ -42,57 +47,60 @@ class PointStream:
         self._sdk: tuple[int, int] | None = None
         self._tlv_types: set[int] = set()
         self._has_subframes = False
-        self.packets = 0
-        self.framed = 0
+        self.packet_count = 0
+        self._well_formed_packets = 0
         """Packets whose TLVs fill them."""
-        self.unreadable = 0
-        """Those of them whose points are absent or impossible."""
-        self.points = 0
+        self._unreadable_packets = 0
+        """Well-formed packets whose points are absent or impossible."""
+        self._point_count = 0
 
     @property
     def skipped_bytes(self) -> int:
         return self._finder.skipped_bytes
 
-    def feed(self, data: bytes, *, is_last: bool = False) -> list[Reading]:
-        readings = []
+    def feed(self, data: bytes, *, is_last: bool = False) -> list[DecodedPacket]:
+        """The packets that these bytes finish."""
+        decoded = []
         for packet in self._finder.feed(data, is_last=is_last):
-            self.packets += 1
-            if isinstance(packet, Broken):
-                readings.append(Reading(packet.counter, None))
+            self.packet_count += 1
+            if isinstance(packet, BrokenPacket):
+                decoded.append(DecodedPacket(packet.counter, None))
             elif packet.subframe in LATER_SUBFRAMES:
                 self._has_subframes = True
             else:
-                readings.append(Reading(packet.counter, self._points(packet)))
-        return readings
+                decoded.append(DecodedPacket(packet.counter, self._points(packet)))
+        return decoded
 
     def _points(self, packet: Packet) -> Float32[np.ndarray, "point 5"] | None:
-        self.framed += 1
+        self._well_formed_packets += 1
         self._sdk = self._sdk or packet.sdk
         table = self._decoder.table(packet)
         if table is None:
-            self.unreadable += 1
+            self._unreadable_packets += 1
         else:
-            self.points += len(table)
-        if not self.points:
+            self._point_count += len(table)
+        if not self._point_count:
             self._tlv_types.update(packet.tlvs)
         return table
 
     def check_firmware(self) -> None:
-        """Refuses a stream that has given no point so far, unless it looks like one of an empty room."""
-        if self.points:
+        """Refuse a stream that has given no point so far, unless it looks like one of an empty room."""
+        if self._point_count:
             return
-        if not self.packets:
+        if not self.packet_count:
             raise InputError(
                 f"{self._name} holds no packet of a TI board: none starts with the bytes 02 01 04 03 06 05 08 07. "
                 "Save the bytes of the board's data port as they come"
             )
-        if not self.framed:
+        if not self._well_formed_packets:
             raise InputError(
-                f"{self._name} is from an unknown firmware, or badly damaged: none of its {self.packets:,} packets "
-                f"is laid out as those of {FIRMWARES}. Flash one of these"
+                f"{self._name} is from an unknown firmware, or badly damaged: none of its {self.packet_count:,} "
+                f"packets is laid out as those of {FIRMWARES}. Flash one of these"
             )
         types = ", ".join(map(str, sorted(self._tlv_types)[:20])) or "none"
-        if self._tlv_types - KNOWN_TLVS or 2 * self.unreadable > self.framed:
+        has_unknown_types = not self._tlv_types <= KNOWN_TLVS
+        most_are_unreadable = self._unreadable_packets > self._well_formed_packets / 2
+        if has_unknown_types or most_are_unreadable:
             raise InputError(
                 f"{self._name} has no points that can be read (its TLV types: {types}). Turn the point cloud on in "
                 f"the profile's guiMonitor line, or it is from an unknown firmware; known are {FIRMWARES}"
@@ -111,9 +119,9 @@ class PointStream:
         return remarks
 
     def _doppler_axis(self) -> DopplerAxis:
-        if self._profile is None or self._profile.suffix.lower() == ".json":
+        if self._profile is None or is_json(self._profile):
             raise InputError(
                 f"{self._name} is from SDK 1 or 2, which sends Doppler bins and not speeds; "
                 "pass --profile with the board's .cfg"
             )
-        return doppler_axis(self._profile)
+        return read_doppler_axis(self._profile)

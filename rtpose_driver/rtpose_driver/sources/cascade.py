@@ -1,0 +1,3 @@
+"""The old place of these names."""
+
+from rtpose_driver.ti.cascade.files import CHIPS as CHIPS
