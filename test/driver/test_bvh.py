@@ -6,7 +6,7 @@ import pytest
 
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import Joint, bone_lengths
-from rtpose_driver.simulator.bvh import read_bvh
+from rtpose_driver.simulator.people.bvh import read_bvh
 
 SWAY = Path(__file__).parents[1] / "formats" / "inputs" / "motion" / "sway.bvh"
 

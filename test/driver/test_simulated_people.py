@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from rtpose_core.people.skeleton import Joint, bone_lengths
-from rtpose_driver.simulator.actions import acted
-from rtpose_driver.simulator.body import HEAD, PARTS, Body
-from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, read_motions
+from rtpose_driver.simulator.acting.actions import acted
 from rtpose_driver.simulator.options import Action
+from rtpose_driver.simulator.people.body import HEAD, PARTS, Body
+from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, read_motions
 from rtpose_driver.simulator.people.stature import resized
-from rtpose_driver.simulator.variation import varied
+from rtpose_driver.simulator.people.variation import varied
 
 ANKLES = [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]
 FASTEST_JOINT_MPS = {

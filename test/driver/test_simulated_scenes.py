@@ -9,10 +9,10 @@ from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.transforms import Mount, transformed
+from rtpose_driver.simulator.adc.radar import SimulatedRadar
 from rtpose_driver.simulator.geometry import Block, Spot
 from rtpose_driver.simulator.lidar import scan
 from rtpose_driver.simulator.options import Action, SceneOptions, ThingKind
-from rtpose_driver.simulator.radar import SimulatedRadar
 from rtpose_driver.simulator.room import Mirror, Room
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.simulator.things.kinds import drawn_thing

@@ -7,9 +7,9 @@ from rtpose_core.messages import topics
 from rtpose_core.people.skeleton import Joint, bone_lengths
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.transforms import transformed
-from rtpose_driver.simulator.fmcw import Fmcw, Paths
-from rtpose_driver.simulator.motion import read_motions
+from rtpose_driver.simulator.adc.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.options import BASIC_ACTIONS, Action, SceneOptions
+from rtpose_driver.simulator.people.motion import read_motions
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.points.cfar import PointFinder

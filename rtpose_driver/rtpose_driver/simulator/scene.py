@@ -6,19 +6,19 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.rig.transforms import Mount
-from rtpose_driver.simulator.actions import LAP_S
-from rtpose_driver.simulator.body import Body
+from rtpose_driver.simulator.acting.actions import LAP_S
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.motion import Motion
 from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.simulator.people.body import Body
+from rtpose_driver.simulator.people.motion import Motion
 from rtpose_driver.simulator.people.stature import stature_of
-from rtpose_driver.simulator.people_placement import MAX_LAPS, laps_for, placed_people
+from rtpose_driver.simulator.placement.people import MAX_LAPS, laps_for, placed_people
+from rtpose_driver.simulator.placement.things import placed_things
+from rtpose_driver.simulator.placement.view import AZIMUTH_RAD, WIDE_AZIMUTH_RAD, View
 from rtpose_driver.simulator.rays import Solids
 from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.signals import Signal
-from rtpose_driver.simulator.thing_placement import placed_things
 from rtpose_driver.simulator.things.thing import Thing
-from rtpose_driver.simulator.view import AZIMUTH_RAD, WIDE_AZIMUTH_RAD, View
 
 CHECKED_EVERY_S = 0.1
 """Views and collisions are checked this often, for up to two of the longest periods."""

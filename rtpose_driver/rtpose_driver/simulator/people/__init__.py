@@ -1,1 +1,1 @@
-"""Simulated people: how they are built and how they move."""
+"""A simulated person: their motion, their stature and their flesh."""

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.people.skeleton import BONES, Joint, bone_lengths
-from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion
+from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, Motion
 from rtpose_driver.simulator.signals import soft_positive
 
 TYPICAL_STATURE_M = 1.72

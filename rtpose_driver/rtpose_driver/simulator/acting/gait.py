@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float64
 
+from rtpose_driver.simulator.acting import pose
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, LEFT, OUTWARD, RIGHT, SIDES, Build
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.people import pose
-from rtpose_driver.simulator.people.build import ANKLE_HEIGHT_M, LEFT, OUTWARD, RIGHT, SIDES, Build
 from rtpose_driver.simulator.signals import Signal, blurred, ramp
 
 KEYS_HZ = 30.0

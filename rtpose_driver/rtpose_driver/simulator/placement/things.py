@@ -9,12 +9,12 @@ import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.motion import Motion
 from rtpose_driver.simulator.options import SceneOptions, ThingKind
+from rtpose_driver.simulator.people.motion import Motion
+from rtpose_driver.simulator.placement.view import View, on_floor
 from rtpose_driver.simulator.signals import Signal
 from rtpose_driver.simulator.things.kinds import drawn_thing
 from rtpose_driver.simulator.things.thing import Thing
-from rtpose_driver.simulator.view import View, on_floor
 
 USUAL_DISTANCE_M = (1.5, 7.0)
 CROWDED_DISTANCE_M = (1.5, 10.0)

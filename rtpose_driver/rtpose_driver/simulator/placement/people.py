@@ -11,14 +11,14 @@ from jaxtyping import Bool, Complex128, Float64
 
 from rtpose_core.errors import InputError
 from rtpose_core.people.skeleton import Joint
-from rtpose_driver.simulator.actions import BY_KEY_POSES, LAP_S, acted, improvised
+from rtpose_driver.simulator.acting.actions import BY_KEY_POSES, LAP_S, acted, improvised
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.motion import Motion, read_motions
 from rtpose_driver.simulator.options import DISTANCE_LIMITS_M, PAPER_ACTIONS, Action, SceneOptions
+from rtpose_driver.simulator.people.motion import Motion, read_motions
 from rtpose_driver.simulator.people.stature import pace_of, resized
+from rtpose_driver.simulator.people.variation import varied
+from rtpose_driver.simulator.placement.view import View, on_floor
 from rtpose_driver.simulator.signals import Signal
-from rtpose_driver.simulator.variation import varied
-from rtpose_driver.simulator.view import View, on_floor
 
 USUAL_DISTANCE_M = (2.0, 8.0)
 PERSONAL_SPACE_M = 0.75

@@ -4,9 +4,8 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.people.skeleton import Joint
-from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ
-from rtpose_driver.simulator.people.axes import Axes, Vectors, upper_arm_axes
-from rtpose_driver.simulator.people.build import (
+from rtpose_driver.simulator.acting.axes import Axes, Vectors, upper_arm_axes
+from rtpose_driver.simulator.acting.build import (
     ANKLE_HEIGHT_M,
     HEAD_FORWARD_M,
     LEFT,
@@ -16,6 +15,7 @@ from rtpose_driver.simulator.people.build import (
     SIDES,
     Build,
 )
+from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ
 from rtpose_driver.simulator.signals import Period, Signal
 
 Angles = Float64[np.ndarray, "angle time"]

@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
+from rtpose_driver.simulator.acting import postures, sitting
+from rtpose_driver.simulator.acting.gait import SPEED_CHANGE_S, Gait
+from rtpose_driver.simulator.acting.lying import Bed, lie_down_and_sit_up
+from rtpose_driver.simulator.acting.script import Script
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.people import postures, sitting
-from rtpose_driver.simulator.people.gait import SPEED_CHANGE_S, Gait
-from rtpose_driver.simulator.people.lying import Bed, lie_down_and_sit_up
-from rtpose_driver.simulator.people.script import Script
 
 PACE_MPS = (0.5, 1.7)
 PACE_LENGTH_M = (2.0, 8.0)

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from rtpose_driver.simulator.acting import postures, sitting
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, Build
+from rtpose_driver.simulator.acting.pose import Arm, Pose
+from rtpose_driver.simulator.acting.script import Move, Script
 from rtpose_driver.simulator.geometry import Block, Spot
-from rtpose_driver.simulator.people import postures, sitting
-from rtpose_driver.simulator.people.build import ANKLE_HEIGHT_M, Build
-from rtpose_driver.simulator.people.pose import Arm, Pose
-from rtpose_driver.simulator.people.script import Move, Script
 
 QUARTER_TURN = math.pi / 2
 BED_HEIGHT_M = (0.35, 0.6)

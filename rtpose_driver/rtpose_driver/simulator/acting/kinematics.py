@@ -4,9 +4,9 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.people.skeleton import Joint
-from rtpose_driver.simulator.people import pose
-from rtpose_driver.simulator.people.axes import UP, Axes, Vectors, dot, length, upper_arm_axes
-from rtpose_driver.simulator.people.build import HEAD_FORWARD_M, OUTWARD, SHOULDER_RISE_M, SIDES, Build
+from rtpose_driver.simulator.acting import pose
+from rtpose_driver.simulator.acting.axes import UP, Axes, Vectors, dot, length, upper_arm_axes
+from rtpose_driver.simulator.acting.build import HEAD_FORWARD_M, OUTWARD, SHOULDER_RISE_M, SIDES, Build
 from rtpose_driver.simulator.signals import Signal, blurred, ramp, soft_positive
 
 Joints = Float64[np.ndarray, "15 3 time"]

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rtpose_driver.simulator.acting import postures
+from rtpose_driver.simulator.acting.gait import Gait
+from rtpose_driver.simulator.acting.lying import QUARTER_TURN, get_up, with_a_limb_of
+from rtpose_driver.simulator.acting.pose import Arm, Pose
+from rtpose_driver.simulator.acting.script import Move, Script
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.people import postures
-from rtpose_driver.simulator.people.gait import Gait
-from rtpose_driver.simulator.people.lying import QUARTER_TURN, get_up, with_a_limb_of
-from rtpose_driver.simulator.people.pose import Arm, Pose
-from rtpose_driver.simulator.people.script import Move, Script
 
 ROOMY_S = 15.0
 """With this much time for each fall, people also walk up to it, and get up slowly."""

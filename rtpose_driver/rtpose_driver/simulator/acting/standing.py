@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from rtpose_driver.simulator.acting import postures
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, OUTWARD, SIDES
+from rtpose_driver.simulator.acting.gait import Gait
+from rtpose_driver.simulator.acting.pose import Arm
+from rtpose_driver.simulator.acting.script import Move, Script
 from rtpose_driver.simulator.geometry import Spot
-from rtpose_driver.simulator.people import postures
-from rtpose_driver.simulator.people.build import ANKLE_HEIGHT_M, OUTWARD, SIDES
-from rtpose_driver.simulator.people.gait import Gait
-from rtpose_driver.simulator.people.pose import Arm
-from rtpose_driver.simulator.people.script import Move, Script
 
 
 def stand_still(script: Script) -> None:

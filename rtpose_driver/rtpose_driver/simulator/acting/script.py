@@ -6,12 +6,12 @@ import numpy as np
 from jaxtyping import Float64
 from scipy.interpolate import PchipInterpolator
 
+from rtpose_driver.simulator.acting import pose, postures
+from rtpose_driver.simulator.acting.build import SIDES, Build
+from rtpose_driver.simulator.acting.gait import KEYS_HZ, Gait, route, walking
+from rtpose_driver.simulator.acting.kinematics import solved
 from rtpose_driver.simulator.geometry import Block, Spot
-from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ
-from rtpose_driver.simulator.people import pose, postures
-from rtpose_driver.simulator.people.build import SIDES, Build
-from rtpose_driver.simulator.people.gait import KEYS_HZ, Gait, route, walking
-from rtpose_driver.simulator.people.kinematics import solved
+from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ
 from rtpose_driver.simulator.signals import Period
 
 BREATH_HZ = (0.17, 0.4)

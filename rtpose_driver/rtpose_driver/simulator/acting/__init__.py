@@ -1,0 +1,1 @@
+"""The built-in actions, and the two ways of making them: by joint angles, and by key poses."""

@@ -1,0 +1,1 @@
+"""A scene as the raw ADC samples of an FMCW radar."""

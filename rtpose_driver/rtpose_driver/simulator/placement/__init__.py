@@ -1,0 +1,1 @@
+"""Finds places for people and things that are in view and clear of each other."""
