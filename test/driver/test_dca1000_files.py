@@ -41,7 +41,7 @@ def test_a_real_cards_packets_give_the_known_sample_and_range(rtpose, data, swap
     samples = source.adc(0).samples
     assert samples.reshape(-1, 2)[4065].tolist() == known_sample
     power_by_range = (np.abs(RangeDoppler(source.info)(samples)) ** 2).sum(axis=(0, 2))
-    assert 4 + power_by_range[4:-4].argmax() == peak  # the bins at both ends hold the board's own leakage
+    assert 4 + power_by_range[4:-4].argmax() == peak  # leaving out the bins at both ends
 
 
 def test_a_real_frame_shows_its_mover_at_two_metres(rtpose, data):

@@ -20,6 +20,7 @@ from rtpose_driver.ti.dca1000.control import SUCCESS, USUAL_COMMAND_PORT, USUAL_
 from rtpose_driver.ti.dca1000.receiver_process import ReceiverProcess, running_receiver
 from rtpose_driver.ti.profiles.cfg import read_cfg
 from rtpose_driver.ti.profiles.commands import Commands
+from rtpose_driver.ti.profiles.profile import Profile
 from rtpose_driver.ti.profiles.reading import read_profile
 from rtpose_driver.ti.serial import console
 
@@ -58,6 +59,7 @@ class Dca1000Stream(LiveSource):
         self._address = read_address(location)
         self._serial_port = options.serial_port
         self._script: console.Script | None = None
+        profile: Profile | None
         if self._serial_port:
             cfg_path = console.cfg_to_send(options.profile)
             profile = read_cfg(cfg_path, must_stream=True)

@@ -93,7 +93,7 @@ def _frames(packets: list[DecodedPacket]) -> list[_Frame]:
 
 def _next_whole_counters(packets: list[DecodedPacket]) -> list[int | None]:
     """For each packet, the counter of the next whole packet, or None if there is none."""
-    counters = []
+    counters: list[int | None] = []
     next_counter = None
     for packet in reversed(packets):
         counters.append(next_counter)
