@@ -11,8 +11,8 @@ from bench.speed.peers import XWR_CUBE, XwrCascade, eager_outputs
 from bench.speed.skeletons import pipeline_ms
 from bench.workspace import SHORT_S, Workspace
 from rtpose_core.people.skeleton import Joint
+from rtpose_inference.layers.lattice import Lattice
 from rtpose_inference.models.model_file import load_model
-from rtpose_inference.networks.lattice import Lattice
 from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_processing.processor import Processor

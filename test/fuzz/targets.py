@@ -184,11 +184,12 @@ def _checkpoint(path: Path) -> object:
     """As `train --resume` does, which takes the network from its options, and then one step."""
     run = RunFolder(path)
     config = preset("realtime").overridden(EXAMPLES / "v1" / "pillar_config.yaml")
-    progress = run.progress()
+    checkpoint = run.read_checkpoint()
+    progress = checkpoint.progress
     network = config.build(3)
-    run.restore_weights(network)
+    run.load_weights(checkpoint, network)
     optimizers = Optimizers(network, config.schedule, progress.steps + 1)
-    optimizers.restore(run.tensors("optimizers"), progress.done)
+    optimizers.restore(checkpoint.optimizer_state, progress.done)
     torch.stack([weight.sum() for weight in network.parameters()]).sum().backward()
     optimizers.step()
     return progress

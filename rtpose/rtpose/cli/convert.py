@@ -36,7 +36,7 @@ def convert(
     """Turn labelled sources into a training dataset."""
     require_extras("zarr", cluster=cluster)
     from rtpose.workflows.convert import named_grid, run_conversion, varied_scenes
-    from rtpose_driver.sources.opening import SIMULATOR
+    from rtpose_driver.sources.kinds import SIMULATOR
 
     wanted_grid = named_grid(grid, preset)
     if scenes and SIMULATOR not in sources:

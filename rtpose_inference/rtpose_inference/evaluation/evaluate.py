@@ -15,9 +15,7 @@ from rtpose_dataset.store.inputs import checked_sources, datasets_and_others
 from rtpose_dataset.store.sequence import LabelledSequence, SequenceInfo, SourceSequence
 from rtpose_dataset.store.stored_sequence import StoredSequence
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_inference.evaluation.results import Evaluation as Evaluation
-from rtpose_inference.evaluation.results import SplitPart
-from rtpose_inference.evaluation.results import grouped as grouped
+from rtpose_inference.evaluation.results import Evaluation, SplitPart
 from rtpose_inference.evaluation.tallies import Tallies, tally_sequence
 from rtpose_inference.models.card import DEMO, ModelCard, model_path
 from rtpose_inference.runtime.estimator import Estimator

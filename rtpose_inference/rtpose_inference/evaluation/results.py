@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from rtpose_dataset.store.sequence import SequenceInfo
-from rtpose_driver.sources.source import FrameSpans, Metadata
+from rtpose_driver.metadata import FrameSpans, Metadata
 from rtpose_inference.evaluation.metrics import Scores, Tally
 from rtpose_inference.evaluation.tallies import Tallies
 

@@ -42,7 +42,7 @@ class ModelCard(Frozen):
     spared_test_frames: tuple[str, ...] = ()
     """The fingerprints of those training sequences whose published test frames were left out."""
     label_offset_m: tuple[Offset, Offset] = (0.0, 0.0)
-    """How far forward and left of the radar's points the training labels lay. The model's skeletons keep that offset."""
+    """How far forward and left of the radar's points the training labels lay. Its skeletons keep that offset."""
 
     @model_validator(mode="after")
     def _channels_suit_grid(self) -> Self:

@@ -1,7 +1,7 @@
 """The configuration of a model: its grid, its network, its decoding and, for training, its schedule."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import BeforeValidator, SerializeAsAny, model_validator
 
@@ -82,7 +82,7 @@ class TrainingConfig(ModelConfig):
         """A copy with the changes of a --config file, if there is one."""
         if path is None:
             return self
-        return self.changed(validated(dict[str, Any], read_yaml(path) or {}, path), path)
+        return self.changed(validated(Changes, read_yaml(path) or {}, path), path)
 
 
 def _merged(old: object, new: object) -> object:

@@ -103,12 +103,6 @@ class RunFolder:
         check_fit(self.checkpoint, checkpoint.weights, network)
         network.load_state_dict(checkpoint.weights)
 
-    def restore_weights(self, network: PoseNetwork) -> None:
-        self.load_weights(self.read_checkpoint(), network)
-
-    def tensors(self, _part: Literal["optimizers"]) -> dict[str, Tensor]:
-        return self.read_checkpoint().optimizer_state
-
 
 def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}

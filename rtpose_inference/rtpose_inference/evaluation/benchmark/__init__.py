@@ -1,1 +1,0 @@
-"""Moved to rtpose_inference.benchmark."""

@@ -1,1 +1,0 @@
-from rtpose_inference.layers.lattice import Lattice as Lattice
