@@ -41,3 +41,9 @@ def test_without_a_neck_the_thorax_is_between_the_shoulders(tmp_path):
 def test_a_keyword_that_is_lost_is_refused(tmp_path, word):
     with pytest.raises(InputError, match="not a readable BVH file"):
         read(tmp_path, SWAY.read_text().replace(word, word[1:], 1))
+
+
+def test_a_file_that_is_cut_short_is_refused(tmp_path):
+    lines = SWAY.read_text().splitlines()
+    with pytest.raises(InputError, match="are promised"):
+        read(tmp_path, "\n".join(lines[:-2]))

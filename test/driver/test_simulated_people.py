@@ -7,11 +7,12 @@ from rtpose_core.people.skeleton import Joint, bone_lengths
 from rtpose_driver.simulator.acting.actions import acted
 from rtpose_driver.simulator.options import Action
 from rtpose_driver.simulator.people.body import HEAD, PARTS, Body
-from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, read_motions
+from rtpose_driver.simulator.people.limbs import ANKLES
+from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ
+from rtpose_driver.simulator.people.motion_files import read_motions
 from rtpose_driver.simulator.people.stature import resized
 from rtpose_driver.simulator.people.variation import varied
 
-ANKLES = [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]
 FASTEST_JOINT_MPS = {
     Action.SIT: 2.5,
     Action.SIT_STILL: 0.03,

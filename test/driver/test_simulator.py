@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import Cfar
-from rtpose_core.messages import topics
 from rtpose_core.people.skeleton import Joint, bone_lengths
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.adc.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.options import BASIC_ACTIONS, Action, SceneOptions
-from rtpose_driver.simulator.people.motion import read_motions
+from rtpose_driver.simulator.people.motion_files import read_motions
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_processing.points.cfar import PointFinder
@@ -19,7 +19,7 @@ RIG = load_rig("rtpose")
 
 
 def simulation(rig=None, **scene):
-    return SourceSpec(rig=rig and str(rig), scene=SceneOptions(**scene)).open()
+    return SourceSpec(rig=str(rig) if rig else None, scene=SceneOptions(**scene)).open()
 
 
 def built(source, topic, number=0):
@@ -28,9 +28,11 @@ def built(source, topic, number=0):
 
 
 def test_the_fast_renderer_equals_the_fmcw_equation():
-    place, velocity = np.array([2.1, -0.9, 0.5]), np.array([1.7, 0.4, -0.6])
+    place = np.array([2.1, -0.9, 0.5])
+    velocity = np.array([1.7, 0.4, -0.6])
     path = place + np.outer([-0.5, 0, 0.5], velocity)[:, None] * RIG.radar.chirp.active_time_s
-    exact, renderer = echo(PAPER, place, velocity, 1.0), Fmcw(RIG.radar)
+    exact = echo(PAPER, place, velocity, 1.0)
+    renderer = Fmcw(RIG.radar)
     for loop in (0, 31, 63):
         assert np.abs(renderer.loop(Paths(path, path, np.ones(1, complex)), loop) - exact[loop]).max() < 0.01
 
@@ -50,7 +52,10 @@ def test_four_people_stay_in_range_with_rigid_bones_and_loop_smoothly(action):
     assert np.ptp(bone_lengths(joints), axis=0).max() < 0.005
     assert joints[..., 2].min() > 0
     moved = np.ptp(joints, axis=0).max(axis=(1, 2))
-    assert moved.max() < 1e-9 if action == Action.STILL else moved.min() > 0.1
+    if action == Action.STILL:
+        assert moved.max() < 1e-9
+    else:
+        assert moved.min() > 0.1
     np.testing.assert_allclose(joints[0], joints[-1], atol=0.01)
 
 
@@ -61,7 +66,8 @@ def test_training_scenes_hold_nobody_to_four_people():
 
 
 def test_radar_lidar_and_cameras_all_see_the_labelled_person():
-    person, nobody = simulation(seed=7), simulation(seed=7, people=0)
+    person = simulation(seed=7)
+    nobody = simulation(seed=7, people=0)
     joints = person.labels(0).people[0].joints
     assert nobody.labels(0).people == ()
 
@@ -70,10 +76,12 @@ def test_radar_lidar_and_cameras_all_see_the_labelled_person():
     assert np.median(np.linalg.norm(moving[:, None] - joints, axis=-1).min(axis=1)) < 0.25
 
     in_base = transformed(RIG.radar.mount.matrix, joints)
-    cloud = transformed(RIG.lidar.mount.matrix, built(person, topics.LIDAR).data.view(np.float32).reshape(-1, 4)[:, :3])
+    returns = built(person, topics.LIDAR).data.view(np.float32).reshape(-1, 4)
+    cloud = transformed(RIG.lidar.mount.matrix, returns[:, :3])
     chest = in_base[[Joint.PELVIS, Joint.THORAX]].mean(axis=0)
     assert (np.linalg.norm(cloud - chest, axis=1) < 0.25).sum() > 10
-    rays, sight = cloud - RIG.lidar.mount.xyz_m, chest - RIG.lidar.mount.xyz_m
+    rays = cloud - RIG.lidar.mount.xyz_m
+    sight = chest - RIG.lidar.mount.xyz_m
     through_chest = np.linalg.norm(np.cross(rays, sight), axis=1) / np.linalg.norm(rays, axis=1) < 0.08
     assert np.linalg.norm(rays[through_chest], axis=1).max() < np.linalg.norm(sight)
 
@@ -103,9 +111,9 @@ def test_recorded_motion_drives_the_scene_and_names_its_subject(data, small_rig)
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda j: j * 100, "metres"),
-        (lambda j: j[:, :14], "15 joints"),
-        (lambda j: j[..., [0, 2, 1]], "z must point up"),
+        (lambda joints: joints * 100, "metres"),
+        (lambda joints: joints[:, :14], "15 joints"),
+        (lambda joints: joints[..., [0, 2, 1]], "z must point up"),
     ],
 )
 def test_joint_arrays_that_cannot_be_right_are_refused(tmp_path, change, cause):

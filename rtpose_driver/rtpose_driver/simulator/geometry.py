@@ -32,6 +32,10 @@ class Spot(NamedTuple):
             self.heading_rad + turn_rad,
         )
 
+    def turn_to_rad(self, heading_rad: float) -> float:
+        """The smallest turn to the left, or to the right if it is negative, that gives this heading."""
+        return math.remainder(heading_rad - self.heading_rad, math.tau)
+
 
 @dataclass(frozen=True)
 class Block:

@@ -5,16 +5,8 @@ from jaxtyping import Float64
 
 from rtpose_core.people.skeleton import Joint
 from rtpose_driver.simulator.acting.axes import Axes, Vectors, upper_arm_axes
-from rtpose_driver.simulator.acting.build import (
-    ANKLE_HEIGHT_M,
-    HEAD_FORWARD_M,
-    LEFT,
-    OUTWARD,
-    RIGHT,
-    SHOULDER_RISE_M,
-    SIDES,
-    Build,
-)
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, HEAD_FORWARD_M, SHOULDER_RISE_M, Build
+from rtpose_driver.simulator.people.limbs import HIPS, LEFT, OUTWARD, RIGHT, SHOULDERS, SIDES
 from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ
 from rtpose_driver.simulator.signals import Period, Signal
 
@@ -25,8 +17,6 @@ BEND, LEAN, TWIST = range(3)
 LEG_SWING, LEG_SPREAD, KNEE = range(3)
 ARM_SWING, ARM_LIFT, ARM_ROLL, ELBOW = range(4)
 
-HIPS = (Joint.LEFT_HIP, Joint.RIGHT_HIP)
-SHOULDERS = (Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER)
 SUPPORT_BLEND_M = 0.01
 """The weight passes from one foot to the other while their heights differ by about this much."""
 

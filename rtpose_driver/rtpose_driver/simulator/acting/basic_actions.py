@@ -6,7 +6,7 @@ The order of the random draws is fixed: the demo model's recipe depends on the m
 import numpy as np
 
 from rtpose_driver.simulator.acting.actor import ARM_SWING, BEND, ELBOW, Actor, Angles
-from rtpose_driver.simulator.acting.build import LEFT, RIGHT, SIDES
+from rtpose_driver.simulator.people.limbs import LEFT, RIGHT, SIDES
 from rtpose_driver.simulator.signals import Signal, ramp
 
 SQUAT = np.array([1.0, 0.15, 1.9])

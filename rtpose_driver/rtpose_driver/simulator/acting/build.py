@@ -10,11 +10,6 @@ HEAD_FORWARD_M = 0.02
 SHOULDER_RISE_M = 0.01
 """The shoulders are this far above the thorax."""
 
-LEFT, RIGHT = 0, 1
-SIDES = (LEFT, RIGHT)
-OUTWARD = (1, -1)
-"""For each side, the sign of y that points away from the body."""
-
 
 @dataclass(frozen=True)
 class Build:

@@ -28,8 +28,9 @@ class Fall:
     lies: Pose
 
     @classmethod
-    def drawn(cls, script: Script, landing: Spot) -> "Fall":
+    def drawn(cls, script: Script) -> "Fall":
         rng = script.rng
+        landing = Spot(rng.uniform(-0.5, 0.5), rng.uniform(-0.5, 0.5), rng.uniform(-np.pi, np.pi))
         toward = int(rng.choice([-1, 1]))
         sideways = rng.choice([0, -1, 1], p=[0.6, 0.2, 0.2])
         facing_rad = sideways * QUARTER_TURN + rng.uniform(-0.4, 0.4)
@@ -46,7 +47,7 @@ def fall(script: Script) -> None:
     rng = script.rng
     count = rng.integers(1, max(1, int(script.seconds / ROOMY_S)), endpoint=True)
     roomy = script.seconds / count >= ROOMY_S
-    falls = [Fall.drawn(script, Spot(*rng.uniform(-0.5, 0.5, 2), rng.uniform(-np.pi, np.pi))) for _ in range(count)]
+    falls = [Fall.drawn(script) for _ in range(count)]
     gait = Gait.drawn(rng, script.build, rng.uniform(0.8, 1.4))
 
     script.spot = falls[-1].landing

@@ -7,8 +7,9 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_driver.simulator.acting import pose
-from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, LEFT, OUTWARD, RIGHT, SIDES, Build
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, Build
 from rtpose_driver.simulator.geometry import Spot
+from rtpose_driver.simulator.people.limbs import LEFT, OUTWARD, RIGHT, SIDES
 from rtpose_driver.simulator.signals import Signal, blurred, ramp
 
 KEYS_HZ = 30.0
@@ -59,7 +60,7 @@ def route(gait: Gait, start: Spot, stops: list[Spot]) -> Route:
     times_s = [SPEED_CHANGE_S / 2]
 
     def turn_to(heading_rad: float) -> None:
-        turn_rad = math.remainder(heading_rad - corners[-1].heading_rad, math.tau)
+        turn_rad = corners[-1].turn_to_rad(heading_rad)
         corners.append(corners[-1].offset(turn_rad=turn_rad))
         times_s.append(times_s[-1] + gait.half_turn_s * abs(turn_rad) / math.pi)
 

@@ -6,17 +6,12 @@ from jaxtyping import Float64
 from rtpose_core.people.skeleton import Joint
 from rtpose_driver.simulator.acting import pose
 from rtpose_driver.simulator.acting.axes import UP, Axes, Vectors, dot, length, upper_arm_axes
-from rtpose_driver.simulator.acting.build import HEAD_FORWARD_M, OUTWARD, SHOULDER_RISE_M, SIDES, Build
+from rtpose_driver.simulator.acting.build import HEAD_FORWARD_M, SHOULDER_RISE_M, Build
+from rtpose_driver.simulator.people.limbs import ANKLES, ELBOWS, HIPS, KNEES, OUTWARD, SHOULDERS, SIDES, WRISTS
 from rtpose_driver.simulator.signals import Signal, blurred, ramp, soft_positive
 
 Joints = Float64[np.ndarray, "15 3 time"]
 
-HIPS = [Joint.LEFT_HIP, Joint.RIGHT_HIP]
-KNEES = [Joint.LEFT_KNEE, Joint.RIGHT_KNEE]
-ANKLES = [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]
-SHOULDERS = [Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER]
-ELBOWS = [Joint.LEFT_ELBOW, Joint.RIGHT_ELBOW]
-WRISTS = [Joint.LEFT_WRIST, Joint.RIGHT_WRIST]
 CHEST_AND_HEAD = [Joint.THORAX, Joint.HEAD, *SHOULDERS]
 TRUNK = [Joint.PELVIS, *HIPS, *CHEST_AND_HEAD]
 

@@ -34,7 +34,9 @@ def lie(script: Script) -> None:
         spin = last.spin
         if rng.random() < 0.4:
             # A second roll goes back, so that nobody rolls off the bed.
-            spin = first_spin + rng.choice([-1, 1]) * QUARTER_TURN if spin == first_spin else first_spin
+            spin = first_spin
+            if last.spin == first_spin:
+                spin += rng.choice([-1, 1]) * QUARTER_TURN
         other = postures.lying(rng, script.build, -1, spin, ground_m)
         other = other.placed(Spot(y_m=ROLLING_RADIUS_M * (spin - first_spin)))
         poses.append(other if spin != last.spin else with_a_limb_of(rng, last, other))
@@ -91,7 +93,9 @@ def lie_down_and_sit_up(script: Script, bed: Bed) -> None:
     # The heading turns to the foot of the bed and the spin undoes that, so a pitch now tips the body to the pillow.
     along = -bed.pillow_y * QUARTER_TURN
     tipping = replace(sits, heading=along, spin=-along, pitch=-0.15)
-    left_m, right_m = ((0.1, -bed.pillow_y * 0.45 + y_m, height_m + 0.15) for y_m in (0.08, -0.08))
+    feet_y_m = -0.45 * bed.pillow_y
+    left_m = (0.1, feet_y_m + 0.08, height_m + 0.15)
+    right_m = (0.1, feet_y_m - 0.08, height_m + 0.15)
     legs_up = replace(tipping, pitch=-0.85, spin=-0.7 * along, ankles_m=(left_m, right_m), ground_m=height_m)
     spin = rng.choice([0, -along, along], p=[0.55, 0.3, 0.15])
     lies = postures.lying(rng, build, -1, spin, height_m).placed(Spot(sitting.EDGE_M - 0.48, 0, along))

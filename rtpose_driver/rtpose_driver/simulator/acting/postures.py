@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, LEFT, OUTWARD, RIGHT, SIDES, Build
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, Build
 from rtpose_driver.simulator.acting.pose import Arm, Point, Pose
+from rtpose_driver.simulator.people.limbs import LEFT, OUTWARD, RIGHT, SIDES
 
 HANGING = Arm()
 FOLDED = Arm(swing=0.35, lift=0.1, roll=-1.3, elbow=1.75)

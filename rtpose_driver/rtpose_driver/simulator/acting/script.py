@@ -7,10 +7,11 @@ from jaxtyping import Float64
 from scipy.interpolate import PchipInterpolator
 
 from rtpose_driver.simulator.acting import pose, postures
-from rtpose_driver.simulator.acting.build import SIDES, Build
+from rtpose_driver.simulator.acting.build import Build
 from rtpose_driver.simulator.acting.gait import KEYS_HZ, Gait, route, walking
 from rtpose_driver.simulator.acting.kinematics import solved
 from rtpose_driver.simulator.geometry import Block, Spot
+from rtpose_driver.simulator.people.limbs import SIDES
 from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ
 from rtpose_driver.simulator.signals import Period
 

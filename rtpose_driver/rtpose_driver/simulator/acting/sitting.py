@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rtpose_driver.simulator.acting import postures
-from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, OUTWARD, SIDES, Build
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, Build
 from rtpose_driver.simulator.acting.pose import Arm, Pose
 from rtpose_driver.simulator.acting.script import Move, Script
 from rtpose_driver.simulator.geometry import Block
+from rtpose_driver.simulator.people.limbs import OUTWARD, SIDES
 
 EDGE_M = -0.18
 """The x of a seat's front edge. Whoever is about to sit on it stands at the origin, facing along x."""

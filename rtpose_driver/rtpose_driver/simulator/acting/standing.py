@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from rtpose_driver.simulator.acting import postures
-from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, OUTWARD, SIDES
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M
 from rtpose_driver.simulator.acting.gait import Gait
 from rtpose_driver.simulator.acting.pose import Arm
 from rtpose_driver.simulator.acting.script import Move, Script
 from rtpose_driver.simulator.geometry import Spot
+from rtpose_driver.simulator.people.limbs import OUTWARD, SIDES
 
 
 def stand_still(script: Script) -> None:
@@ -38,7 +39,8 @@ def bend(script: Script) -> None:
         if script.spare_s < 0.3 * script.seconds + (8 if steps_aside else 4):
             break
         if steps_aside:
-            script.walk(gait, [Spot(*rng.uniform(-0.25, 0.25, 2), rng.uniform(-1.2, 1.2))])
+            x_m, y_m = rng.uniform(-0.25, 0.25, 2)
+            script.walk(gait, [Spot(x_m, y_m, rng.uniform(-1.2, 1.2))])
     if script.spot != Spot():
         script.walk(gait, [Spot()])
         script.rest(0.1)

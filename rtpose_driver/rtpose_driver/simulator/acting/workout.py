@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from rtpose_driver.simulator.acting import postures
-from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M, LEFT, OUTWARD, RIGHT, SIDES
+from rtpose_driver.simulator.acting.build import ANKLE_HEIGHT_M
 from rtpose_driver.simulator.acting.pose import Arm, Pose
 from rtpose_driver.simulator.acting.script import Move, Script
+from rtpose_driver.simulator.people.limbs import LEFT, OUTWARD, RIGHT, SIDES
 
 Repetition = list[Move]
 Exercise = Callable[[Script], tuple[Pose, list[Repetition]]]

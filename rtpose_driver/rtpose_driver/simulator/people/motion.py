@@ -1,38 +1,22 @@
-"""One person's joints over time, and reading them from users' files."""
+"""One person's joints over time."""
 
-import io
-import math
-import zipfile
-import zlib
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from pathlib import Path
-from tokenize import TokenError
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float64
 from scipy.interpolate import BSpline, make_interp_spline
-from scipy.ndimage import gaussian_filter1d
 
-from rtpose_core.errors import InputError
-from rtpose_core.people.skeleton import Joint, checked_joints
+from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.transforms import transformed
-from rtpose_core.schema import read_limited
 from rtpose_driver.simulator.geometry import Block
-from rtpose_driver.simulator.people.bvh import read_bvh
 
 SAMPLE_RATE_HZ = 60.0
+FEWEST_SAMPLES = 4
+"""A cubic spline needs this many."""
 HALF_CHAIR_M = (0.05, 0.2)
+"""The least and the usual half width of a plain chair."""
 CHAIR_GAP_M = 0.01
-MAX_ARRAY_BYTES = 2**28
-NUMPY_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-DAMAGE = (
-    ValueError, TypeError, IndexError, OverflowError, EOFError, RuntimeError, SyntaxError, TokenError,
-    zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
-"""What NumPy and zipfile raise on broken bytes."""
-JITTER_SAMPLES = 1.0
-"""Marker jitter of a millimetre is a quarter of a wavelength, and would smear every Doppler bin."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +27,7 @@ class Motion:
     samples: Float64[np.ndarray, "time 15 3"]
     repeats: bool = False
     seat_m: Float64[np.ndarray, "3"] | None = None
-    """The middle of the seat of a chair that this motion needs."""
+    """The middle of the seat of a plain chair that this motion needs."""
     subject: str | None = None
     furniture: tuple[Block, ...] = ()
     """The seats and beds that this motion needs, where they have a shape of their own."""
@@ -57,11 +41,13 @@ class Motion:
         return make_interp_spline(np.arange(len(self.samples)) / SAMPLE_RATE_HZ, self.samples, check_finite=False)
 
     def _own_time(self, time_s: np.ndarray) -> np.ndarray:
+        """The time within the samples."""
         if self.repeats:
             return time_s % self.seconds
         return self.seconds - np.abs(time_s % (2 * self.seconds) - self.seconds)
 
     def joints(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 15 3"]:
+        """The joints at any times. They are smooth enough to give Doppler."""
         return self._spline(self._own_time(time_s))
 
     def nearest_samples(self, time_s: Float64[np.ndarray, " time"]) -> Float64[np.ndarray, "time 15 3"]:
@@ -94,6 +80,7 @@ class Motion:
         return np.vstack([np.empty((0, 3)), *(block.outline_m() for block in self.all_furniture())])
 
     def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Motion":
+        """The person and their furniture, shifted and turned about the vertical."""
         seat_m = None if self.seat_m is None else transformed(matrix, self.seat_m)
         furniture = tuple(block.moved(matrix) for block in self.furniture)
         return replace(self, samples=transformed(matrix, self.samples), seat_m=seat_m, furniture=furniture)
@@ -102,58 +89,3 @@ class Motion:
         """The same samples, with the chair and the other furniture scaled about the origin."""
         seat_m = None if self.seat_m is None else self.seat_m * factor
         return replace(self, seat_m=seat_m, furniture=tuple(block.scaled(factor) for block in self.furniture))
-
-
-@lru_cache(maxsize=256)
-def read_motions(path: Path) -> tuple[Motion, ...]:
-    """A BVH file, a .npy of (time at 60 Hz, 15, 3), or a .npz of such clips. `14_07` is subject 14's."""
-    if path.suffix.lower() == ".bvh":
-        clips = {path.stem: read_bvh(path, SAMPLE_RATE_HZ)}
-    elif path.suffix.lower() in (".npy", ".npz"):
-        clips = _arrays(path)
-    else:
-        raise InputError(f"--motion {path}: expected a .bvh, .npy or .npz file")
-    if not clips:
-        raise InputError(f"{path} holds no clips")
-    return tuple(_checked(name, values, f"{path}, clip {name}") for name, values in clips.items())
-
-
-def _arrays(path: Path) -> dict[str, np.ndarray]:
-    data = read_limited(path, MAX_ARRAY_BYTES)
-    try:
-        if path.suffix.lower() == ".npy":
-            return {path.stem: _array(data)}
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
-                raise InputError(f"{path} unpacks to more than the limit of {MAX_ARRAY_BYTES:,} bytes")
-            if any(member.compress_type not in NUMPY_COMPRESSIONS for member in archive.infolist()):
-                raise ValueError("it has a compression that NumPy does not write")
-            return {
-                member.filename.removesuffix(".npy"): _array(archive.open(member).read(member.file_size))
-                for member in archive.infolist()
-            }
-    except DAMAGE as error:
-        raise InputError(f"{path} is not a NumPy file of numbers: {str(error) or 'it is cut short'}") from None
-
-
-def _array(data: bytes) -> np.ndarray:
-    """np.load would allocate whatever the header promises."""
-    stream, npy = io.BytesIO(data), np.lib.format
-    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran_order, dtype = read_header(stream)
-    if dtype.kind not in "fiu":
-        raise ValueError(f"it holds {dtype}")
-    return np.frombuffer(data, dtype, math.prod(shape), stream.tell()).reshape(
-        shape, order="F" if fortran_order else "C"
-    )
-
-
-def _checked(name: str, values: np.ndarray, origin: str) -> Motion:
-    if np.ndim(values) != 3 or len(values) < 4:
-        raise InputError(f"{origin}: expected (time, 15, 3) with 4 samples or more; found {np.shape(values)}")
-    joints = checked_joints(values, origin)
-    up = np.median(joints[:, Joint.HEAD] - joints[:, [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]].mean(axis=1), axis=0)
-    if up[2] < 0.3 * np.linalg.norm(up):
-        raise InputError(f"{origin}: the head is not above the feet; z must point up")
-    subject = name.split("_")[0] if "_" in name else None
-    return Motion("recorded", gaussian_filter1d(joints, JITTER_SAMPLES, axis=0, mode="nearest"), subject=subject)

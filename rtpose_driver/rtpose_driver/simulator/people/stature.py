@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.people.skeleton import BONES, Joint, bone_lengths
-from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, Motion
+from rtpose_driver.simulator.people.limbs import ANKLES, ELBOWS, HIPS, KNEES, WRISTS
+from rtpose_driver.simulator.people.motion import FEWEST_SAMPLES, SAMPLE_RATE_HZ, Motion
 from rtpose_driver.simulator.signals import soft_positive
 
 TYPICAL_STATURE_M = 1.72
@@ -18,9 +19,8 @@ STATURE_PER_CHAIN = 1.12
 # The shares of the stature that these parts of the smallest child have, over an adult's shares.
 CHILD_LEGS, CHILD_ARMS, CHILD_NECK, CHILD_HEAD = 0.89, 0.95, 1.2, 1.35
 
-LEGS = [Joint.LEFT_KNEE, Joint.LEFT_ANKLE, Joint.RIGHT_KNEE, Joint.RIGHT_ANKLE]
-HIPS = [Joint.LEFT_HIP, Joint.RIGHT_HIP]
-ARMS = [Joint.LEFT_ELBOW, Joint.LEFT_WRIST, Joint.RIGHT_ELBOW, Joint.RIGHT_WRIST]
+LEGS = KNEES + ANKLES
+ARMS = ELBOWS + WRISTS
 
 
 def proportion(of_child: float, stature_m: float) -> float:
@@ -50,7 +50,7 @@ def resized(motion: Motion, stature_m: float, seconds: float | None = None) -> M
     leg_size = stretch[Joint.LEFT_KNEE]
     if seconds is None:
         seconds = motion.seconds * math.sqrt(leg_size)
-    count = max(round(seconds * SAMPLE_RATE_HZ) + 1, 4)
+    count = max(round(seconds * SAMPLE_RATE_HZ) + 1, FEWEST_SAMPLES)
     joints = motion.joints(np.linspace(0, motion.seconds, count))
     samples = with_bones_stretched(joints, leg_size, stretch)
     return replace(motion.scaled_furniture(leg_size), samples=above_floor(samples, leg_size * joints))

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtpose_core.people.skeleton import BONES, Joint
+from rtpose_core.people.skeleton import BONES
 from rtpose_driver.simulator.draws import log_uniform
+from rtpose_driver.simulator.people.limbs import ANKLES
 from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, Motion
 from rtpose_driver.simulator.people.stature import above_floor, with_bones_stretched
 
@@ -15,7 +16,6 @@ SIZE = (0.9, 1.12)
 BONE_SPREAD = 0.05
 SPARE_S = 0.3
 """The result is this much longer than was asked for, so that its last frame is not at its very end."""
-ANKLES = [Joint.LEFT_ANKLE, Joint.RIGHT_ANKLE]
 
 
 def varied(rng: np.random.Generator, motion: Motion, seconds: float) -> Motion:

@@ -14,7 +14,8 @@ from rtpose_core.people.skeleton import Joint
 from rtpose_driver.simulator.acting.actions import BY_KEY_POSES, LAP_S, acted, improvised
 from rtpose_driver.simulator.geometry import Spot
 from rtpose_driver.simulator.options import DISTANCE_LIMITS_M, PAPER_ACTIONS, Action, SceneOptions
-from rtpose_driver.simulator.people.motion import Motion, read_motions
+from rtpose_driver.simulator.people.motion import Motion
+from rtpose_driver.simulator.people.motion_files import read_motions
 from rtpose_driver.simulator.people.stature import pace_of, resized
 from rtpose_driver.simulator.people.variation import varied
 from rtpose_driver.simulator.placement.view import View, on_floor

@@ -50,7 +50,7 @@ class Fan(Thing):
         self._sweep_hz = repeating_hz(rng.uniform(0.05, 0.12), seconds)
         self._sweep_phase = rng.uniform(0, math.tau)
 
-        blade_count = rng.integers(3, 5, endpoint=True)
+        blade_count = int(rng.integers(3, 5, endpoint=True))
         self._blade_angles = rng.uniform(0, math.tau) + math.tau * np.arange(blade_count) / blade_count
         count = blade_count * SCATTERERS_PER_BLADE
         across_blade = rng.uniform(-1, 1, count)

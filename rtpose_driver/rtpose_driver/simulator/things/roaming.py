@@ -90,7 +90,7 @@ def _through(stops: list[tuple[Spot, float]], habits: Habits) -> tuple[list[Spot
     corners, durations_s = [Spot()], [0.0]
 
     def turn_to(heading_rad: float) -> None:
-        turn_rad = math.remainder(heading_rad - corners[-1].heading_rad, math.tau)
+        turn_rad = corners[-1].turn_to_rad(heading_rad)
         corners.append(corners[-1].offset(turn_rad=turn_rad))
         durations_s.append(abs(turn_rad) / habits.turning_radps)
 
