@@ -14,8 +14,8 @@ from rtpose_core.rig.early_info import can_be_judged
 from rtpose_core.rig.radar import AnyRadar, check_height_known
 from rtpose_core.rig.transforms import CAMERA_FRAMES, pose_between
 from rtpose_driver.playback.feeds import open_feed
-from rtpose_driver.sources.live import LiveSource
-from rtpose_driver.sources.opening import SIMULATOR
+from rtpose_driver.sources.kinds import SIMULATOR
+from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.source import Feed
 from rtpose_inference.models.card import HOW_TO_TRAIN, default_model, read_card
 

@@ -223,11 +223,3 @@ class GraphParameters:
         for parameters in (self.rig, self.recorder, self.tensor, self.pose, self.rig_tf, self.host):
             values.update(parameters.model_dump())
         return values
-
-
-# The old names.
-class Parameters(HostParameters, PlayerParameters):
-    pass
-
-
-own_parameters = GraphParameters.of

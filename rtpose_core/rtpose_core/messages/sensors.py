@@ -9,8 +9,6 @@ from rtpose_core import topics
 from rtpose_core.frames.frames import Header, Reading
 from rtpose_core.messages.arrays import flat_bytes
 from rtpose_core.messages.headers import header_message
-from rtpose_core.messages.transforms import read_transform as read_transform
-from rtpose_core.messages.transforms import tf_message as tf_message
 from rtpose_core.messages.typestore import Message, make
 from rtpose_core.rig.lens import Lens
 from rtpose_core.rig.transforms import CAMERA_FRAMES, LIDAR_FRAME

@@ -14,7 +14,7 @@ from rtpose_driver.nodes.driver_qos import current_offer, matching_qos
 from rtpose_driver.sensors.channel import Offer
 from rtpose_driver.sensors.clouds import POINT_CLOUD
 from rtpose_driver.sensors.radar_clouds import RADAR_TYPES, wrong_type
-from rtpose_driver.sources.topic_live import MAX_WAITING, TopicStream
+from rtpose_driver.sources.live.topic import MAX_WAITING, TopicStream
 
 CHECK_EVERY_S = 0.1
 

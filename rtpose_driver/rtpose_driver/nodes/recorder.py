@@ -24,7 +24,7 @@ from rtpose_core.topics import Topic
 from rtpose_driver.playback.feeds import named_transforms, open_feed, player_for, source_spec
 from rtpose_driver.playback.player import Player
 from rtpose_driver.recording.recorder import Recorder, log_times_ns
-from rtpose_driver.sources.live import LiveSource
+from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.source import Source
 
 LEAST_ROOM_S = 60.0

@@ -29,9 +29,9 @@ from rtpose_driver.nodes.playback_clock import PlaybackClock
 from rtpose_driver.playback.feeds import open_feed, player_for, rig_description
 from rtpose_driver.playback.live_player import LivePlayer
 from rtpose_driver.sensors.images import decompressed_message
-from rtpose_driver.sources.live import LiveSource
+from rtpose_driver.sources.live.topic import TopicStream
+from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.opening import opened
-from rtpose_driver.sources.topic_live import TopicStream
 
 POLL_S = 0.05
 LATE_S = 1.0

@@ -27,7 +27,7 @@ from rtpose_core.topics import Topic
 from rtpose_driver.nodes.driver_qos import current_offer, matching_qos
 from rtpose_driver.sensors import clouds, images
 from rtpose_driver.sensors.channel import Channel, Offer, info_topic
-from rtpose_driver.sensors.streams import TYPES
+from rtpose_driver.sensors.topic_choice import TYPES
 
 DEPTH = 10
 

@@ -17,8 +17,9 @@ from rtpose_core.rig.rig import Sensor
 from rtpose_core.rig.transforms import SENSOR_FRAMES, Transform
 from rtpose_driver.playback.live_player import LivePlayer
 from rtpose_driver.playback.player import Player
-from rtpose_driver.sources.live import LiveSource
-from rtpose_driver.sources.opening import SIMULATOR, SourceSpec
+from rtpose_driver.sources.kinds import SIMULATOR
+from rtpose_driver.sources.live_source import LiveSource
+from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Feed, Source
 
 

@@ -11,7 +11,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import Header, RigFrame
 from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.progress import note
-from rtpose_driver.sources.live import LiveSource
+from rtpose_driver.sources.live_source import LiveSource
 
 REMINDER_EVERY_S = 10.0
 ONLY_FOR_RECORDINGS = ("rate", "loop", "start", "publish_clock")

@@ -16,7 +16,7 @@ from rtpose_core.frames.frames import Header, RigFrame
 from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.messages.radar_frames import frame_topic
 from rtpose_core.topics import Topic
-from rtpose_driver.sources.opening import SIMULATOR
+from rtpose_driver.sources.kinds import SIMULATOR
 from rtpose_driver.sources.source import Source
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +15,15 @@ import pytest
 from rtpose.graph.ros_requirements import missing_for
 from rtpose_core import topics
 from rtpose_core.bags.writer import atomic_bag
+from rtpose_core.frames.frames import POINT_COLUMNS, Header
 from rtpose_core.messages.radar_info import info_message
+from rtpose_core.messages.sensors import cloud_message, image_message, lidar_message
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.messages.transforms import read_transform, tf_message
 from rtpose_core.messages.typestore import deserialized
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.rig_text import rig_text
+from rtpose_core.topics import Topic
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources.opening import SourceSpec
 from support.captures import noise_frames, write_capture
@@ -202,3 +206,33 @@ def test_a_silent_camera_is_named_and_the_radar_does_not_wait_for_it(programs, l
     write_capture(Path("written"), noise_frames(10)).rename("capture")
     wait_for_more(programs, listener, topics.TENSOR)
     assert listener.value("sync: left", "received") == 0
+
+
+@needs("sync")
+@pytest.mark.parametrize("shares", [["rig,tensor,sync,recorder"], ["rig,tensor", "sync", "recorder"]])
+def test_a_lidar_and_a_camera_are_recorded_with_the_radar_in_one_process_or_several(graph, rtpose, small_rig, shares):
+    text = small_rig.read_text().replace("topic: null", "topic: /livox/lidar")
+    Path("rig.yaml").write_text(text.replace("  left:\n", "  left:\n    topic: /camera/image_raw\n"))
+    radar = graph.publisher(Topic("/radar_driver/points", topics.POINTS.typename))
+    lidar = graph.publisher(Topic("/livox/lidar", topics.LIDAR.typename))
+    camera = graph.publisher(Topic("/camera/image_raw", topics.image("left").typename))
+    graph.listen(topics.LIDAR, topics.camera_info("left"))
+    options = "--source", "topic://radar_driver/points", "--rig", "rig.yaml", "--record", "bag"
+    processes = [graph.bringup(*options, "--nodes", share) for share in shares]
+    graph.until(lambda: radar.is_heard() and lidar.is_heard() and camera.is_heard())
+
+    frames = 15
+    for _ in range(frames):
+        header = Header(time.time_ns(), "the_drivers_own")
+        radar.send(cloud_message(header, POINT_COLUMNS, np.array([[3.0, 0.2, 0.3, 1, 20]])))
+        lidar.send(lidar_message(header, np.array([[3.0, 0, 0, 10], [0, 0, 0, 0]])))
+        camera.send(image_message(header, np.zeros((108, 144, 3), np.uint8), "rgb8"))
+        time.sleep(0.1)
+    graph.until(lambda: len(graph.heard[topics.LIDAR]) == len(graph.heard[topics.camera_info("left")]) == frames)
+    for process in processes:
+        graph.interrupt(process)
+
+    cloud = graph.heard[topics.LIDAR][0]
+    assert (cloud.header.frame_id, cloud.width) == ("lidar", 1)
+    recorded = json.loads(rtpose("info", "bag", "--json").out)["sensors"]
+    assert [sensor["messages"] for sensor in recorded.values()] == [frames] * 3
