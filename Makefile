@@ -3,7 +3,7 @@ PYTHON ?= python3
 RUN := .venv/bin/python -m
 # Empty where PyPI has no ROS wheels. `make ROS_LOCK=` leaves them out anywhere.
 ROS_LOCK := $$(PYTHONPATH=rtpose:rtpose_core $(PYTHON) -Bc \
-	'import rtpose.install.extras as e; print("-r requirements-ros.lock" * (not e.why_no_ros_wheels()))')
+	'import rtpose.install.extras as e; print("" if e.why_no_ros_wheels() else "-r requirements-ros.lock")')
 
 # A sourced ROS install would mix its libraries with the wheels'.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE

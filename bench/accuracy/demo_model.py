@@ -12,10 +12,11 @@ from rtpose_core.frames.frames import AdcFrame, Estimate, Header
 from rtpose_core.people.matching import nearest_pairs
 from rtpose_core.people.skeleton import Joint, Labels, Person
 from rtpose_core.rig.transforms import Mount
-from rtpose_driver.simulator.body import Body
-from rtpose_driver.simulator.motion import SAMPLE_RATE_HZ, Motion, read_motions
+from rtpose_driver.simulator.adc.radar import SimulatedRadar
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
-from rtpose_driver.simulator.radar import SimulatedRadar
+from rtpose_driver.simulator.people.body import Body
+from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, Motion
+from rtpose_driver.simulator.people.motion_files import read_motions
 from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.scene import Scene
 from rtpose_inference.evaluation.metrics import GATE_M

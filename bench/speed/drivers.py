@@ -14,9 +14,9 @@ from bench.workspace import RATE_HZ, Workspace
 from rtpose_core.frames.frames import AdcFrame
 from rtpose_core.rig.rig import PAPER_RIG, Dca1000, Rig, load_rig
 from rtpose_core.rig.rig_text import rig_text
-from rtpose_driver.sources.cascade import CHIPS
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.sources.source import Source
+from rtpose_driver.ti.cascade.files import CHIPS
 from support.dca1000_card import Card, on_the_wire, packets
 from support.graph import Process, Programs
 

@@ -29,7 +29,7 @@ def open_source(
 ) -> Source:
     """Opens anything that commands take as SOURCE. `height` is in metres, and `tilt` in degrees downward.
 
-    `scene` is for "sim": seconds, people, actions, motions and seed.
+    `scene` is for "sim": seconds, people, actions, motions, things, distance_m, stature_m and seed.
     """
     from rtpose_driver.sources.opening import SourceSpec, opened
 

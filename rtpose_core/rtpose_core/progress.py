@@ -30,9 +30,6 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
             bar.update()
 
 
-tracked = with_progress
-
-
 def note(text: str) -> None:
     """Prints a line for the user, without breaking a progress bar."""
     lines = [printable(line) for line in text.split("\n")]

@@ -7,14 +7,6 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, field_
 from pydantic_core import ErrorDetails
 
 from rtpose_core.errors import InputError
-from rtpose_core.files.inputs import MAX_CONFIG_BYTES as MAX_CONFIG_BYTES
-from rtpose_core.files.inputs import decoded as decoded
-from rtpose_core.files.inputs import parse_json as parse_json
-from rtpose_core.files.inputs import parse_yaml as parse_yaml
-from rtpose_core.files.inputs import read_json as read_json
-from rtpose_core.files.inputs import read_limited as read_limited
-from rtpose_core.files.inputs import read_text as read_text
-from rtpose_core.files.inputs import read_yaml as read_yaml
 
 MAX_FAULTS_SHOWN = 3
 

@@ -10,9 +10,9 @@ from PIL import Image
 
 from fuzz.targets import EXAMPLES
 from rtpose_core.errors import InputError
-from rtpose_core.files.label_file import label_line
-from rtpose_core.files.outputs import check_file_output, whole
+from rtpose_core.files.outputs import atomic_output, check_file_output
 from rtpose_core.frames.frames import Estimate, Header
+from rtpose_core.labels.label_file import label_line
 from rtpose_core.people.skeleton import Origin
 from rtpose_core.rig.radar import PointInfo, PointRadar
 from rtpose_viz.pictures.animation import write_animation
@@ -73,7 +73,7 @@ def test_a_picture_is_known_as_ours_and_still_opens(tmp_path, suffix):
         cv2.imwrite(str(path), np.zeros((540, 960), np.uint8))
         with pytest.raises(InputError, match="not even --force"):
             check_file_output(path, force=True)
-        with whole(path) as scratch:
+        with atomic_output(path) as scratch:
             shutil.copy(path, scratch)
     else:
         info = PointInfo(radar=PointRadar(frame_period_s=0.1, height_known=False))

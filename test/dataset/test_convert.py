@@ -13,8 +13,8 @@ from rtpose_dataset.store.dataset import Dataset, read_dataset
 from rtpose_dataset.store.inputs import checked_sources
 from rtpose_dataset.store.sequence import SequenceInfo, SourceSequence
 from rtpose_dataset.store.splits import held_out
+from rtpose_driver.metadata import Metadata
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.sources.source import Metadata
 from support.people import person
 
 SPARSE_DATASET = Path(__file__).parents[1] / "formats" / "v1" / "sparse_dataset"

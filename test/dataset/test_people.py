@@ -9,8 +9,8 @@ from rtpose_dataset.lidar.people import PeopleFinder
 from rtpose_dataset.lidar.planes import floor
 from rtpose_driver.readers.pcd import read_pcd
 from rtpose_driver.simulator.lidar import scan
-from rtpose_driver.simulator.motion import Motion
 from rtpose_driver.simulator.options import SceneOptions
+from rtpose_driver.simulator.people.motion import Motion
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.simulation import Simulation
 from rtpose_inference.evaluation.metrics import Scores

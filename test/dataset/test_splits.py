@@ -16,7 +16,7 @@ from rtpose_dataset.store import dataset as store
 from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
 from rtpose_dataset.store.splits import split, with_validation
 from rtpose_dataset.store.stored_sequence import write_sequence
-from rtpose_driver.sources.source import Metadata
+from rtpose_driver.metadata import Metadata
 from rtpose_inference.training.label_offset import label_offset_m
 from support.people import labels, person
 

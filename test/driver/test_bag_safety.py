@@ -24,12 +24,12 @@ from rtpose_core.bags.writer import check_bag_output
 from rtpose_core.errors import InputError
 from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.messages.typestore import make, serialized, typestore
+from rtpose_driver.metadata import Metadata
 from rtpose_driver.playback.player import Player
 from rtpose_driver.recording import recorder as recorder_module
 from rtpose_driver.recording.recorder import Recorder
 from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.sources.source import Metadata
 
 TEXT = "std_msgs/msg/String"
 

@@ -25,15 +25,15 @@ from rtpose_core.rig.lens import Lens, read_ros_lens
 from rtpose_core.rig.radar import RadarInfo
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.rig_text import rig_text
-from rtpose_dataset.annotation.keypoint_file import read_keypoints
-from rtpose_dataset.annotation.keypoints import our_joints
+from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
+from rtpose_dataset.annotation.detection.keypoints import our_joints
 from rtpose_dataset.store.dataset import read_dataset, read_manifest
+from rtpose_driver.metadata import bag_metadata
 from rtpose_driver.readers.pcd import read_pcd
 from rtpose_driver.recording.to_bag import write_bag
 from rtpose_driver.sensors.streams import bag_streams
 from rtpose_driver.sensors.surroundings import Surroundings
-from rtpose_driver.simulator.motion import read_motions
-from rtpose_driver.sources.bag import bag_metadata
+from rtpose_driver.simulator.people.motion_files import read_motions
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_driver.summary import summary
 from rtpose_driver.ti.cascade.calibration import read_calibration

@@ -13,8 +13,8 @@ from rtpose_core.compute.parallel import parallel_map
 from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.people.skeleton import BONES, Joint, Labels, Person
 from rtpose_core.rig.radar import Radar
-from rtpose_driver.simulator.fmcw import Fmcw, Paths
-from rtpose_driver.simulator.motion import Motion
+from rtpose_driver.simulator.adc.fmcw import Fmcw, Paths
+from rtpose_driver.simulator.people.motion import Motion
 
 THICKNESS = np.where(BONES[:, 1] == Joint.THORAX, 2.5, 1.0)
 """Of each bone, relative to a limb."""

@@ -17,9 +17,9 @@ from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.calibration.checkerboard import Checkerboard
 from rtpose_dataset.calibration.pose_fit import change_between
 from rtpose_driver.recording.to_bag import write_bag
+from rtpose_driver.simulator.adc.radar import SimulatedRadar
 from rtpose_driver.simulator.lidar import RANGE_NOISE_M, scan
 from rtpose_driver.simulator.options import SceneOptions
-from rtpose_driver.simulator.radar import SimulatedRadar
 from rtpose_driver.simulator.room import Room
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.simulation import Simulation

@@ -115,8 +115,8 @@ def print_rig(
         print(BUILT_IN_RIGS[name].read_text(encoding="utf-8"), end="")
         return
     from rtpose_core.rig.rig_text import rig_text
-    from rtpose_driver.ti.dca1000.board import read_profile
     from rtpose_driver.ti.profiles.profile import with_profile
+    from rtpose_driver.ti.profiles.reading import read_profile
 
     rig = with_profile(load_rig(name), read_profile(profile))
     print(rig_text(name, rig), end="")

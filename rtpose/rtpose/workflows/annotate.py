@@ -15,8 +15,9 @@ from rtpose_dataset.annotation.detection.keypoint_file import read_keypoints
 from rtpose_dataset.annotation.editing.interpolation import DOUBTFUL_SCORE
 from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_dataset.annotation.recording import Recording
-from rtpose_driver.sources.download import is_sequence
-from rtpose_driver.sources.opening import SIMULATOR, SourceSpec, opened
+from rtpose_driver.sources.kinds import SIMULATOR
+from rtpose_driver.sources.opening import SourceSpec, opened
+from rtpose_driver.sources.stored.download import is_sequence
 from rtpose_driver.ti.cascade.calibration import NO_CALIBRATION
 
 

@@ -185,7 +185,8 @@ def check_socket_buffers() -> Finding:
 def check_disk(folder: Path, rig_name: str) -> list[Finding]:
     """Whether the folder's disk is fast enough and large enough to record this rig."""
     from rtpose_core.rig.rig import load_rig
-    from rtpose_driver.recording.disk import stored_frame_bytes, write_speed
+    from rtpose_driver.recording.disk import write_speed
+    from rtpose_driver.sources.frame_size import stored_frame_bytes
 
     rig = load_rig(rig_name)
     rig_bytes_per_s = stored_frame_bytes(rig.radar, rig.sensors().values()) / rig.radar.chirp.frame_period_s

@@ -14,8 +14,7 @@ from mcap.exceptions import EndOfFile
 
 from rtpose_core import topics
 from rtpose_core.bags.mcap_file import OWN_NAME, McapFile
-from rtpose_core.bags.parts import are_one_bag, copies_by_part, part_name, storage_suffix
-from rtpose_core.bags.parts import storage_files as storage_files
+from rtpose_core.bags.parts import are_one_bag, copies_by_part, part_name, storage_files, storage_suffix
 from rtpose_core.bags.ros1_file import Ros1File
 from rtpose_core.bags.sqlite_file import SqliteFile
 from rtpose_core.bags.storage import BLOCK_BYTES, DAMAGE_ERRORS, HEAD_BYTES, DamagedError, StoredMessage, unpacked

@@ -60,9 +60,6 @@ class StoredMessage(NamedTuple):
     """Whether its checksum is wrong. `Bag` lists it only if it is a radar frame, so that later frames keep numbers."""
 
 
-Stored = StoredMessage
-
-
 class Records(NamedTuple):
     """A run of records to walk through: those of a whole file, or those inside one chunk."""
 

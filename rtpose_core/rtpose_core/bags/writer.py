@@ -157,9 +157,6 @@ def atomic_bag(path: Path, custom_data: Mapping[str, str]) -> Iterator[BagWriter
             storage_files(folder)[0].rename(scratch)
 
 
-whole_bag = atomic_bag
-
-
 def _qos(topic: Topic) -> Qos:
     """The QoS with which `ros2 bag play` will publish the topic."""
     forever = QosTime(9_223_372_036, 854_775_807)

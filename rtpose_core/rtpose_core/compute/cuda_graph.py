@@ -46,6 +46,3 @@ class GraphedFunction(Generic[R]):
             with torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
                 self._result = self._function(self._argument)
         return graph
-
-
-Replayed = GraphedFunction

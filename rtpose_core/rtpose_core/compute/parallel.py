@@ -61,9 +61,6 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield pending.popleft().result()
 
 
-ahead = map_ahead
-
-
 def slices(count: int, size: int) -> list[slice]:
     """Cuts `count` items into runs of `size`. The last run may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -94,9 +94,6 @@ def atomic_output(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
-whole = atomic_output
-
-
 def check_space(folder: Path, needed_bytes: int) -> None:
     """Refuse to go on if the folder's disk has less than this free."""
     free = shutil.disk_usage(folder).free

@@ -103,8 +103,6 @@ class HealthLog:
             outcome = "was repaired" if finding.repaired else "cannot be trusted"
             note(f"A frame of {self._source} {outcome}: {finding}.")
 
-    add_and_tell = add_and_report
-
     def reported(self, items: Iterable[Item]) -> Iterator[Item]:
         """Yields every item. Each cause is printed when it first appears, and the counts at the end."""
         for item in items:
@@ -112,8 +110,6 @@ class HealthLog:
             yield item
         if self.repaired or self.untrusted:
             note(f"{self._share(self.repaired)} were repaired, and {self.untrusted:,} cannot be trusted.")
-
-    told = reported
 
     def trusted(self, items: Iterable[Item]) -> Iterator[Item]:
         """Yields only the items that can be trusted, and prints the counts at the end. None at all is an error."""

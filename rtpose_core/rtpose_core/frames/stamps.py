@@ -78,9 +78,6 @@ def are_usable(stamps_ns: Stamps) -> bool:
     return bool(changes >= (len(stamps_ns) - 1) / 2)
 
 
-tell_time = are_usable
-
-
 def made_distinct(stamps_ns: Stamps) -> Stamps:
     """The stamps, with each repeated one moved on by a microsecond. Labels and results find their frame by stamp."""
     ramp_ns = np.arange(len(stamps_ns)) * NUDGE_NS

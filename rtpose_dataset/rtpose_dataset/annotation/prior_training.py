@@ -15,10 +15,10 @@ from rtpose_core.files.outputs import atomic_output, check_file_output
 from rtpose_core.people.skeleton import MIRRORED, Joint
 from rtpose_core.progress import with_progress
 from rtpose_dataset.annotation.lifting.prior import POSE_SPREAD_M, Denoiser
-from rtpose_driver.simulator.actions import acted, improvised
-from rtpose_driver.simulator.motion import read_motions
+from rtpose_driver.simulator.acting.actions import acted, improvised
 from rtpose_driver.simulator.options import BASIC_ACTIONS
-from rtpose_driver.simulator.variation import varied
+from rtpose_driver.simulator.people.motion_files import read_motions
+from rtpose_driver.simulator.people.variation import varied
 
 # The training poses come from short excerpts of motion.
 EXCERPTS = 3000

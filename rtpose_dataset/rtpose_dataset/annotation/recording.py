@@ -9,7 +9,7 @@ from rtpose_core.rig.lens import Lens
 from rtpose_core.rig.rig import Rig
 from rtpose_core.rig.transforms import LIDAR
 from rtpose_core.topics import SIDES
-from rtpose_driver.sensors.surroundings import Sighted, Surroundings
+from rtpose_driver.sensors.surroundings import PlacedReading, Surroundings
 from rtpose_driver.sources.source import Source
 
 MAX_DELAY_S = 0.5
@@ -32,7 +32,7 @@ class Recording:
         self._share_scans()
         self.lenses: dict[str, Lens] = dict(rig.cameras.by_side()) if rig else {}
         self.lenses.update(surroundings.lenses)
-        self._first_images: dict[str, Sighted] = {}
+        self._first_images: dict[str, PlacedReading] = {}
         for side in SIDES:
             first = next((frame[side] for frame in self.frames if side in frame), None)
             if first is not None:
@@ -52,7 +52,7 @@ class Recording:
         """The cameras that have any image."""
         return list(self._first_images)
 
-    def pose(self, sensor: Sighted) -> Float64[np.ndarray, "4 4"]:
+    def pose(self, sensor: PlacedReading) -> Float64[np.ndarray, "4 4"]:
         """The pose of a message's sensor in the base frame."""
         return self.source.info.radar.mount.matrix @ sensor.known_pose()
 
@@ -72,7 +72,7 @@ class Recording:
         height, width, _ = self._first_images[side].pixels().shape
         return width, height
 
-    def sensors(self, number: int) -> dict[str, Sighted]:
+    def sensors(self, number: int) -> dict[str, PlacedReading]:
         """One frame's messages. Each camera has its lens, from wherever in the recording or the rig that was found."""
         return {name: sensor._replace(lens=self.lenses.get(name)) for name, sensor in self.frames[number].items()}
 

@@ -14,9 +14,7 @@ from rtpose_core.files.outputs import atomic_output
 from rtpose_core.frames.grid import Grid, Levelled
 from rtpose_core.schema import Frozen, validated
 from rtpose_dataset.store.arrays import read_attributes
-from rtpose_dataset.store.stored_sequence import STAMP_NS as STAMP_NS
-from rtpose_dataset.store.stored_sequence import StoredSequence as StoredSequence
-from rtpose_dataset.store.stored_sequence import write_sequence as write_sequence
+from rtpose_dataset.store.stored_sequence import StoredSequence
 
 VERSION = 2
 MAX_SEQUENCES = 10**6

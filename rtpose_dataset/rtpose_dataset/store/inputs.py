@@ -8,9 +8,9 @@ from rtpose_core.people.skeleton import Status
 from rtpose_core.progress import note, with_progress
 from rtpose_dataset.store.dataset import is_dataset
 from rtpose_dataset.store.sequence import LabelledSource, labels_digest
-from rtpose_driver.sources.download import sequence_folders
-from rtpose_driver.sources.opening import SourceSpec, opened, remarks
+from rtpose_driver.sources.opening import SourceSpec, opened
 from rtpose_driver.sources.source import Source
+from rtpose_driver.sources.stored.download import sequence_folders
 
 
 def datasets_and_others(specs: list[SourceSpec]) -> tuple[list[Path], list[SourceSpec]]:
@@ -84,7 +84,7 @@ def _usable_members(collection: SourceSpec, members: list[SourceSpec], copies: _
     for spec in with_progress(members, "Checking sequences", unit="sequence"):
         try:
             source = spec.open()
-            all_remarks += remarks(source)
+            all_remarks += source.remarks()
             checked = _labelled_source(spec, source)
             if not copies.is_copy(source):
                 usable.append(checked)

@@ -16,8 +16,9 @@ from rtpose_core.frames.grid import Grid, Levelled
 from rtpose_core.people.skeleton import Labels
 from rtpose_core.rig.radar import AnyRadar, Radar
 from rtpose_core.schema import Frozen
+from rtpose_driver.metadata import FrameSpans, Metadata
 from rtpose_driver.sources.opening import SourceSpec
-from rtpose_driver.sources.source import FrameSpans, Metadata, Source
+from rtpose_driver.sources.source import Source
 from rtpose_processing.processor import Processor
 
 PAST_S = 12.0
@@ -174,6 +175,3 @@ def _radar_difference(radar: AnyRadar, other: AnyRadar, grid: Grid) -> str | Non
     if isinstance(grid.recipe, Levelled):
         return None
     return radar.mount.difference(other.mount)
-
-
-Checked = LabelledSource

@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from rtpose_core.errors import InputError
 from rtpose_dataset.store.sequence import SequenceInfo
 from rtpose_dataset.store.stored_sequence import StoredSequence
-from rtpose_driver.sources.source import FrameSpans
+from rtpose_driver.metadata import FrameSpans
 
 VALIDATION_SHARE = 0.1
 TAIL_SHARE = 0.2

@@ -6,8 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from rtpose_driver.sources.frame_size import stored_frame_bytes as stored_frame_bytes
-
 PROBE_BYTES = 2**26
 BLOCK_BYTES = 2**20
 

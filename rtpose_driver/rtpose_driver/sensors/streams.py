@@ -19,8 +19,7 @@ from rtpose_core.rig.transforms import LIDAR, SENSOR_FRAMES
 from rtpose_driver.metadata import bag_metadata
 from rtpose_driver.sensors import clocks, clouds, images
 from rtpose_driver.sensors.channel import info_topic
-from rtpose_driver.sensors.topic_choice import TYPES as TYPES
-from rtpose_driver.sensors.topic_choice import sensor_topic
+from rtpose_driver.sensors.topic_choice import TYPES, sensor_topic
 
 MAX_SENSOR_LAG_NS = 2 * clocks.MAX_DELAY_NS
 """A sensor whose messages are this much older or younger than those of the others is on another clock."""

@@ -43,9 +43,6 @@ class PlacedReading(NamedTuple):
         return images.pixels(image, self.reading.topic.name)
 
 
-Sighted = PlacedReading
-
-
 class Surroundings:
     """Picks each sensor's reading for a radar frame, and places it relative to the radar."""
 

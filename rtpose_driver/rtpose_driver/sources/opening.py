@@ -16,7 +16,7 @@ from rtpose_core.schema import Frozen, validated
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.sources import kinds
 from rtpose_driver.sources.content_key import files_digest
-from rtpose_driver.sources.kinds import SIMULATOR as SIMULATOR
+from rtpose_driver.sources.kinds import SIMULATOR
 from rtpose_driver.sources.live.growing_capture import GrowingCapture, may_be_growing
 from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.radar_options import RadarOptions
@@ -222,10 +222,6 @@ def opened(spec: SourceSpec, *, check_all: bool = False) -> Source:
     for remark in source.remarks():
         note(remark)
     return source
-
-
-def remarks(source: Source) -> list[str]:
-    return source.remarks()
 
 
 def _simulation(scene: SceneOptions, options: RadarOptions) -> Source:

@@ -11,12 +11,13 @@ from rtpose_core.people.skeleton import Labels, Person
 from rtpose_core.progress import with_progress
 from rtpose_core.rig.rig import Rig
 from rtpose_core.rig.transforms import transformed
+from rtpose_driver.metadata import Metadata
 from rtpose_driver.simulator.adc.radar import SimulatedRadar
 from rtpose_driver.simulator.camera import SimulatedCamera
 from rtpose_driver.simulator.lidar import scan
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.scene import Scene
-from rtpose_driver.sources.source import FIRST_STAMP_NS, Metadata, Source
+from rtpose_driver.sources.source import FIRST_STAMP_NS, Source
 
 MAX_RENDERED_BYTES = 2**31
 

@@ -19,8 +19,7 @@ from rtpose_core.people.skeleton import Labels
 from rtpose_core.rig.radar import AnyInfo, PointInfo, RadarInfo
 from rtpose_core.rig.transforms import RADAR_FRAME, Transform
 from rtpose_core.topics import Topic
-from rtpose_driver.metadata import FrameSpans as FrameSpans
-from rtpose_driver.metadata import Metadata as Metadata
+from rtpose_driver.metadata import Metadata
 from rtpose_driver.readers.point_checks import NO_ELEVATION
 from rtpose_driver.sources.frame_size import stored_frame_bytes
 from rtpose_driver.sources.radar_options import RadarOptions, transforms_at

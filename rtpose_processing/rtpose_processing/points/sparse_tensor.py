@@ -34,6 +34,3 @@ def sparse_entries(points: RadarPoints, grid: Grid, recipe: SparseRecipe) -> Ent
     values = np.where(sums < recipe.least_value, 0, sums).astype(np.float16)
     nonzero = values.view(np.uint16) != 0  # NumPy compares float16 slowly
     return Entries(where[nonzero].astype(np.int32), values[nonzero])
-
-
-sharpened = sparse_entries

@@ -13,7 +13,7 @@ from rtpose_core.people.skeleton import Joint, Person
 from rtpose_core.rig.lens import Lens
 from rtpose_core.rig.transforms import LIDAR, transformed
 from rtpose_core.topics import SIDES
-from rtpose_driver.sensors.surroundings import Sighted
+from rtpose_driver.sensors.surroundings import PlacedReading
 from rtpose_viz.pictures.overlay import draw_people
 
 PICTURE_WIDTH_PX = 720
@@ -101,7 +101,7 @@ class SensorData:
     """What is not shown and why, in sentences."""
 
     @classmethod
-    def of(cls, sensors: Mapping[str, Sighted]) -> "SensorData":
+    def of(cls, sensors: Mapping[str, PlacedReading]) -> "SensorData":
         """Decode one frame's messages. A sensor that is missing or damaged does not hide the others."""
         data = cls()
         for name in (LIDAR, *SIDES):
@@ -117,7 +117,7 @@ class SensorData:
                 data.problems.append(f"No {title}: {error}.")
         return data
 
-    def _add_camera(self, side: str, camera: Sighted) -> None:
+    def _add_camera(self, side: str, camera: PlacedReading) -> None:
         picture = camera.pixels()
         try:
             self.cameras[side] = CameraView(picture, _calibration(camera, picture))
@@ -126,7 +126,7 @@ class SensorData:
             self.problems.append(f"No skeletons on the {side} camera: {error}.")
 
 
-def _calibration(camera: Sighted, picture: Picture) -> CameraCalibration:
+def _calibration(camera: PlacedReading, picture: Picture) -> CameraCalibration:
     if camera.lens is None:
         raise InputError("it has no calibration; pass --rig")
     camera.lens.check_size(picture.shape[1], picture.shape[0], "this camera")

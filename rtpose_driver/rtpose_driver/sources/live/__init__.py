@@ -1,3 +1,1 @@
 """Sources whose frames come as a radar takes them. Each is a `LiveSource`, opened by `sources/kinds.py`."""
-
-from rtpose_driver.sources.live_source import LiveSource as LiveSource

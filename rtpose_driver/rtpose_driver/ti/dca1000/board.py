@@ -9,7 +9,6 @@ from rtpose_core.errors import InputError
 from rtpose_core.rig.rig import Rig
 from rtpose_driver.ti.cascade.calibration import calibrated_info
 from rtpose_driver.ti.profiles.profile import BOARDS, Profile, with_profile
-from rtpose_driver.ti.profiles.reading import read_profile as read_profile
 
 INT16 = np.iinfo(np.int16)
 SAMPLE_BYTES = 4

@@ -1,1 +1,0 @@
-from rtpose_core.labels.label_file import *  # noqa: F403

@@ -1,1 +1,0 @@
-from rtpose_core.labels.pairing import *  # noqa: F403

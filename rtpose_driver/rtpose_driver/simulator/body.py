@@ -1,5 +1,0 @@
-"""Moved to `people.body`."""
-
-from rtpose_driver.simulator.people.body import Body
-
-__all__ = ["Body"]

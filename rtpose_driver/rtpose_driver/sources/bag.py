@@ -1,3 +1,0 @@
-"""The old place of these names."""
-
-from rtpose_driver.metadata import bag_metadata as bag_metadata
