@@ -21,7 +21,8 @@ TOUCHING_M = 0.05
 NEAREST_M = 1.5
 """No clutter is nearer to the rig than this, except the furniture that people use."""
 BACK_WALL_X_M = -1.0
-LOW_FURNITURE_M, TALL_FURNITURE_M = 0.8, 2.1
+LOW_FURNITURE_M = 0.8
+TALL_FURNITURE_M = 2.1
 FURNITURE_COLOURS = (60, 190)
 MAX_REFLECTANCE = 0.5
 MAX_AMPLITUDE = 2.0

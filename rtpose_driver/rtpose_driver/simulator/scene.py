@@ -22,7 +22,8 @@ from rtpose_driver.simulator.things.thing import Thing
 
 CHECKED_EVERY_S = 0.1
 """Views and collisions are checked this often, for up to two of the longest periods."""
-PEOPLE_STREAM, THINGS_STREAM = 0, 5
+PEOPLE_STREAM = 0
+THINGS_STREAM = 5
 """Things and seats have random numbers of their own, so that adding a thing leaves everyone's motion as it was."""
 
 

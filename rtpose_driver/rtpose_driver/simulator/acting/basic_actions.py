@@ -61,7 +61,8 @@ def lift_legs(actor: Actor) -> None:
 
 def strike_poses(actor: Actor) -> None:
     """Stretch, bend, twist and squat, holding each pose for a moment."""
-    rng, period = actor.rng, actor.period
+    rng = actor.rng
+    period = actor.period
     count = round(period.seconds / rng.uniform(2, 4))
     number, part = np.divmod((period.time_s / period.seconds + rng.random()) * count, 1)
     current = number.astype(int) % count

@@ -75,7 +75,8 @@ def fall(script: Script) -> None:
 
 def _going_down(script: Script, fall: Fall) -> list[Move]:
     """A stiff fall takes about a second, with the arms flung out. In a slump the knees give way first."""
-    rng, toward = script.rng, fall.toward
+    rng = script.rng
+    toward = fall.toward
     feet_x_m = fall.feet_x_m(script)
     height_m = script.build.pelvis_height_m
     # The spin takes over the direction that the person faces, so that the pitch can tip them along x.

@@ -70,7 +70,8 @@ def _add_legs(joints: Joints, build: Build, channels: pose.Channels, hips: Axes)
 
 def _bend_legs(joints: Joints, build: Build, channels: pose.Channels, hips: Axes) -> None:
     for side in SIDES:
-        hip_m, ankle_m = joints[HIPS[side]], channels[pose.ANKLES[side]]
+        hip_m = joints[HIPS[side]]
+        ankle_m = channels[pose.ANKLES[side]]
         line = (ankle_m - hip_m) / length(ankle_m - hip_m)
         # A knee points forward when the leg hangs, and up when the leg is stretched forward.
         front = dot(line, hips.forward) * hips.up - dot(line, hips.up) * hips.forward

@@ -87,7 +87,8 @@ class Bed:
 
 def lie_down_and_sit_up(script: Script, bed: Bed) -> None:
     """From sitting on the edge, tip sideways and lift the legs onto the bed. Rest there, and come back the same way."""
-    rng, build = script.rng, script.build
+    rng = script.rng
+    build = script.build
     height_m = bed.edge.height_m
     sits = replace(sitting.upright(bed.edge, script.stance), ground_m=height_m - 0.05)
     # The heading turns to the foot of the bed and the spin undoes that, so a pitch now tips the body to the pillow.
@@ -119,7 +120,8 @@ def get_up(script: Script, toward: int, slowness: float) -> None:
 
 def _by_kneeling(script: Script) -> tuple[float, list[Move]]:
     """How far ahead of the lying pelvis they will stand, and the moves in the axes of that place."""
-    build, stands = script.build, script.stance
+    build = script.build
+    stands = script.stance
     stands_at_m = postures.KNEELS_BEHIND_M - build.thigh_m
     pushing = Arm(swing=0.6, lift=0.5, elbow=1.5)
     propped = replace(
@@ -139,7 +141,9 @@ def _by_kneeling(script: Script) -> tuple[float, list[Move]]:
 
 
 def _by_sitting(script: Script) -> tuple[float, list[Move]]:
-    rng, build, stands = script.rng, script.build, script.stance
+    rng = script.rng
+    build = script.build
+    stands = script.stance
     stands_at_m = 0.48 * build.leg_m
     behind = Arm(swing=-0.75, lift=0.35, elbow=0.9)
     on_elbows = replace(

@@ -75,7 +75,9 @@ def _pick_up(script: Script) -> None:
 
 def _kneel(script: Script) -> None:
     """Go down on one knee or on both, work with the hands, and stand up again."""
-    rng, build, stands = script.rng, script.build, script.stance
+    rng = script.rng
+    build = script.build
+    stands = script.stance
     front_side = int(rng.integers(2))
     way = [postures.half_risen(build, stands, front_side), postures.on_one_knee(build, stands, front_side)]
     choices = [

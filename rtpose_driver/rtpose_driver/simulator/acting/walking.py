@@ -86,7 +86,8 @@ def _walk_and_stand(script: Script, gait: Gait) -> None:
 
 def _visit(script: Script, gait: Gait, seat: sitting.Seat, bed: Bed | None) -> None:
     """The seat is behind the origin, and all walking happens in front of it."""
-    rng, stands = script.rng, script.stance
+    rng = script.rng
+    stands = script.stance
     script.furniture += seat.blocks
     walk_s = script.seconds * rng.uniform(0.08, 0.12)
     distance_m = min(max(walk_s * gait.speed_mps, 0.8), rng.uniform(2.5, 4))

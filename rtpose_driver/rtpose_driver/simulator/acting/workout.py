@@ -129,7 +129,8 @@ def _boxing(script: Script) -> tuple[Pose, list[Repetition]]:
 
 def _lunges(script: Script) -> tuple[Pose, list[Repetition]]:
     """Forward, backward or sideways."""
-    rng, leg_m = script.rng, script.build.leg_m
+    rng = script.rng
+    leg_m = script.build.leg_m
     ready = _free_stance(script)
     if rng.random() < 0.4:
         ready = replace(ready, arms=postures.any_arms(rng, ((postures.ON_HIP,) * 2, (postures.HOLDING,) * 2)))
@@ -193,6 +194,7 @@ def _one_side_raised(script: Script, ready: Pose, side: int, arm: Arm, *, with_l
     if not with_leg:
         return top
     spread = script.rng.uniform(0.35, 0.7)
-    leg_m, height_m = script.build.leg_m, ready.pelvis_m[2]
+    leg_m = script.build.leg_m
+    height_m = ready.pelvis_m[2]
     top = replace(top, pelvis_m=(0, -outward * 0.08, height_m), lean=outward * 0.2 * spread)
     return postures.with_foot(top, side, (0, outward * leg_m * np.sin(spread), height_m - leg_m * np.cos(spread)))

@@ -22,10 +22,17 @@ GHOSTS_PER_ECHO = 0.4
 SHADOW_DEPTH_M = 0.15
 """A scatterer is in shadow when something lies this much nearer on its line of sight."""
 NOISE_BANK = 2**22
-SEE_THROUGH_SHARE, FAINT_SHARE, FAINTEST = 0.25, 0.2, 1 / 30
-"""In training scenes, so that a model leans neither on how bodies hide their far side nor on a strong signal."""
-BOARD_STREAM, NOISE_STREAM, TRAINING_STREAM = 1, 2, 4
-"""Each of these has random numbers of its own, from the scene's seed."""
+SEE_THROUGH_SHARE = 0.25
+"""In this share of training scenes, bodies do not hide their far side, so that a model cannot rely on that."""
+FAINT_SHARE = 0.2
+"""In this share of training scenes, the gain is lowered, so that a model cannot rely on a strong signal."""
+FAINTEST = 1 / 30
+"""The smallest factor by which the gain is then multiplied."""
+
+# Each of these has random numbers of its own, from the scene's seed.
+BOARD_STREAM = 1
+NOISE_STREAM = 2
+TRAINING_STREAM = 4
 
 Places = Float64[np.ndarray, "time scatterer 3"]
 """In the base frame, at an odd number of evenly spaced times that span the frame's chirps."""

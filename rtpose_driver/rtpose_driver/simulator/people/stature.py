@@ -12,12 +12,16 @@ from rtpose_driver.simulator.people.motion import FEWEST_SAMPLES, SAMPLE_RATE_HZ
 from rtpose_driver.simulator.signals import soft_positive
 
 TYPICAL_STATURE_M = 1.72
-SMALLEST_ADULT_M, SMALLEST_CHILD_M = 1.6, 1.0
+SMALLEST_ADULT_M = 1.6
+SMALLEST_CHILD_M = 1.0
 STATURE_PER_CHAIN = 1.12
 """A stature over the summed bones from an ankle to the middle of the head, which leave out the heel and the crown."""
 
 # The shares of the stature that these parts of the smallest child have, over an adult's shares.
-CHILD_LEGS, CHILD_ARMS, CHILD_NECK, CHILD_HEAD = 0.89, 0.95, 1.2, 1.35
+CHILD_LEGS = 0.89
+CHILD_ARMS = 0.95
+CHILD_NECK = 1.2
+CHILD_HEAD = 1.35
 
 LEGS = KNEES + ANKLES
 ARMS = ELBOWS + WRISTS

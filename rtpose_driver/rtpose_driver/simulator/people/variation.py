@@ -10,7 +10,8 @@ from rtpose_driver.simulator.people.limbs import ANKLES
 from rtpose_driver.simulator.people.motion import SAMPLE_RATE_HZ, Motion
 from rtpose_driver.simulator.people.stature import above_floor, with_bones_stretched
 
-FROZEN_SHARE, BACKWARD_SHARE = 0.05, 0.15
+FROZEN_SHARE = 0.05
+BACKWARD_SHARE = 0.15
 PACE = (0.7, 1.5)
 SIZE = (0.9, 1.12)
 BONE_SPREAD = 0.05

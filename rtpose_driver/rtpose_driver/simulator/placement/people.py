@@ -28,11 +28,15 @@ LIMB_SPACE_M = 0.3
 """Between any joints of two people, and between anyone and the rig."""
 FURNITURE_SPACE_M = 0.1
 IN_ONE_PLACE_M = 0.3
-FACING_SHARE, FACING_RAD = 0.7, math.radians(75)
-"""That share of the people who stay in one place face the rig, to within that angle."""
+FACING_SHARE = 0.7
+FACING_RAD = math.radians(75)
+"""Of the people who stay in one place, `FACING_SHARE` face the rig, to within this angle."""
 IMPROVISED_SHARE = 0.25
 MAX_LAPS = 6
-PLACES_TRIED, PLACES_CHECKED, MOTIONS_TRIED, GROUPS_TRIED = 400, 40, 5, 40
+PLACES_TRIED = 400
+PLACES_CHECKED = 40
+MOTIONS_TRIED = 5
+GROUPS_TRIED = 40
 STRICT_GROUPS = 10
 """The first tries keep every trunk in the beam. If the mount does not allow that, any part of a body will do."""
 

@@ -19,9 +19,11 @@ from rtpose_driver.simulator.things.thing import Thing
 USUAL_DISTANCE_M = (1.5, 7.0)
 CROWDED_DISTANCE_M = (1.5, 10.0)
 SPACE_M = 0.15
-HIDING_RADIUS_M, HIDING_HEIGHT_M = 0.3, 1.9
-"""A thing that stands on the floor, and is wider and taller than this, could hide a person."""
-THINGS_TRIED, PLACES_TRIED = 12, 50
+HIDING_RADIUS_M = 0.3
+HIDING_HEIGHT_M = 1.9
+"""A thing that stands on the floor, and is wider and taller than these two, could hide a person."""
+THINGS_TRIED = 12
+PLACES_TRIED = 50
 
 
 def placed_things(

@@ -49,7 +49,8 @@ class Door(Thing):
         return turned(self._leaf_m, self._angle_rad(time_s))
 
     def _solids(self, time_s: float) -> Solids:
-        half_m, width_m = THICKNESS_M / 2, self._width_m
+        half_m = THICKNESS_M / 2
+        width_m = self._width_m
         leaf = Block.between([0, -half_m, 0], [width_m, half_m, HEIGHT_M])
         hinge = Spot(heading_rad=self._angle_rad(np.array([time_s]))[0])
         frame = [

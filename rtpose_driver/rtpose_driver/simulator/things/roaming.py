@@ -87,7 +87,8 @@ def _planned(rng: np.random.Generator, seconds: float, habits: Habits) -> tuple[
 
 def _through(stops: list[tuple[Spot, float]], habits: Habits) -> tuple[list[Spot], np.ndarray]:
     """For each stop and speed: turn to it, run there, and rest for no time. At the end, turn as at the start."""
-    corners, durations_s = [Spot()], [0.0]
+    corners = [Spot()]
+    durations_s = [0.0]
 
     def turn_to(heading_rad: float) -> None:
         turn_rad = corners[-1].turn_to_rad(heading_rad)
