@@ -51,6 +51,7 @@ def import_source(
 
     spec = radar.spec(source)
     check_bag_output(bag, force=force, inputs=[*spec.inputs(), other_bag])
+    # `other_bag` is the option --with: a bag of LiDAR and cameras that was recorded beside the radar.
     if other_bag and not radar.rig:
         raise InputError("--with needs --rig, which says where the other sensors sit")
     recording = opened(spec, check_all=True)
@@ -71,13 +72,15 @@ def info(radar: options.Radar, source: options.Source, as_json: options.Json = F
         print(json.dumps({"version": 1} | facts, indent=2))
         return
     for name, value in facts.items():
-        if lines := _nested_lines(value):
+        lines = _nested_lines(value)
+        if lines:
             print(f"{name}:", *lines, sep="\n  ")
         else:
             print(f"{name}: {_in_a_line(value)}")
 
 
 def _health_facts(source: "Source") -> dict[str, object]:
+    """The health of the source's ADC. `summary` is handed this function, since the driver may not import processing."""
     from rtpose_processing.health.summary import health_summary
 
     return health_summary(source.name, source.adc_info, source.adc, source.complete_numbers)
@@ -93,6 +96,7 @@ def _nested_lines(value: object) -> list[str]:
 
 
 def _in_a_line(value: object) -> str:
+    """A value as one line of text that is safe to print to a terminal."""
     if value in (None, [], {}):
         return "none"
     if isinstance(value, dict):

@@ -21,8 +21,13 @@ from rtpose_processing.nodes.tensor import TensorNode
 
 
 def run_graph(arguments: Sequence[str], overrides: ParameterValues, report: LiveReport) -> None:
-    """Run until the source ends, a node fails, or the user stops it. `arguments` is a ROS command line."""
+    """Run until the source ends, a node fails, or the user stops it.
+
+    `arguments` is a ROS command line, and `overrides` are parameter values that take precedence over it. `report` is
+    filled with the run's rate, drops and latency.
+    """
     with ros_context(arguments):
+        # This node handles no frames. It only holds the parameters that say which nodes run on this host.
         host = Node(NodeName.GRAPH, overrides)
         host_settings = host.declare_settings(HostParameters)
         if runs_here(NodeName.RIG, host_settings):
@@ -32,6 +37,7 @@ def run_graph(arguments: Sequence[str], overrides: ParameterValues, report: Live
 
 
 def _run_with_rig(host: Node, overrides: ParameterValues, report: LiveReport) -> None:
+    """The rig node reads the source here, so the nodes that follow it can be handed its frames in memory."""
     rig = RigNode(overrides)
     parameters = GraphParameters.of(rig.given_parameters)
     plan = make_plan(parameters, composed=True, source=rig.source)
@@ -47,6 +53,7 @@ def _run_with_rig(host: Node, overrides: ParameterValues, report: LiveReport) ->
 
 
 def _run_without_rig(host: Node, overrides: ParameterValues) -> None:
+    """The rig node runs elsewhere, so every node here gets its input from topics."""
     plan = make_plan(GraphParameters.of(host.given_parameters), composed=True)
     _run(plan, [host, *_subscribing_nodes(plan, overrides)])
 

@@ -1,4 +1,4 @@
-"""Finds and checks the recordings behind the INPUTs of convert, train and evaluate."""
+"""Finds and checks the recordings that the commands `convert`, `train` and `evaluate` are given."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -49,6 +49,7 @@ def _labelled_source(spec: SourceSpec, source: Source) -> LabelledSource:
     frames = [source.labels(number) for number in source.complete_numbers]
     if all(labels is None or labels.status == Status.REJECTED for labels in frames):
         raise InputError(f"{source.name} has no labels, neither inside it nor in a .labels.jsonl file beside it")
+    # This changes whenever the labels or the data do, so that work on other contents is never reused.
     contents = labels_digest(frames) + spec.content_key(source)
     return LabelledSource(spec, source.name, source.info.radar, len(frames), contents)
 
@@ -72,8 +73,12 @@ class _CopyFinder:
 
 
 def _usable_members(collection: SourceSpec, members: list[SourceSpec], copies: _CopyFinder) -> list[LabelledSource]:
-    """Members that cannot be used are named and left out. A message that holds for several is printed once."""
-    if sequence_folders(Path(collection.location)) and not collection.names_calibration():
+    """The recordings of a collection. Those that cannot be used are named and left out.
+
+    A remark or a fault that several recordings share is printed once.
+    """
+    is_rtpose_download = bool(sequence_folders(Path(collection.location)))
+    if is_rtpose_download and not collection.names_calibration():
         raise InputError(
             f"{collection.location} holds real cascade captures: pass --calibration with the authors' "
             "calibrateResults_high.mat, from their code repository"

@@ -18,6 +18,7 @@ class Plan(Frozen):
 
     version: Literal[1, 2] = 2
     size: str
+    """The size at which every preset is trained: a key of `models.presets.SIZES`."""
     steps: int
     batch: int
     sequences: str
@@ -29,6 +30,7 @@ class Plan(Frozen):
     test_sequences: int
     test_frames: int
     simulated: bool
+    """Whether any of the sequences is simulated."""
 
 
 class Outcome(Frozen):
@@ -69,7 +71,10 @@ class BenchmarkFolder:
         return RunFolder(self._runs / f"{preset}-seed{seed}")
 
     def check_usable(self, *, reopen: bool) -> None:
-        """Refuses a folder that holds something else, and a finished benchmark unless `reopen` allows it."""
+        """Refuses a folder that holds something else, and a finished benchmark unless `reopen` allows it.
+
+        A folder that holds only the dataset is usable, since the dataset is converted before the plan is written.
+        """
         if not self.path.exists():
             return
         if self._plan.exists():
@@ -83,7 +88,7 @@ class BenchmarkFolder:
         if not self._plan.exists():
             return
         earlier = validated(Plan, read_json(self._plan), self._plan)
-        if earlier.version == 1:
+        if earlier.version == 1:  # it has no hash of the contents, so only its other fields are compared
             earlier = earlier.model_copy(update={"version": plan.version, "contents": plan.contents})
         earlier_values = earlier.model_dump()
         for name, value in plan.model_dump().items():

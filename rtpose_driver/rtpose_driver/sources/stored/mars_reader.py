@@ -1,6 +1,7 @@
-"""The confined process that reads MARS recordings, which are MAT v7.3 files. That format is HDF5.
+"""A script that reads the recordings of the MARS dataset, which are MAT v7.3 files. That format is HDF5.
 
-It prints the array of each file that it is given, in NumPy's format, and stops at the first that is damaged.
+A damaged file can crash HDF5's reader, so `mars.py` runs this script in a process of its own, with limited time and
+memory. It prints the array of each file that it is given, in NumPy's format, and stops at the first that is damaged.
 """
 
 import io

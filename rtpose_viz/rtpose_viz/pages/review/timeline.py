@@ -1,4 +1,4 @@
-"""The strip that shows, frame by frame, what still needs a look."""
+"""The coloured strip on the review page. It shows which frames have doubtful labels, and which have been reviewed."""
 
 import math
 
@@ -13,6 +13,9 @@ HEIGHT_PX = 48
 FOOTER_PX = 8
 """The rows at the bottom, in which the marked range is shown."""
 
+FULLY_RED_DOUBT = 0.5
+
+# Colours, as red, green and blue.
 BACKGROUND = (37, 38, 43)
 CURSOR = (255, 255, 255)
 RANGE = (255, 200, 60)
@@ -24,11 +27,12 @@ LEGEND = "Green to red: doubt. Blue: reviewed. Grey: rejected."
 
 
 def timeline(editor: Editor, number: int, marked: range) -> UInt8[np.ndarray, "row column rgb"]:
-    """The strip, with a cursor at the frame `number`."""
+    """The strip, with a cursor at the frame `number`. `marked` is the range of frames that the user has selected."""
     count = editor.frame_count
+    # A frame's doubt is 1 minus its lowest score. It is NaN if the frame is reviewed, rejected or has no labels.
     doubt = 1 - editor.confidences()
     needs_no_review = np.isnan(doubt)
-    redness = np.minimum(2 * doubt, 1)
+    redness = np.minimum(doubt / FULLY_RED_DOUBT, 1)
     colours = SURE + redness[:, None] * np.subtract(DOUBTFUL, SURE)
     colours[needs_no_review] = BACKGROUND
     for frame, labels in editor.labels.items():
