@@ -1,6 +1,6 @@
 """The paper's 15 joints, and the people in a frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 
 import numpy as np
@@ -39,6 +39,9 @@ MIRRORED = [0, 4, 5, 6, 1, 2, 3, 7, 8, 12, 13, 14, 9, 10, 11]
 TOTAL_BONE_LENGTH_M = (1.0, 10.0)
 """Wide bounds on the sum of all bones, which is about 4.2 m for an adult."""
 
+BOUND_90_SIGMAS = 1.75
+"""Nine joints in ten lie within this many times their `Person.sigma` of the truth."""
+
 
 @dataclass(frozen=True)
 class Person:
@@ -49,11 +52,16 @@ class Person:
     joints: Float64[np.ndarray, "15 3"]
     alternatives: tuple[Float64[np.ndarray, "15 3"], ...] = ()
     """Only a label has these: other poses that the sensors allow, likeliest first."""
+    velocity: Float64[np.ndarray, "3"] | None = None
+    """Of the pelvis, in m/s, along the axes that the joints are in. Every tracked person has one."""
+    sigma: Float64[np.ndarray, "15"] | None = None
+    """Each joint's expected distance from the truth, in metres. None if the model does not give it."""
 
     def moved(self, matrix: Float64[np.ndarray, "4 4"]) -> "Person":
         """The same person in the coordinate frame that `matrix` leads to."""
         joints, *alternatives = transformed(matrix, np.array([self.joints, *self.alternatives]))
-        return Person(self.id, self.score, joints, tuple(alternatives))
+        velocity = None if self.velocity is None else matrix[:3, :3] @ self.velocity
+        return replace(self, joints=joints, alternatives=tuple(alternatives), velocity=velocity)
 
 
 class Status(IntEnum):
