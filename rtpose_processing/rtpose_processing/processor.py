@@ -26,14 +26,14 @@ from rtpose_core.frames.frames import (
     RadarTensor,
     SparseTensor,
 )
-from rtpose_core.frames.grid import Grid, Levelled, SparseRecipe, Upstream
+from rtpose_core.frames.grid import Cloud, Grid, Levelled, SparseRecipe, Upstream
 from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointInfo, PointRadar, RadarInfo, check_height_known
 from rtpose_core.rig.transforms import transformed
 from rtpose_processing.dense.beamformer import FLOAT16_MAX
 from rtpose_processing.dense.on_cpu import CpuBeamformer
 from rtpose_processing.health.screening import Screened, Screener, compile_repairs
 from rtpose_processing.points.cfar import PointFinder
-from rtpose_processing.points.sparse_tensor import sparse_entries
+from rtpose_processing.points.thinning import thinned
 
 if TYPE_CHECKING:
     from rtpose_processing.dense.on_gpu import GpuBeamformer
@@ -105,12 +105,17 @@ class Processor:
             points = _within_bounds(points)
         if isinstance(recipe, Levelled):
             points = replace(points, xyz_m=transformed(self._radar_to_grid, points.xyz_m))
+        if isinstance(recipe, Cloud):
+            cloud = thinned(points.cloud)
+            return SparseTensor.of_cloud(
+                frame.header, frame.number, self.grid, cloud, self._radar_to_grid, points.health
+            )
         return SparseTensor(
             header=frame.header,
             number=frame.number,
             grid=self.grid,
             velocities_mps=np.array(recipe.velocities_mps),
-            entries=sparse_entries(points, self.grid, recipe),
+            entries=points.entries(self.grid, recipe),
             points=points.strongest(with_still=isinstance(recipe, Levelled) and recipe.with_still_points),
             radar_to_grid=self._radar_to_grid,
             health=points.health,
@@ -121,7 +126,7 @@ class Processor:
     ) -> Iterator[RadarTensor]:
         """The tensors of stored frames, in order and as fast as they can be made. `read` gives a frame by its number.
 
-        With `with_points`, dense tensors get their strongest points too. Sparse ones always have them.
+        With `with_points`, dense tensors get their strongest points too. Sparse ones always have theirs.
         """
         if isinstance(self.info, PointInfo):  # too little work to hand to another thread
             return (self(read(number)).tensor for number in numbers)
@@ -205,6 +210,6 @@ class ProcessedFrame:
 
 def _within_bounds(points: RadarPoints) -> RadarPoints:
     """A radar's own points, with their strengths clipped, and without those that are too large or not finite."""
-    table = replace(points, snr_db=points.snr_db.clip(*SNR_RANGE_DB)).table
-    is_usable = (np.abs(table) <= LARGEST_VALUE).all(axis=1)
-    return RadarPoints.of(table[is_usable])
+    cloud = replace(points, snr_db=points.snr_db.clip(*SNR_RANGE_DB)).cloud
+    is_usable = (np.abs(cloud) <= LARGEST_VALUE).all(axis=1)
+    return RadarPoints.of_cloud(cloud[is_usable])

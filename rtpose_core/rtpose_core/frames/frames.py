@@ -8,15 +8,19 @@ import numpy as np
 from jaxtyping import Float, Float16, Float32, Float64, Int16, Int32
 
 from rtpose_core.frames.data_health import HEALTHY, DataHealth
-from rtpose_core.frames.grid import Grid
+from rtpose_core.frames.grid import Cloud, Grid, SparseRecipe
+from rtpose_core.frames.spreading import spread
 from rtpose_core.people.skeleton import Labels, Person
-from rtpose_core.rig.transforms import RADAR_FRAME
+from rtpose_core.rig.transforms import MAX_PLACE_M, RADAR_FRAME
 from rtpose_core.topics import Topic
 
 POINT_COLUMNS = ("x", "y", "z", "velocity", "snr_db")
 KEPT_POINTS = 256
 """How many of a frame's strongest points go with its tensor."""
 MAX_FRAME_POINTS = 2**16
+CLOUD_COLUMNS = (*POINT_COLUMNS, "coherence")
+MAX_CLOUD_POINTS = 4096
+"""The most points in a tensor's cloud."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,27 @@ class AdcFrame:
     samples: Int16[np.ndarray, "loop slot rx sample 2"]
     complete: bool = True
     """False if some of its data was lost or damaged."""
+
+
+class Entries(NamedTuple):
+    """The values of a tensor that are not zero, with their flat indices."""
+
+    where: Int32[np.ndarray, " entry"]
+    values: Float16[np.ndarray, " entry"]
+
+    @classmethod
+    def none(cls) -> "Entries":
+        return cls(np.empty(0, np.int32), np.empty(0, np.float16))
+
+    def fit_in(self, size: int) -> bool:
+        """Whether all are finite, and inside a tensor of that many values."""
+        return bool(((self.where >= 0) & (self.where < size) & np.isfinite(self.values)).all())
+
+    def filled(self, shape: tuple[int, ...]) -> Float16[np.ndarray, "doppler z y x"]:
+        """The whole tensor, with zeros between the entries."""
+        values = np.zeros(shape, np.float16)
+        values.reshape(-1)[self.where] = self.values
+        return values
 
 
 @dataclass(frozen=True)
@@ -60,6 +85,21 @@ class RadarPoints:
         table = np.asarray(table, np.float32).reshape(-1, len(POINT_COLUMNS))
         return cls(table[:, :3], table[:, 3], table[:, 4], np.ones(len(table), np.float32))
 
+    @classmethod
+    def of_cloud(cls, cloud: Float32[np.ndarray, "point 6"]) -> "RadarPoints":
+        """The reverse of `cloud`."""
+        return cls(cloud[:, :3], cloud[:, 3], cloud[:, 4], cloud[:, 5])
+
+    @property
+    def cloud(self) -> Float32[np.ndarray, "point 6"]:
+        """A new array with a row for each point, and the columns `CLOUD_COLUMNS`."""
+        cloud = np.empty((len(self.xyz_m), len(CLOUD_COLUMNS)), np.float32)
+        cloud[:, :3] = self.xyz_m
+        cloud[:, 3] = self.velocity_mps
+        cloud[:, 4] = self.snr_db
+        cloud[:, 5] = self.coherence
+        return cloud
+
     @property
     def table(self) -> Float32[np.ndarray, "point 5"]:
         """A new array with a row for each point, and the columns `POINT_COLUMNS`."""
@@ -76,6 +116,12 @@ class RadarPoints:
         rows[: len(kept)] = self.table[kept]
         return rows
 
+    def entries(self, grid: Grid, recipe: SparseRecipe) -> Entries:
+        """The points as a sparse tensor. A point's weight is its SNR in bels, and less if its height is doubtful."""
+        incoherence = np.maximum(1 - self.coherence, 0)
+        weights = self.snr_db / 10 / (1 + incoherence / recipe.half_weight_incoherence)
+        return Entries(*spread(self.xyz_m, self.velocity_mps, weights, grid, recipe))
+
 
 @dataclass(frozen=True)
 class PointFrame:
@@ -90,30 +136,19 @@ class PointFrame:
 RadarFrame = AdcFrame | PointFrame
 
 
-class Entries(NamedTuple):
-    """The values of a tensor that are not zero, with their flat indices."""
-
-    where: Int32[np.ndarray, " entry"]
-    values: Float16[np.ndarray, " entry"]
-
-    @classmethod
-    def none(cls) -> "Entries":
-        return cls(np.empty(0, np.int32), np.empty(0, np.float16))
-
-    def fit_in(self, size: int) -> bool:
-        """Whether all are finite, and inside a tensor of that many values."""
-        return bool(((self.where >= 0) & (self.where < size) & np.isfinite(self.values)).all())
-
-    def filled(self, shape: tuple[int, ...]) -> Float16[np.ndarray, "doppler z y x"]:
-        """The whole tensor, with zeros between the entries."""
-        values = np.zeros(shape, np.float16)
-        values.reshape(-1)[self.where] = self.values
-        return values
-
-
 def no_points() -> Float16[np.ndarray, "0 5"]:
     """An empty table of points."""
     return np.empty((0, len(POINT_COLUMNS)), np.float16)
+
+
+def no_cloud() -> Float32[np.ndarray, "0 6"]:
+    """An empty cloud."""
+    return np.empty((0, len(CLOUD_COLUMNS)), np.float32)
+
+
+def is_usable_cloud(cloud: Float32[np.ndarray, "point 6"]) -> bool:
+    """Whether points from a message or a file hold no NaN and no huge number."""
+    return bool((np.abs(cloud) <= MAX_PLACE_M).all())
 
 
 @dataclass(frozen=True)
@@ -139,20 +174,42 @@ class DenseTensor:
 
 @dataclass(frozen=True)
 class SparseTensor:
-    """A tensor that was made from points. Nearly all of it is zero, so only its entries are kept, sent and stored."""
+    """A tensor that was made from points. Nearly all of it is zero, so only its entries are kept, sent and stored.
+
+    On a grid with the `Cloud` recipe it keeps only `cloud`, and `entries` and `points` are empty.
+    """
 
     header: Header
     number: int
     grid: Grid
     velocities_mps: Float64[np.ndarray, " doppler"]
     entries: Entries
-    points: Float16[np.ndarray, "256 5"]
+    points: Float16[np.ndarray, "point 5"]
     """`RadarPoints.strongest`, in the grid's frame."""
     radar_to_grid: Float64[np.ndarray, "4 4"]
     """Takes points from the radar's frame to the grid's. They differ only on a levelled grid."""
     scale: float = 1.0
     health: DataHealth = HEALTHY
     """Of the ADC that it was made from. Messages and datasets do not keep it: they hold only trusted tensors."""
+    cloud: Float32[np.ndarray, "cloud_point 6"] = field(default_factory=no_cloud)
+    """The frame's points in the grid's frame, with `CLOUD_COLUMNS`. It is empty unless the recipe is `Cloud`."""
+
+    @classmethod
+    def of_cloud(
+        cls,
+        header: Header,
+        number: int,
+        grid: Grid,
+        cloud: Float32[np.ndarray, "point 6"],
+        radar_to_grid: Float64[np.ndarray, "4 4"],
+        health: DataHealth = HEALTHY,
+    ) -> "SparseTensor":
+        """A tensor on a grid with the `Cloud` recipe."""
+        assert isinstance(grid.recipe, Cloud)
+        velocities_mps = np.array(grid.recipe.velocities_mps)
+        return cls(
+            header, number, grid, velocities_mps, Entries.none(), no_points(), radar_to_grid, health=health, cloud=cloud
+        )
 
     @property
     def content(self) -> Entries:
@@ -160,9 +217,16 @@ class SparseTensor:
         return self.entries
 
     @property
+    def drawn_entries(self) -> Entries:
+        """The entries of `values`. Those of a cloud are worked out here, since no network needs them."""
+        if isinstance(self.grid.recipe, Cloud):
+            return RadarPoints.of_cloud(self.cloud).entries(self.grid, self.grid.recipe)
+        return self.entries
+
+    @property
     def values(self) -> Float16[np.ndarray, "doppler z y x"]:
         """The whole array, made anew each time. It is megabytes, so it is for users and pictures only."""
-        return self.entries.filled((len(self.velocities_mps), *self.grid.shape))
+        return self.drawn_entries.filled((len(self.velocities_mps), *self.grid.shape))
 
 
 RadarTensor = DenseTensor | SparseTensor

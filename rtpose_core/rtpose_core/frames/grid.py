@@ -85,6 +85,13 @@ class Levelled(SparseRecipe):
     """Whether the tensor's table of points has still ones too. With coarse Doppler, a slow limb counts as still."""
 
 
+class Cloud(Levelled):
+    """A levelled recipe that keeps the points themselves, for a network that reads them. Voxels serve only pictures."""
+
+    kind: Literal["cloud"] = "cloud"  # type: ignore[assignment]
+    with_still_points: Literal[True] = True
+
+
 class Grid(Frozen):
     """The voxels of a tensor, and the recipe that fills them. The axes are x forward, y left and z up."""
 
@@ -92,7 +99,7 @@ class Grid(Frozen):
     z: Axis
     y: Axis
     x: Axis
-    recipe: Annotated[Pooled | Upstream | SparseRecipe | Levelled, Field(discriminator="kind")] = Pooled()
+    recipe: Annotated[Pooled | Upstream | SparseRecipe | Levelled | Cloud, Field(discriminator="kind")] = Pooled()
 
     @model_validator(mode="after")
     def _is_not_huge(self) -> Self:
@@ -170,7 +177,13 @@ ROOM = Grid(
     x=Axis(start_m=0.1, step_m=0.2, count=48),
     recipe=Levelled(velocities_mps=(-1.5, -0.35, 0.0, 0.35, 1.5)),
 )
-BUILT_IN_GRIDS = {"full": FULL, "crop": CROP, "upstream": UPSTREAM, "realtime": REALTIME, "room": ROOM}
+CLOUD = Grid(
+    z=Axis(start_m=0.0, step_m=0.3, count=9),
+    y=Axis(start_m=-7.875, step_m=0.25, count=64),
+    x=Axis(start_m=0.125, step_m=0.25, count=48),
+    recipe=Cloud(velocities_mps=(-1.5, -0.35, 0.0, 0.35, 1.5)),
+)
+BUILT_IN_GRIDS = {"full": FULL, "crop": CROP, "upstream": UPSTREAM, "realtime": REALTIME, "room": ROOM, "cloud": CLOUD}
 
 
 def load_grid(text: str) -> Grid:
