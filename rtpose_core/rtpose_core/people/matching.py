@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.optimize import linear_sum_assignment
 
 OUTSIDE_GATE_COST = 1e6
@@ -15,6 +15,12 @@ def nearest_pairs(
 ) -> list[tuple[int, int]]:
     """Pairs of indices, at most `gate_m` apart: as many as can be made, with the least total distance."""
     distances_m = np.linalg.norm(np.reshape(these, (-1, 1, 3)) - np.reshape(those, (1, -1, 3)), axis=-1)
-    within_gate = distances_m <= gate_m
-    rows, columns = linear_sum_assignment(np.where(within_gate, distances_m, OUTSIDE_GATE_COST))
+    return cheapest_pairs(distances_m, within_gate=distances_m <= gate_m)
+
+
+def cheapest_pairs(
+    costs: Float[np.ndarray, "row column"], *, within_gate: Bool[np.ndarray, "row column"]
+) -> list[tuple[int, int]]:
+    """Pairs of a row and a column that are within the gate: as many as can be made, with the least total cost."""
+    rows, columns = linear_sum_assignment(np.where(within_gate, costs, OUTSIDE_GATE_COST))
     return [(int(row), int(column)) for row, column in zip(rows, columns, strict=True) if within_gate[row, column]]
