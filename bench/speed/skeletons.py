@@ -16,7 +16,6 @@ from rtpose_core.frames.grid import SparseRecipe
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.pipeline import Pipeline, PosePipeline
-from rtpose_processing.points.sparse_tensor import sparse_entries
 from rtpose_processing.processor import Processor
 from rtpose_processing.spectra.range_doppler import RangeDoppler
 
@@ -76,7 +75,7 @@ def _measure_stages(workspace: Workspace) -> None:
         "read from the bag": median_ms(source.adc, range(len(source))),
         "calibrate, range, Doppler": median_ms(RangeDoppler(source.adc_info), samples),
         "the same with CFAR and angles": median_ms(processor.point_finder, samples),
-        "points to tensor": median_ms(lambda cloud: sparse_entries(cloud, grid, recipe), points),
+        "points to tensor": median_ms(lambda cloud: cloud.entries(grid, recipe), points),
         "tensors to network input": median_ms(estimator.network_input, tensors),
         "the same with network, decoding and tracking": median_ms(PosePipeline(estimator), tensors),
     }
