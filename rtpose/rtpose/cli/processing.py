@@ -18,7 +18,8 @@ def tensor(
     source: options.Source,
     out: Annotated[Path, Option(help="The .npz file to write.")],
     grid: Annotated[
-        str | None, Option(help="full, crop, upstream, realtime, room or a file. Default: crop, or room for points.")
+        str | None,
+        Option(help="full, crop, upstream, realtime, room, cloud or a file. Default: crop, or room for points."),
     ] = None,
     frame: Annotated[int | None, Option(help="Only this frame, counted from 0.")] = None,
     device: options.Device = "auto",

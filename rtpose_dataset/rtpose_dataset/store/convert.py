@@ -13,8 +13,8 @@ from rtpose_core.compute.cluster import on_cluster
 from rtpose_core.compute.parallel import THREADS
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import check_output, check_space
-from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS
-from rtpose_core.frames.grid import Grid, SparseRecipe, Upstream
+from rtpose_core.frames.frames import CLOUD_COLUMNS, KEPT_POINTS, MAX_CLOUD_POINTS, POINT_COLUMNS
+from rtpose_core.frames.grid import Cloud, Grid, SparseRecipe, Upstream
 from rtpose_core.progress import note, progress_bar
 from rtpose_core.rig.radar import AnyRadar, PointRadar
 from rtpose_dataset.store import dataset as store
@@ -25,11 +25,15 @@ from rtpose_processing.processor import check_grid_suits
 FLOAT16_BYTES = 2
 POINTS_BYTES = FLOAT16_BYTES * KEPT_POINTS * len(POINT_COLUMNS)
 SPARSE_TENSOR_BYTES = 20_000
-"""This is more than a crowded, cluttered room needs."""
+"""This is more than a crowded, cluttered room needs. It is also a cloud of 800 points, as few radars send."""
+FLOAT32_BYTES = 4
+FULL_CLOUD_BYTES = FLOAT32_BYTES * MAX_CLOUD_POINTS * len(CLOUD_COLUMNS)
 
 
 def frame_bytes(grid: Grid, radar: AnyRadar) -> int:
     """The most disk space that one frame takes in a dataset."""
+    if isinstance(grid.recipe, Cloud) and not isinstance(radar, PointRadar):
+        return FULL_CLOUD_BYTES
     if isinstance(grid.recipe, SparseRecipe) or isinstance(radar, PointRadar):
         return POINTS_BYTES + SPARSE_TENSOR_BYTES
     doppler_bins = radar.chirp.loops
@@ -85,7 +89,8 @@ def convert(
 def _manifest(sources: list[LabelledSource], grid: Grid) -> store.Manifest:
     contents = " ".join(source.contents for source in sources)
     plan = hashlib.sha256(contents.encode()).hexdigest()
-    return store.Manifest(format="rtpose-dataset", version=store.VERSION, grid=grid, sequences=len(sources), plan=plan)
+    version = store.version_for(grid)
+    return store.Manifest(format="rtpose-dataset", version=version, grid=grid, sequences=len(sources), plan=plan)
 
 
 def _check_replaceable(dataset: Path, sources: list[LabelledSource], *, force: bool) -> None:

@@ -11,17 +11,16 @@ from pydantic import Field
 
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import atomic_output
-from rtpose_core.frames.grid import Grid, Levelled
+from rtpose_core.frames.grid import Cloud, Grid, Levelled
 from rtpose_core.schema import Frozen, validated
 from rtpose_dataset.store.arrays import read_attributes
 from rtpose_dataset.store.stored_sequence import StoredSequence
 
-VERSION = 2
 MAX_SEQUENCES = 10**6
 OWN_FILE = re.compile(
     r"zarr\.json"
     r"|\d{6}/zarr\.json"
-    r"|\d{6}/(frames|joints|ids|values|where|points)/(zarr\.json|c(/\d+)+)"
+    r"|\d{6}/(frames|joints|ids|values|where|points|cloud)/(zarr\.json|c(/\d+)+)"
     r"|\..*\.partial-.*"
     r"|(.*/)?\.DS_Store"
 )
@@ -31,11 +30,16 @@ class Manifest(Frozen):
     """The attributes of the dataset's own group."""
 
     format: Literal["rtpose-dataset"]
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     grid: Grid
     sequences: int = Field(ge=1, le=MAX_SEQUENCES)
     plan: str
     """A hash of the inputs, so that only the same command resumes an unfinished dataset."""
+
+
+def version_for(grid: Grid) -> int:
+    """Only a dataset of clouds needs version 3, so the others still open in a program that knows version 2."""
+    return 3 if isinstance(grid.recipe, Cloud) else 2
 
 
 def is_dataset(path: Path) -> bool:

@@ -15,8 +15,19 @@ from pydantic import Field
 
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import atomic_output
-from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, DenseTensor, Entries, Header, SparseTensor, no_points
-from rtpose_core.frames.grid import Grid, SparseRecipe
+from rtpose_core.frames.frames import (
+    CLOUD_COLUMNS,
+    KEPT_POINTS,
+    MAX_CLOUD_POINTS,
+    POINT_COLUMNS,
+    DenseTensor,
+    Entries,
+    Header,
+    SparseTensor,
+    is_usable_cloud,
+    no_points,
+)
+from rtpose_core.frames.grid import Cloud, Grid, SparseRecipe
 from rtpose_core.people.skeleton import Joint, Labels, Person, Status, checked_joints
 from rtpose_core.schema import validated
 from rtpose_dataset.store.arrays import ZarrArray, create_array, damaged, read_attributes, read_rows
@@ -33,6 +44,7 @@ LOWEST_ROW = (0, 0, UNLABELLED, 0, 0)
 HIGHEST_ROW = (MAX_FRAMES * 2**10, 2**62, max(Status), MAX_PEOPLE, 2**31)
 
 ENTRIES_PER_CHUNK = 2**18
+CLOUD_POINTS_PER_CHUNK = 2**15
 SPARSE_FRAMES_PER_BLOCK = 100
 """Sparse tensors are small, so this many are written and read at once."""
 
@@ -49,7 +61,7 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
     people: list[Person] = []
     points: list[np.ndarray] = []
     with atomic_output(folder) as scratch:
-        tensors = _TensorWriter(scratch, sparse=isinstance(sequence.grid.recipe, SparseRecipe))
+        tensors = _TensorWriter(scratch, sequence.grid)
         for tensor, labels in sequence.examples():
             stored_rows = tensors.add(tensor)
             status = labels.status if labels else UNLABELLED
@@ -63,7 +75,8 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
 
         joints = np.array([person.joints for person in people], np.float32).reshape(-1, len(Joint), 3)
         create_array(scratch / "frames", np.array(frames, np.int64), rows_per_chunk=2**12)
-        create_array(scratch / "points", np.array(points), rows_per_chunk=SPARSE_FRAMES_PER_BLOCK)
+        if not isinstance(sequence.grid.recipe, Cloud):
+            create_array(scratch / "points", np.array(points), rows_per_chunk=SPARSE_FRAMES_PER_BLOCK)
         create_array(scratch / "joints", joints, rows_per_chunk=2**10)
         create_array(scratch / "ids", np.array([person.id for person in people], np.uint32), rows_per_chunk=2**12)
         attributes["withheld_frames"] = sequence.info.withheld_frames  # known only now
@@ -71,27 +84,35 @@ def write_sequence(folder: Path, sequence: LabelledSequence, on_frame: Callable[
         zarr.open_group(scratch, mode="a", attributes=checked.model_dump(mode="json"))
 
 
-class _TensorWriter:
-    """Appends tensors to a sequence's arrays: a dense one as one row of `values`, and a sparse one as its entries."""
+def _rows_per_chunk(grid: Grid) -> int:
+    if isinstance(grid.recipe, Cloud):
+        return CLOUD_POINTS_PER_CHUNK
+    return ENTRIES_PER_CHUNK if isinstance(grid.recipe, SparseRecipe) else 1
 
-    def __init__(self, folder: Path, *, sparse: bool) -> None:
+
+class _TensorWriter:
+    """Appends tensors to a sequence's arrays: a dense one as one row, and a sparse one as its entries or its cloud."""
+
+    def __init__(self, folder: Path, grid: Grid) -> None:
         self._folder = folder
-        self._frames_per_block = SPARSE_FRAMES_PER_BLOCK if sparse else 1
-        self._rows_per_chunk = ENTRIES_PER_CHUNK if sparse else 1
+        self._frames_per_block = SPARSE_FRAMES_PER_BLOCK if isinstance(grid.recipe, SparseRecipe) else 1
+        self._rows_per_chunk = _rows_per_chunk(grid)
         self._arrays: dict[str, ZarrArray] = {}
         self._waiting: list[dict[str, np.ndarray]] = []
 
     def add(self, tensor: DenseTensor | SparseTensor) -> int:
         """Returns how many rows the tensor takes."""
         rows: dict[str, np.ndarray]
-        if isinstance(tensor, SparseTensor):
-            rows = {"where": tensor.entries.where, "values": tensor.entries.values}
-        else:
+        if isinstance(tensor, DenseTensor):
             rows = {"values": tensor.values[None]}
+        elif isinstance(tensor.grid.recipe, Cloud):
+            rows = {"cloud": tensor.cloud}
+        else:
+            rows = {"where": tensor.entries.where, "values": tensor.entries.values}
         self._waiting.append(rows)
         if len(self._waiting) == self._frames_per_block:
             self.flush()
-        return len(rows["values"])
+        return len(rows["cloud"] if "cloud" in rows else rows["values"])
 
     def flush(self) -> None:
         if not self._waiting:
@@ -207,17 +228,43 @@ class StoredSequence(LabelledSequence):
 
     def entries(self) -> Iterator[Entries]:
         """The tensor of each frame of a sparse dataset."""
-        starts = np.append(0, np.cumsum(self.frames[:, ENTRIES]))
-        total = int(starts[-1])
-        for first_frame in range(0, len(self), SPARSE_FRAMES_PER_BLOCK):
-            edges = starts[first_frame : first_frame + SPARSE_FRAMES_PER_BLOCK + 1]
-            rows = slice(edges[0], edges[-1])
+        self._refuse_clouds()
+        total = int(self.frames[:, ENTRIES].sum())
+        for rows, frames in self._blocks():
             where = read_rows(self._folder / "where", np.int32, (), total, rows)
             values = read_rows(self._folder / "values", np.float16, (), total, rows)
             if not Entries(where, values).fit_in(self.channels * math.prod(self.grid.shape)):
                 raise damaged(self._folder, "an entry is not finite, or lies outside the grid")
-            for start, end in pairwise(edges - edges[0]):
-                yield Entries(where[start:end], values[start:end])
+            for frame in frames:
+                yield Entries(where[frame], values[frame])
+
+    def clouds(self) -> Iterator[Float32[np.ndarray, "point 6"]]:
+        """The points of each frame of a dataset with the `Cloud` recipe, in the grid's frame."""
+        if not isinstance(self.grid.recipe, Cloud):
+            raise InputError(f"{self._folder} holds no clouds, which this model reads; convert it with --grid cloud")
+        counts = self.frames[:, ENTRIES]
+        if counts.max() > MAX_CLOUD_POINTS:
+            raise damaged(self._folder / "frames", f"a frame has more than {MAX_CLOUD_POINTS:,} points")
+        for rows, frames in self._blocks():
+            points = read_rows(self._folder / "cloud", np.float32, (len(CLOUD_COLUMNS),), int(counts.sum()), rows)
+            if not is_usable_cloud(points):
+                raise damaged(self._folder / "cloud", "a point is not finite, or is absurdly far away")
+            for frame in frames:
+                yield points[frame]
+
+    def _blocks(self) -> Iterator[tuple[slice, list[slice]]]:
+        """For each block of frames, its rows in the arrays of a sparse dataset, and each frame's rows among those."""
+        starts = np.append(0, np.cumsum(self.frames[:, ENTRIES]))
+        for first_frame in range(0, len(self), SPARSE_FRAMES_PER_BLOCK):
+            edges = starts[first_frame : first_frame + SPARSE_FRAMES_PER_BLOCK + 1]
+            yield slice(edges[0], edges[-1]), [slice(start, end) for start, end in pairwise(edges - edges[0])]
+
+    def _refuse_clouds(self) -> None:
+        if isinstance(self.grid.recipe, Cloud):
+            raise InputError(
+                f"{self._folder} is on a cloud grid, which this model cannot read; "
+                "convert it with the model's --preset, or with --grid room"
+            )
 
     @property
     def has_points(self) -> bool:
@@ -226,11 +273,14 @@ class StoredSequence(LabelledSequence):
 
     def points(self) -> Float16[np.ndarray, "frame 256 5"]:
         """The strongest points of each frame, padded with rows of zeros."""
+        self._refuse_clouds()
         if not self.has_points:
             raise InputError(f"{self._folder} holds no CFAR points, which this model reads; convert it again")
         return read_rows(self._folder / "points", np.float16, (KEPT_POINTS, len(POINT_COLUMNS)), len(self))
 
     def examples(self) -> Iterator[Example]:
+        if isinstance(self.grid.recipe, Cloud):
+            return self._cloud_examples()
         if isinstance(self.grid.recipe, SparseRecipe):
             return self._sparse_examples()
         return self._dense_examples()
@@ -242,6 +292,17 @@ class StoredSequence(LabelledSequence):
             header = Header(int(self.stamps_ns[index]))
             tensor = DenseTensor(header, numbers[index], self.grid, self._velocities_mps, self.dense(index), self.scale)
             yield Example(tensor, labels[index])
+
+    def _cloud_examples(self) -> Iterator[Example]:
+        labels = self.labels()
+        numbers = self.frames[:, NUMBER].tolist()
+        wanted = set(self.indices_to_read(numbers))
+        radar_to_grid = self.radar_to_grid
+        for index, cloud in enumerate(self.clouds()):
+            if index in wanted:
+                header = Header(int(self.stamps_ns[index]))
+                tensor = SparseTensor.of_cloud(header, numbers[index], self.grid, cloud, radar_to_grid)
+                yield Example(tensor, labels[index])
 
     def _sparse_examples(self) -> Iterator[Example]:
         labels = self.labels()
