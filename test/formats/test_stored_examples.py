@@ -149,6 +149,21 @@ def test_a_memory_model_gives_its_stored_skeletons_from_a_bag_and_from_a_levelle
     assert_holds(from_dataset, from_bag, 1e-3)
 
 
+def test_a_dataset_of_clouds_opens_whole():
+    (sequence,) = read_dataset(V1.with_name("v3") / "cloud_dataset")
+    points = np.loadtxt(V1.with_name("v3") / "cloud_points.txt")
+    found = [[tensor.number, *point] for tensor, _ in sequence.examples() for point in tensor.cloud]
+    np.testing.assert_allclose(found, points, atol=1e-5)
+
+
+def test_estimates_with_velocity_and_sigma_open_whole():
+    path = V1.with_name("v3") / "estimates.jsonl"
+    (line,) = lines(path)
+    (person,) = read_label_file(path, 1)[0].people
+    for key in ("joints", "velocity", "sigma"):
+        np.testing.assert_array_equal(getattr(person, key), line["people"][0][key])
+
+
 def test_a_dataset_with_points_and_checksums_opens_whole():
     grid = load_grid(str(V1 / "sparse_grid.yaml"))
     (sequence,) = read_dataset(V1 / "points_dataset", grid)
@@ -189,7 +204,7 @@ def test_the_live_report_keeps_its_keys():
 
 
 def from_the_future(name, file=""):
-    """A copy with version 3, and a key that version 1 does not have."""
+    """A copy with version 99, and a key that version 1 does not have."""
     if (V1 / name).is_dir():
         shutil.copytree(V1 / name, name)
     else:
@@ -197,8 +212,8 @@ def from_the_future(name, file=""):
 
     def later(text):
         for old, new in (
-            ("version: 1", "novelty: 1\nversion: 3"),
-            ('"version":', '"novelty": 1, "version": 3, "was":'),
+            ("version: 1", "novelty: 1\nversion: 99"),
+            ('"version":', '"novelty": 1, "version": 99, "was":'),
         ):
             text = text.replace(old, new, 1)
         return text
@@ -225,7 +240,7 @@ def test_a_later_version_is_refused_as_such(rtpose, example, command):
     from_the_future(*example)
     code, _, message = rtpose.run(*command)
     assert code == 1
-    assert "format version 3" in message
+    assert "format version 99" in message
     assert "update rtpose" in message
 
 
@@ -235,5 +250,5 @@ def test_later_labels_and_bags_are_refused_as_such(rtpose, monkeypatch):
         rtpose("simulate", "later", "--rig", V1 / "rig.yaml", "--seconds", 0.1)
     assert "format version 3" in rtpose.refuses("info", "later")
     shutil.copytree(BAG, "walk")
-    Path("walk.labels.jsonl").write_text('{"version": 3, "frame": 0, "persons": []}\n')
-    assert "format version 3" in rtpose.refuses("info", "walk")
+    Path("walk.labels.jsonl").write_text('{"version": 4, "frame": 0, "persons": []}\n')
+    assert "format version 4" in rtpose.refuses("info", "walk")

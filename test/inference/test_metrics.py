@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from rtpose_core.people.skeleton import Joint, Status
+from rtpose_core.people.skeleton import BOUND_90_SIGMAS, Joint, Status
 from rtpose_inference.evaluation.metrics import Scores, Tally
 from support.people import labels, person
 
@@ -74,3 +75,22 @@ def test_the_papers_protocol_takes_the_top_detection_however_far():
     result = Tally()
     result.add_top([person(score=0.2), person(7, score=0.8)], labels(person(1), person()))
     assert errors(result) == pytest.approx((300, 0, 300))
+
+
+def test_sigma_is_scored_by_its_bound_and_by_the_errors_of_its_worst_tenth():
+    near = replace(person(2.02), sigma=np.full(15, 0.021 / BOUND_90_SIGMAS))
+    far = replace(person(6.12), sigma=np.full(15, 0.119 / BOUND_90_SIGMAS))
+    result = tally(*[([near], labels(person(2)))] * 9, ([far], labels(person(6))))
+    scores = Scores.of([result])
+    assert (scores.within_90_bound, scores.worst_tenth_error_ratio) == pytest.approx((0.9, 12 / 3))
+    assert scores.sigma_summary() == [
+        "90.0% of joints lie within the 90% bound. The worst tenth by sigma has 4.00 times the mean error."
+    ]
+    assert Scores.of([result.within(5, 7)]).within_90_bound == 0
+
+
+def test_one_sigma_for_everything_foretells_nothing_and_none_is_not_scored():
+    frames = [([replace(person(x), sigma=np.full(15, 0.1))], labels(person())) for x in (4.01, 4.3)]
+    assert Scores.of([tally(*frames)]).worst_tenth_error_ratio == pytest.approx(1)
+    without = Scores.of([tally(([person(4.1)], labels(person())))])
+    assert (without.within_90_bound, without.worst_tenth_error_ratio, without.sigma_summary()) == (None, None, [])

@@ -4,20 +4,27 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from rtpose_core.errors import InputError
 from rtpose_core.files.inputs import parse_json, read_text
 from rtpose_core.labels.pairing import LabelTarget, Pairing
-from rtpose_core.people.skeleton import Labels, Origin, Person, Status, checked_joints
+from rtpose_core.people.skeleton import Joint, Labels, Origin, Person, Status, checked_joints
 from rtpose_core.progress import note
 from rtpose_core.schema import Frozen, validated
 
 SUFFIX = ".labels.jsonl"
 MAX_BYTES = 2**30
 RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".bin", ".csv", ".dat", ".mat")
+MAX_SPEED_MPS = 1e6
+MAX_SIGMA_M = 1e6
+"""These only keep absurd numbers out. A tracker's estimate can be huge where two frames have nearly one stamp."""
+
+_Speed = Annotated[float, Field(ge=-MAX_SPEED_MPS, le=MAX_SPEED_MPS)]
+_Sigma = Annotated[float, Field(ge=0, le=MAX_SIGMA_M)]
 
 
 class _Person(Frozen):
@@ -26,10 +33,12 @@ class _Person(Frozen):
     joints: object
     """`checked_joints` checks these and the alternatives. It is quicker than pydantic, and has clearer messages."""
     alternatives: list[object] = Field(default=[], max_length=16)
+    velocity: list[_Speed] | None = Field(default=None, min_length=3, max_length=3)
+    sigma: list[_Sigma] | None = Field(default=None, min_length=len(Joint), max_length=len(Joint))
 
 
 class _Line(Frozen):
-    version: Literal[1, 2] = 1
+    version: Literal[1, 2, 3] = 1
     frame: int = Field(ge=0)
     stamp: float | None = Field(default=None, ge=-(2**32), le=2**32)
     frame_id: str | None = None
@@ -40,12 +49,14 @@ class _Line(Frozen):
 
 
 def label_line(number: int, stamp_ns: int, labels: Labels) -> str:
-    """One frame's line, with its newline. Keys at their defaults are left out."""
+    """One frame's line, with its newline. It has the lowest version that fits, and no keys at their defaults."""
     line: dict[str, object] = {}
-    # Only the key `partial` needs version 2, so it is written only where a reader could not infer it.
+    # The key `partial` needs version 2, so it is written only where a reader could not infer it.
     inferred_partial = len(labels.people) == 0
     needs_partial = labels.rejected and labels.partial != inferred_partial
-    if needs_partial:
+    if any(person.velocity is not None or person.sigma is not None for person in labels.people):
+        line["version"] = 3
+    elif needs_partial:
         line["version"] = 2
     line["frame"] = number
     line["stamp"] = stamp_ns / 1e9
@@ -63,6 +74,10 @@ def _person_entry(person: Person) -> dict[str, object]:
     entry = {"id": person.id, "score": round(person.score, 4), "joints": person.joints.round(4).tolist()}
     if person.alternatives:
         entry["alternatives"] = [pose.round(3).tolist() for pose in person.alternatives]
+    if person.velocity is not None:
+        entry["velocity"] = person.velocity.round(4).tolist()
+    if person.sigma is not None:
+        entry["sigma"] = person.sigma.round(4).tolist()
     return entry
 
 
@@ -160,7 +175,9 @@ def _labels(line: _Line, origin: str) -> Labels:
     people = []
     for person in line.people:
         joints, *alternatives = checked_joints([person.joints, *person.alternatives], origin)
-        people.append(Person(person.id, person.score, joints, tuple(alternatives)))
+        velocity = None if person.velocity is None else np.array(person.velocity)
+        sigma = None if person.sigma is None else np.array(person.sigma)
+        people.append(Person(person.id, person.score, joints, tuple(alternatives), velocity, sigma))
     if status != Status.REJECTED:
         return Labels(tuple(people), status, line.origin)
     # Version 1 has no key `partial`. There, a rejected frame with no people means that someone is missing.

@@ -1,5 +1,6 @@
 """Pose errors and detection rates, as the paper defines them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -7,7 +8,7 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.people.matching import nearest_pairs
-from rtpose_core.people.skeleton import Joint, Labels, Person, Status
+from rtpose_core.people.skeleton import BOUND_90_SIGMAS, Joint, Labels, Person, Status
 
 GATE_M = 0.5
 """An estimate and a label can be paired if their pelvises are at most this far apart."""
@@ -23,6 +24,8 @@ class Tally:
     missed: list[Float64[np.ndarray, "15 3"]] = field(default_factory=list)
     false: list[Float64[np.ndarray, "15 3"]] = field(default_factory=list)
     frames: int = 0
+    sigmas: list[Float64[np.ndarray, "15"] | None] = field(default_factory=list)
+    """For each pair, the estimate's `Person.sigma`."""
 
     def add(self, people: Sequence[Person], labels: Labels | None) -> None:
         """Pairs people by pelvis. Someone unpaired is false only if the frame's labels are complete."""
@@ -32,7 +35,7 @@ class Tally:
         self.frames += 1
         for index, person in enumerate(people):
             if index in label_of:
-                self.pairs.append(np.stack([person.joints, labels.people[label_of[index]].joints]))
+                self._add_pair(person, labels.people[label_of[index]])
             elif labels.status == Status.COMPLETE:
                 self.false.append(person.joints)
         self.missed += [label.joints for index, label in enumerate(labels.people) if index not in label_of.values()]
@@ -44,10 +47,14 @@ class Tally:
         """
         if labels is None or labels.rejected or not labels.people:
             return
-        best = max(people, key=lambda person: person.score).joints
-        nearest = min(labels.people, key=lambda label: np.linalg.norm((label.joints - best)[Joint.PELVIS]))
+        best = max(people, key=lambda person: person.score)
+        nearest = min(labels.people, key=lambda label: np.linalg.norm((label.joints - best.joints)[Joint.PELVIS]))
         self.frames += 1
-        self.pairs.append(np.stack([best, nearest.joints]))
+        self._add_pair(best, nearest)
+
+    def _add_pair(self, estimate: Person, label: Person) -> None:
+        self.pairs.append(np.stack([estimate.joints, label.joints]))
+        self.sigmas.append(estimate.sigma)
 
     def within(self, nearest_m: float, farthest_m: float) -> "Tally":
         """The same tally with only the people in that span of range. A pair has the range of its label."""
@@ -55,8 +62,10 @@ class Tally:
         def is_within(joints: Float64[np.ndarray, "15 3"]) -> bool:
             return bool(nearest_m <= np.linalg.norm(joints[Joint.PELVIS]) < farthest_m)
 
+        kept = [index for index, (_, truth) in enumerate(self.pairs) if is_within(truth)]
         return Tally(
-            pairs=[pair for pair in self.pairs if is_within(pair[1])],
+            pairs=[self.pairs[index] for index in kept],
+            sigmas=[self.sigmas[index] for index in kept],
             missed=[joints for joints in self.missed if is_within(joints)],
             false=[joints for joints in self.false if is_within(joints)],
             frames=self.frames,
@@ -86,6 +95,10 @@ class Scores:
     mae_cm: float | None = None
     rmse_cm: float | None = None
     """As MARS defines them: for each coordinate of each joint over all frames, unaligned, and then their mean."""
+    within_90_bound: float | None = None
+    """The share of all matched joints that lie within their stated 90% bound. None if the model gives no sigma."""
+    worst_tenth_error_ratio: float | None = None
+    """The mean error of the tenth of those joints with the largest sigma, over that of all. At 1 sigma says nothing."""
 
     @classmethod
     def of(cls, tallies: Iterable[Tally]) -> "Scores":
@@ -118,6 +131,7 @@ class Scores:
         mean_pose_cm = np.mean([truth.mean(axis=0) for _, truth in aligned_cm], axis=0)
         mean_pose_error_cm = _error_by_joint([truth - mean_pose_cm for _, truth in aligned_cm])
         all_differences_cm = np.concatenate(differences_cm)
+        within_90_bound, worst_tenth_error_ratio = _sigma_scores(tallies)
         return replace(
             counts,
             mrpe_cm=float(absolute_cm[Joint.PELVIS]),
@@ -127,6 +141,8 @@ class Scores:
             joint_error_cm={joint.name.lower(): float(relative_cm[joint]) for joint in Joint},
             mae_cm=float(np.abs(all_differences_cm).mean()),
             rmse_cm=float(np.sqrt(np.square(all_differences_cm).mean(axis=0)).mean()),
+            within_90_bound=within_90_bound,
+            worst_tenth_error_ratio=worst_tenth_error_ratio,
         )
 
     def group_errors_cm(self) -> list[float | None]:
@@ -151,6 +167,36 @@ class Scores:
     def summary(self) -> str:
         """The errors, precision and recall as one line of text."""
         return f"{self.errors_summary()}, precision {shown(self.precision, 3)}, recall {shown(self.recall, 3)}"
+
+    def sigma_summary(self) -> list[str]:
+        """A sentence on how well sigma foretells the errors, or none if the model gives no sigma."""
+        if self.within_90_bound is None:
+            return []
+        return [
+            f"{self.within_90_bound:.1%} of joints lie within the 90% bound. "
+            f"The worst tenth by sigma has {shown(self.worst_tenth_error_ratio, 2)} times the mean error."
+        ]
+
+
+def _sigma_scores(tallies: Sequence[Tally]) -> tuple[float | None, float | None]:
+    """`Scores.within_90_bound` and `Scores.worst_tenth_error_ratio`. Errors are unaligned, as sigma is."""
+    errors_by_pair = []
+    sigmas_by_pair = []
+    for tally in tallies:
+        for (estimate, truth), sigma in zip(tally.pairs, tally.sigmas, strict=True):
+            if sigma is not None:
+                errors_by_pair.append(np.linalg.norm(estimate - truth, axis=-1))
+                sigmas_by_pair.append(sigma)
+    if not sigmas_by_pair:
+        return None, None
+    errors_m = np.concatenate(errors_by_pair)
+    sigmas_m = np.concatenate(sigmas_by_pair)
+    within_bound = float(np.mean(errors_m <= BOUND_90_SIGMAS * sigmas_m))
+    if not errors_m.any():
+        return within_bound, None
+    # Joints that tie with the last of the worst tenth count too, so that their order cannot matter.
+    least_of_worst_m = np.sort(sigmas_m)[-math.ceil(len(sigmas_m) / 10)]
+    return within_bound, float(errors_m[sigmas_m >= least_of_worst_m].mean() / errors_m.mean())
 
 
 def _error_by_joint(differences: Sequence[Float64[np.ndarray, "pair 15 3"]]) -> Float64[np.ndarray, "15"]:

@@ -13,7 +13,7 @@ def tables(evaluation: Evaluation) -> str:
     """A summary, a table for each breakdown of the scores, and the error of each joint."""
     overall = evaluation.overall
     scored = f"Scored on {evaluation.split}: {evaluation.frames:,} frames of {len(evaluation.runs)} sequences."
-    parts = ["\n".join([overall.summary(), scored, *evaluation.warnings()])]
+    parts = ["\n".join([overall.summary(), *overall.sigma_summary(), scored, *evaluation.warnings()])]
     for title, breakdown in evaluation.breakdowns().items():
         rows = [[printable(name), *_cells(scores)] for name, scores in breakdown.items()]
         parts.append(_table([title, *COLUMNS], rows))

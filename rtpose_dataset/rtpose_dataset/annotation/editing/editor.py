@@ -264,7 +264,8 @@ class Editor:
     def _replace_person(self, number: int, index: int, person: Person, description: str) -> str:
         frame = self._frame(number)
         people = list(frame.people)
-        people[index] = replace(person, score=1.0)
+        # A model's velocity and sigma were about the pose before it was changed.
+        people[index] = replace(person, score=1.0, velocity=None, sigma=None)
         return self._commit({number: replace(frame, people=tuple(people))}, description)
 
     def _commit(self, changes: Mapping[int, Labels | None], description: str) -> str:
