@@ -203,6 +203,7 @@ TARGETS = {
     "parameters": Target("inputs/parameters.yaml", lambda path: GraphParameters.of(file_parameters(path)), 20),
     "camera": Target("inputs/camera.yaml", read_ros_lens, 20),
     "labels": Target("v1/reviewed.labels.jsonl", _labels, 100),
+    "estimates": Target("v3/estimates.jsonl", _labels, 10),
     "keypoints": Target("inputs/keypoints/*", _keypoints, 50),
     "bvh": Target("inputs/motion/*.bvh", _motions, 50),
     "motion-arrays": Target("inputs/motion/*.np?", _motions, 200),
@@ -227,6 +228,7 @@ TARGETS = {
     "serial": Target("inputs/serial/*.dat", lambda path: _point_source(path, SERIAL_PROFILE), 40),
     "point-profile": Target("inputs/serial/*.cfg", read_point_profile, 40),
     "dataset": Target("v1/*_dataset", _dataset, 40),
+    "cloud-dataset": Target("v3/cloud_dataset", _dataset, 20),
     "model": Target("v1/*.safetensors", _model, 25),
     "checkpoint": Target("v1/run", _checkpoint, 25),
 }
