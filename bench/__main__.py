@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 from bench.accuracy import annotation, calibration, demo_model, health
+from bench.accuracy.real import rows
 from bench.skipping import SkippedError
 from bench.speed import commands, drivers, gpu, live, nodes, pages, paper, points, skeletons, tensors
 from bench.workspace import Workspace
@@ -31,6 +32,7 @@ SPEED_PARTS: dict[str, Part] = {
 }
 ACCURACY_PARTS: dict[str, Part] = {
     "accuracy": demo_model.measure,
+    "real": rows.measure,
     "health": health.measure,
     "calibration": calibration.measure,
     "labels": annotation.measure,

@@ -12,6 +12,7 @@ from rtpose_core.rig.rig import PAPER_RIG, load_rig
 from rtpose_driver.simulator.options import SceneOptions
 from rtpose_driver.simulator.scene import Scene
 from rtpose_driver.sources.opening import SourceSpec
+from rtpose_driver.sources.source import Source
 from rtpose_inference.evaluation.metrics import Scores, Tally
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.runtime.pipeline import Pipeline
@@ -31,17 +32,19 @@ class Recording(NamedTuple):
 
 def simulated(scene: SceneOptions) -> Recording:
     """The scene as the product's own simulator renders it."""
-    source = SourceSpec(scene=scene).open()
-    frames = ((source.adc(number), source.labels(number)) for number in source.complete_numbers)
-    return Recording(source.adc_info, frames)
+    return _recording(SourceSpec(scene=scene).open())
 
 
 def foreign_recording(scene: SceneOptions, style: foreign_scenes.Style, frames: int = 30) -> Recording:
     """The scene's motions as `foreign_scenes` renders them, with other bodies, clutter and signal levels."""
     motions = Scene.drawn(scene, RADAR.mount).motions
     rng = np.random.default_rng(scene.seed)
-    info = RadarInfo(radar=RADAR, calibration=None, simulated=True)
-    return Recording(info, foreign_scenes.frames(RADAR, motions, style, frames, rng))
+    return _recording(foreign_scenes.ForeignSource(RADAR, motions, style, frames, rng))
+
+
+def _recording(source: Source) -> Recording:
+    frames = ((source.adc(number), source.labels(number)) for number in source.complete_numbers)
+    return Recording(source.adc_info, frames)
 
 
 def estimates(recording: Recording) -> Iterator[tuple[Estimate, Labels | None]]:

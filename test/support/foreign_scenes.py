@@ -3,7 +3,7 @@
 Bodies, clutter and signal levels are modelled in other ways, to show whether a model depends on our simulator.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,18 +12,21 @@ from jaxtyping import Complex64, Complex128, Float64
 from rtpose_core.compute.parallel import parallel_map
 from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.people.skeleton import BONES, Joint, Labels, Person
-from rtpose_core.rig.radar import Radar
+from rtpose_core.rig.radar import Radar, RadarInfo
+from rtpose_core.rig.transforms import transformed
 from rtpose_driver.simulator.adc.fmcw import Fmcw, Paths
 from rtpose_driver.simulator.people.motion import Motion
+from rtpose_driver.sources.source import Source
 
 THICKNESS = np.where(BONES[:, 1] == Joint.THORAX, 2.5, 1.0)
 """Of each bone, relative to a limb."""
 NOISE_COUNTS = 10
 REFERENCE_RANGE_M = 4
-CLUTTER_BOX_M = ([1.5, -5, -1.09], [10, 5, 1.5])
+FULL_SCALE = 2**15 - 1
+CLUTTER_BOX_M = ([1.5, -5, 0], [10, 5, 2.59])
 
-Places = Float64[np.ndarray, "time=3 scatterer 3"]
-"""In the radar's frame, at the start, middle and end of a frame's chirps."""
+Places = Float64[np.ndarray, "time scatterer 3"]
+"""At evenly spaced times, from the start of a frame's chirps to their end."""
 Strengths = Complex128[np.ndarray, " scatterer"]
 
 
@@ -41,6 +44,16 @@ class Style(NamedTuple):
     """Bones echo most when seen from the side, and every echo's phase is drawn anew in each frame."""
     still: bool = False
     """People keep their first pose."""
+
+
+class Thing(NamedTuple):
+    """Something that moves and is not a person."""
+
+    places: Callable[[Float64[np.ndarray, " time"]], Places]
+    """Where its scatterers are, in axes on the floor under the radar."""
+    points: int
+    strength: float
+    """The amplitude of each scatterer, relative to a whole body's."""
 
 
 STYLES = {
@@ -74,34 +87,87 @@ class _Bodies:
         return 0.1 + (1 - cosine**2) ** 4
 
 
-def frames(
-    radar: Radar, motions: Sequence[Motion], style: Style, count: int, rng: np.random.Generator
-) -> Iterator[tuple[AdcFrame, Labels]]:
-    """The ADC and the true skeletons of people who move as `motions` say."""
-    fmcw = Fmcw(radar)
-    chirp = radar.chirp
-    bodies = _Bodies(style, rng)
-    clutter_places = np.broadcast_to(rng.uniform(*CLUTTER_BOX_M, (style.clutter, 3)), (3, style.clutter, 3))
-    # Drawing noise is slow, so each frame picks its loops from this stock.
-    noise_stock = NOISE_COUNTS * rng.standard_normal((chirp.loops * 2, *radar.frame_shape[1:], 2), np.float32)
-    clutter_signal = fmcw.loop(_direct_paths(clutter_places, _speckle(style.clutter, rng), style), 0)
-    strengths = _speckle(style.points * len(motions), rng)
+class ForeignSource(Source):
+    """The ADC and the true skeletons of people who move as `motions` say, among `things` that are not people."""
 
-    for number in range(count):
-        start_s = number * chirp.frame_period_s
-        times_s = np.zeros(3) if style.still else start_s + np.array([0, 0.5, 1]) * chirp.active_time_s
-        joints = np.stack([motion.joints(times_s) - radar.mount.xyz_m for motion in motions], axis=1)
-        mid_frame_joints = joints[1]
-        places = bodies.places(joints)
-        if style.glint:
-            strengths = _speckle(len(strengths), rng) * bodies.glint(mid_frame_joints, places[1])
-        paths = _direct_paths(places, strengths / np.sqrt(style.points), style)
+    def __init__(
+        self,
+        radar: Radar,
+        motions: Sequence[Motion],
+        style: Style,
+        count: int,
+        rng: np.random.Generator,
+        things: Sequence[Thing] = (),
+    ) -> None:
+        self.name = "another simulator"
+        self.info = RadarInfo(radar=radar, calibration=None, simulated=True)
+        self.transforms = ()
+        self.stamps_ns = np.arange(count) * radar.frame_period_ns
+        self._chirp = radar.chirp
+        self._motions = motions
+        self._style = style
+        self._things = things
+        self._fmcw = Fmcw(radar)
+        self._to_radar = np.linalg.inv(radar.mount.matrix)
+        self._bodies = _Bodies(style, rng)
 
-        signal = _all_loops(fmcw, paths, chirp.loops) + clutter_signal
-        noise = noise_stock[rng.permutation(len(noise_stock))[: chirp.loops]]
-        samples = np.rint(signal[..., None].view(np.float32) + noise).astype(np.int16)
-        people = [Person(index, 1.0, pose) for index, pose in enumerate(mid_frame_joints)]
-        yield AdcFrame(Header(round(start_s * 1e9)), number, samples), Labels(tuple(people))
+        clutter_m = transformed(self._to_radar, rng.uniform(*CLUTTER_BOX_M, (style.clutter, 3)))
+        # Drawing noise is slow, so each frame picks its loops from this stock.
+        loops = radar.chirp.loops
+        self._noise_stock = NOISE_COUNTS * rng.standard_normal((loops * 2, *radar.frame_shape[1:], 2), np.float32)
+        clutter = _direct_paths(np.stack([clutter_m] * 3), _speckle(style.clutter, rng), style)
+        self._clutter_signal = self._fmcw.loop(clutter, 0)
+
+        # Everything random is drawn now, so that frames can be read in any order.
+        strengths = _speckle(style.points * len(motions), rng)
+        self._strengths = []
+        self._noise_loops = []
+        for _ in range(count):
+            self._strengths.append(_speckle(len(strengths), rng) if style.glint else strengths)
+            self._noise_loops.append(rng.permutation(len(self._noise_stock))[:loops])
+        self._thing_strengths = [_speckle(thing.points, rng) * thing.strength for thing in things]
+
+    def read(self, number: int) -> AdcFrame:
+        signal = self._echoes(number) + self._clutter_signal
+        counts = signal[..., None].view(np.float32) + self._noise_stock[self._noise_loops[number]]
+        samples = np.rint(counts, out=counts).clip(-FULL_SCALE, FULL_SCALE, out=counts).astype(np.int16)
+        return AdcFrame(Header(int(self.stamps_ns[number])), number, samples)
+
+    def own_labels(self, number: int) -> Labels:
+        _, mid_frame_joints, _ = self._joints(number)
+        return Labels(tuple(Person(index, 1.0, pose) for index, pose in enumerate(mid_frame_joints)))
+
+    def _times_s(self, number: int, count: int) -> Float64[np.ndarray, " time"]:
+        """Evenly spaced, from the start of a frame's chirps to their end."""
+        return number * self._chirp.frame_period_s + np.linspace(0, self._chirp.active_time_s, count)
+
+    def _joints(self, number: int) -> Float64[np.ndarray, "time=3 person 15 3"]:
+        times_s = np.zeros(3) if self._style.still else self._times_s(number, 3)
+        joints = np.empty((3, len(self._motions), len(Joint), 3))
+        for index, motion in enumerate(self._motions):
+            joints[:, index] = transformed(self._to_radar, motion.joints(times_s))
+        return joints
+
+    def _echoes(self, number: int) -> Complex64[np.ndarray, "#loop slot rx sample"]:
+        """Of the people and the things. If nothing moves, all loops are alike, and only one is rendered."""
+        joints = self._joints(number)
+        places = self._bodies.places(joints)
+        strengths = self._strengths[number]
+        if self._style.glint:
+            strengths = strengths * self._bodies.glint(joints[1], places[1])
+        people = _direct_paths(places, strengths / np.sqrt(self._style.points), self._style)
+        things = self._thing_paths(number)
+        moves = things is not None or not np.allclose(places, places[0], rtol=0, atol=1e-9)
+        loops = range(self._chirp.loops if moves else 1)
+        return np.array(parallel_map(lambda loop: self._fmcw.loop(people, loop, things), loops))
+
+    def _thing_paths(self, number: int) -> Paths | None:
+        """A blade turns too far in a frame for three places to describe it, so things are placed twice a loop."""
+        if not self._things:
+            return None
+        times_s = self._times_s(number, 2 * self._chirp.loops + 1)
+        places = np.concatenate([thing.places(times_s) for thing in self._things], axis=1)
+        return _direct_paths(transformed(self._to_radar, places), np.concatenate(self._thing_strengths), self._style)
 
 
 def _speckle(count: int, rng: np.random.Generator) -> Strengths:
@@ -113,7 +179,3 @@ def _direct_paths(places: Places, strengths: Strengths, style: Style) -> Paths:
     """Straight to each scatterer and back. The amplitude falls with the square of the range."""
     squared_ranges = (places[1] ** 2).sum(axis=-1)
     return Paths(places, places, style.body_counts * strengths * REFERENCE_RANGE_M**2 / squared_ranges)
-
-
-def _all_loops(fmcw: Fmcw, paths: Paths, loops: int) -> Complex64[np.ndarray, "loop slot rx sample"]:
-    return np.array(parallel_map(lambda loop: fmcw.loop(paths, loop), range(loops)))

@@ -1,0 +1,1 @@
+"""How a model does on people, radars and a simulator that it never saw: `make bench PARTS=real`."""
