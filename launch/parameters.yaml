@@ -38,6 +38,12 @@
     threshold: ""                 # the score that makes a person, from 0 to 1; default: the model's
     device: auto                  # cpu, cuda or cuda:N
 
+    # For the rest of a robot. The first two, and the threshold, can also be set while the pose node runs.
+    target_frame: ""              # of the people topics: base_link, odom, map; default: the radar's
+    transform_timeout: 0.5        # the seconds that people may wait for their transform
+    publish_humans: false         # REP-155: /humans/bodies/tracked, and each body's frames on /tf
+    autostart: true               # false leaves the pose node unconfigured, for a lifecycle manager
+
     # More than one host. Give each the same file, and its own share of the graph.
     nodes: ""                     # from rig, tensor, pose, sync, recorder, overlay: "tensor,pose"; default: all
 
@@ -46,11 +52,13 @@
     view: false                   # serve the scene to a browser on this machine; one-process graph only
     view_port: 8080
     record: ""                    # a bag folder
+    record_estimates: false       # also record skeletons and the people topics
+    record_tf: false              # also record the robot's TF; a target_frame outside the rig does so too
     report: ""                    # a JSON file; one-process graph only
     force: false                  # replace them if they exist
 
     # Frames.
-    publish_tf: true
+    publish_tf: true              # false if the robot's own TF places the radar
     base_frame: base_link
     radar_frame: radar
     lidar_frame: lidar

@@ -11,7 +11,11 @@
   <exec_depend>rtpose_driver</exec_depend>
   <exec_depend>rtpose_msgs</exec_depend>
   <exec_depend>rtpose_processing</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- What Ubuntu 24.04 lacks, or has too old, comes from pip: the root pyproject.toml lists it. -->

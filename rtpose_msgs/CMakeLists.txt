@@ -8,6 +8,8 @@ find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Person.msg
+  msg/PersonArray.msg
   msg/RadarAdc.msg
   msg/RadarDetections.msg
   msg/RadarInfo.msg

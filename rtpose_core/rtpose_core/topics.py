@@ -13,6 +13,11 @@ class Topic(NamedTuple):
     latched: bool = False
     """Whether a subscriber that comes late still gets the last message."""
 
+    @property
+    def package(self) -> str:
+        """The ROS package that defines its type."""
+        return self.typename.partition("/")[0]
+
     def full_name(self, namespace: str = NAMESPACE) -> str:
         if self.name.startswith("/"):
             return self.name
@@ -31,12 +36,21 @@ HEATMAP = Topic("radar/heatmap", "sensor_msgs/msg/Image")
 LIDAR = Topic("lidar/points", "sensor_msgs/msg/PointCloud2")
 SKELETONS = Topic("skeletons", "rtpose_msgs/msg/SkeletonArray")
 SKELETON_MARKERS = Topic("skeletons/markers", "visualization_msgs/msg/MarkerArray")
+PEOPLE = Topic("people", "rtpose_msgs/msg/PersonArray")
+PEOPLE_POSES = Topic("people/poses", "geometry_msgs/msg/PoseArray")
+PEOPLE_POINTS = Topic("people/points", "sensor_msgs/msg/PointCloud2")
+PEOPLE_DETECTIONS = Topic("people/detections", "vision_msgs/msg/Detection3DArray")
+TRACKED_BODIES = Topic("/humans/bodies/tracked", "hri_msgs/msg/IdsList")
 LABELS = Topic("labels", "rtpose_msgs/msg/SkeletonArray")
 LABEL_MARKERS = Topic("labels/markers", "visualization_msgs/msg/MarkerArray")
 READY = Topic("ready", "std_msgs/msg/String")
+TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
 TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", latched=True)
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
+
+ESTIMATES = (SKELETONS, PEOPLE, PEOPLE_POSES, PEOPLE_POINTS)
+"""What a recording holds of the pose node's topics, if it is asked to."""
 
 SIDES = ("left", "right")
 """The names of the two cameras."""

@@ -6,4 +6,5 @@ float64[16] radar_to_grid         # row-major; takes points from the header's fr
 int32[] where                     # each entry's flat index in (Doppler, z, y, x), in C order
 uint8[] values                    # little-endian float16, one for each entry
 uint8[] points                    # 256 rows of float16 x, y, z (m, in the grid's frame), velocity (m/s), SNR (dB):
-                                  # the strongest points, then zeros
+                                  # the strongest points, then zeros. On the grid `cloud`: up to 4096 rows of float32,
+                                  # with coherence as a sixth column

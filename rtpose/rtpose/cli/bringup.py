@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from rtpose.cli import options
+from rtpose_core.topics import NAMESPACE
 
 LIVE_HELP = "Or live: dca1000://ADDRESS, serial://PORT or topic://NAME. Default: sim."
 
@@ -24,6 +25,10 @@ def bringup(
     overlay: Annotated[bool, Option("--overlay", help="Publish the camera images with skeletons drawn on.")] = False,
     model: options.Model = None,
     threshold: options.Threshold = None,
+    target_frame: options.TargetFrame = None,
+    publish_humans: Annotated[
+        bool, Option("--publish-humans", help="Publish REP-155's body ids and TF frames. It needs hri_msgs.")
+    ] = False,
     grid: Annotated[
         str | None, Option(help="The tensor's grid when no model runs. Default: crop, or room for points.")
     ] = None,
@@ -34,8 +39,13 @@ def bringup(
     loop: Annotated[bool, Option("--loop", help="Start again at the end of the source.")] = False,
     publish_clock: Annotated[bool, Option("--clock", help="Publish /clock, and run the nodes on it.")] = False,
     record: Annotated[str | None, Option(metavar="BAG", help="Record sensors, info, TF and labels.")] = None,
+    record_estimates: Annotated[
+        bool, Option("--record-estimates", help="Also record skeletons and the people topics.")
+    ] = False,
+    record_tf: Annotated[bool, Option("--record-tf", help="Also record the robot's TF.")] = False,
     report: Annotated[str | None, Option(metavar="FILE", help="Write rate, drops and latency as JSON.")] = None,
     params: Annotated[Path | None, Option(help="A ROS parameter file. Options take precedence over it.")] = None,
+    namespace: Annotated[str, Option(help="Of the nodes and their topics. Give each radar its own.")] = NAMESPACE,
     network: Annotated[bool, Option("--network", help="Let other machines see the topics.")] = False,
     nodes: Annotated[str | None, Option(help="Run only these here, such as tensor,pose. Default: all.")] = None,
     force: options.Force = False,
@@ -59,6 +69,8 @@ def bringup(
         "overlay": overlay,
         "model": model,
         "threshold": threshold,
+        "target_frame": target_frame,
+        "publish_humans": publish_humans,
         "grid": grid,
         "device": device,
         "duration": duration,
@@ -68,6 +80,8 @@ def bringup(
         "publish_clock": publish_clock,
         "use_sim_time": publish_clock,
         "record": record,
+        "record_estimates": record_estimates,
+        "record_tf": record_tf,
         "report": report,
         "nodes": nodes,
         "force": force,
@@ -79,4 +93,4 @@ def bringup(
     }
     # An option that is not given, or a switch that is off, leaves the parameter file's value alone.
     overrides = {name: value for name, value in values.items() if value is not None and value is not False}
-    run_live(overrides, LiveReport(), params, network=network)
+    run_live(overrides, LiveReport(), params, network=network, namespace=namespace)

@@ -62,6 +62,10 @@ Model = Annotated[str | None, Option(help="A model file, or demo. Simulated data
 Threshold = Annotated[
     float | None, Option(metavar="SCORE", help="The least score of a person, from 0 to 1. Default: the model's.")
 ]
+TargetFrame = Annotated[
+    str | None,
+    Option(metavar="FRAME", help="Give people in this frame: base_link, or odom or map from TF. Default: the radar's."),
+]
 Device = Annotated[str, Option(help=DEVICE_HELP)]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]

@@ -9,7 +9,8 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import Grid, load_grid
 from rtpose_core.graph.default_grid import default_grid
 from rtpose_core.graph.node_names import NodeName, parse_node_names
-from rtpose_core.graph.parameters import GraphParameters, HostParameters
+from rtpose_core.graph.parameters import GraphParameters, HostParameters, RecorderParameters
+from rtpose_core.progress import note
 from rtpose_core.rig.early_info import can_be_judged
 from rtpose_core.rig.radar import AnyRadar, check_height_known
 from rtpose_core.rig.transforms import CAMERA_FRAMES, pose_between
@@ -91,15 +92,17 @@ def make_plan(parameters: GraphParameters, *, composed: bool, source: Feed | Non
             raise InputError(f"nodes names {node}, but {unused[node]}")
     nodes = [node for node in PLANNED_NODES if node not in unused]
     here = [node for node in nodes if runs_here(node, parameters.host)]
+    records_estimates = parameters.recorder.record_estimates
     plan = Plan(
         nodes=nodes,
         here=here,
-        in_memory=_fed_in_memory(nodes, here) if composed else set(),
+        in_memory=_fed_in_memory(nodes, here, records_estimates=records_estimates) if composed else set(),
         grid_for=grid_for,
         radar=None if source is None else source.info.radar,
         why_no_model="" if model else _why_no_model(simulated=simulated),
     )
     _check_report_and_view(parameters.host, plan)
+    _check_recording(parameters.recorder, unused)
     _check_installed(plan)
     if source is not None and NodeName.OVERLAY in plan.here:
         _check_has_camera(source)
@@ -163,10 +166,13 @@ def _unused_nodes(parameters: GraphParameters, source: Feed | None, model: str |
     return unused
 
 
-def _fed_in_memory(nodes: list[NodeName], in_process: list[NodeName]) -> set[NodeName]:
+def _fed_in_memory(nodes: list[NodeName], in_process: list[NodeName], *, records_estimates: bool) -> set[NodeName]:
     """A node is fed in memory if its input never leaves the process."""
+    upstream = dict(UPSTREAM)
+    if records_estimates:
+        upstream[NodeName.RECORDER] = UPSTREAM[NodeName.RECORDER] | {NodeName.TENSOR, NodeName.POSE}
     elsewhere = set(nodes) - set(in_process)
-    return {node for node in in_process if node in UPSTREAM and UPSTREAM[node].isdisjoint(elsewhere)}
+    return {node for node in in_process if node in upstream and upstream[node].isdisjoint(elsewhere)}
 
 
 def _check_report_and_view(host: HostParameters, plan: Plan) -> None:
@@ -178,6 +184,13 @@ def _check_report_and_view(host: HostParameters, plan: Plan) -> None:
         raise InputError(f"view {need}; else use RViz")
     if host.view:
         require("view", "viser")
+
+
+def _check_recording(recorder: RecorderParameters, unused: dict[NodeName, str]) -> None:
+    if recorder.record_estimates and NodeName.RECORDER not in unused and NodeName.POSE in unused:
+        raise InputError(f"record_estimates needs the pose node, but {unused[NodeName.POSE]}")
+    if (recorder.record_estimates or recorder.record_tf) and NodeName.RECORDER in unused:
+        note("Nothing is recorded, because record names no bag.")
 
 
 def _check_installed(plan: Plan) -> None:

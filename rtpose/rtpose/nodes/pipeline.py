@@ -1,9 +1,10 @@
 """The nodes that share the rig's process, and how they hand each other frames in memory.
 
-    rig ──┬── radar frames ──► tensor ── tensors ──► pose ──► estimates
-          ├── whole frames ───────────────────────┬─► recorder
-          └── stamps ────────► sync ── readings ──┘
+    rig ──┬── radar frames ──► tensor ── tensors ──► pose ── estimates ──┐
+          ├── whole frames ──────────────────────────────────────────────┼─► recorder
+          └── stamps ────────► sync ── readings ─────────────────────────┘
 
+The TF of a bag goes from the rig to the pose node and the recorder.
 Each node also publishes its results, and builds a heavy message only while someone subscribes.
 """
 
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from rtpose.graph.plan import Plan
 from rtpose.nodes.optional_nodes import pose_node, sync_node
+from rtpose_core import topics
 from rtpose_core.frames.frames import Estimate, RadarTensor
 from rtpose_core.graph.node_names import NodeName
 from rtpose_core.graph.parameters import ParameterValues
@@ -47,15 +49,23 @@ class NodePipeline:
         if tensor:
             rig.info_output.connect(tensor.set_info)
             rig.frame_output.connect(lambda frame: tensor.submit(frame.radar))
+            tensor.show_in_memory_inputs(topics.INFO, tensor.input_topic(rig.source.info))
         if tensor and pose:
             rig.info_output.connect(pose.set_info)
             tensor.tensor_output.connect(pose.submit)
+            rig.tf_output.connect(pose.people.add_tf)
+            pose.show_in_memory_inputs(topics.INFO, topics.RIG_DESCRIPTION, pose.input_topic(rig.source.info))
         if recorder:
             rig.info_output.connect(recorder.set_info)
             rig.frame_output.connect(recorder.submit)
+            rig.tf_output.connect(recorder.submit_tf)
+            recorder.show_in_memory_inputs(topics.INFO, *recorder.recorded_topics())
+        if pose and recorder:
+            pose.message_output.connect(recorder.submit_estimate)
         if sync:
             rig.info_output.connect(sync.set_info)
             rig.frame_output.connect(lambda frame: sync.submit(frame.radar.header.stamp_ns))
+            sync.show_in_memory_inputs(topics.INFO, topics.RIG_DESCRIPTION, topics.STAMP)
         if sync and recorder:
             sync.reading_output.connect(recorder.submit_reading)
         rig.slow_down_while(self._is_busy)
@@ -87,6 +97,7 @@ def build_pipeline(rig: RigNode, plan: Plan, overrides: ParameterValues) -> Node
     if tensor:
         tensor.prepare(rig.source.info)
     if pose:
+        pose.people.set_rig(rig.description.fixed_transforms(), with_recorded_tf=rig.source.recorded_tf is not None)
         pose.prepare(rig.source.info)
     if sync:
         sync.set_info(rig.source.info)

@@ -10,11 +10,17 @@ from rtpose.graph.ros_requirements import why_no_ros
 from rtpose.install.message_build import build_if_needed
 from rtpose_core.errors import InputError
 from rtpose_core.graph.parameters import ParameterValues
+from rtpose_core.topics import NAMESPACE
 from rtpose_driver.playback.feeds import with_meant_source
 
 
 def run_live(
-    overrides: ParameterValues, report: LiveReport, parameter_file: Path | None = None, *, network: bool = False
+    overrides: ParameterValues,
+    report: LiveReport,
+    parameter_file: Path | None = None,
+    *,
+    network: bool = False,
+    namespace: str = NAMESPACE,
 ) -> None:
     """Run the graph until it ends, and fill in `report`. Other machines see its topics only with `network`.
 
@@ -24,9 +30,20 @@ def run_live(
     reason = why_no_ros()
     if reason:
         raise InputError(f"the live graph cannot run: {reason}")
-    values = file_parameters(parameter_file) | with_meant_source(overrides)
+    namespace = _full_namespace(namespace)
+    values = file_parameters(parameter_file, namespace) | with_meant_source(overrides)
     os.environ.update(dds_environment(1, local=not network, shared=bool(values["nodes"])))
     # This imports ROS, which must wait until its messages are built and its environment is set.
     from rtpose.nodes.graph import run_graph
 
-    run_graph([], values, report)
+    run_graph(["--ros-args", "--remap", f"__ns:={namespace}"], values, report)
+
+
+def _full_namespace(namespace: str) -> str:
+    parts = [part for part in namespace.split("/") if part]
+    if not all(part.isascii() and part.isidentifier() for part in parts):
+        raise InputError(
+            f"--namespace is {namespace!r}; between slashes it may have letters, underscores and digits, "
+            "with no digit first"
+        )
+    return "/" + "/".join(parts)

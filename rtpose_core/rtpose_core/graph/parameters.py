@@ -10,9 +10,10 @@ To add a parameter, give it a field here and a line in launch/parameters.yaml. I
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic.fields import FieldInfo
 
 from rtpose_core.errors import InputError
@@ -41,10 +42,19 @@ Score = Annotated[float, Field(ge=0, le=1)]
 OptionalNumber = Annotated[float | NotGiven, WrapValidator(_with_first_error_only)]
 OptionalScore = Annotated[Score | NotGiven, WrapValidator(_with_first_error_only)]
 
+FrameName = Annotated[str, AfterValidator(lambda name: name.lstrip("/"))]
+"""ROS 1 allowed a leading slash, which means nothing."""
+
 # More than one node reads each of these.
 Device = Annotated[str, Field(description="For networks and dense tensors: auto, cpu, cuda or cuda:N")]
 Record = Annotated[str, Field(description="A bag to record sensors, info, TF and labels into")]
 Force = Annotated[bool, Field(description="Replace the recording and the report if they exist")]
+PublishTf = Annotated[
+    bool, Field(description="Publish the rig's frames, and a bag's TF. False if the robot's own TF places the radar")
+]
+TargetFrame = Annotated[
+    FrameName, Field(description="The frame of the people topics, such as base_link, odom or map; default: the radar's")
+]
 
 
 def number_or_none(value: float | NotGiven) -> float | None:
@@ -56,11 +66,26 @@ class NodeParameters(Frozen):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
+    CHANGEABLE: ClassVar[frozenset[str]] = frozenset()
+    """The parameters that may be set while the node runs."""
+
     @classmethod
     def of(cls, values: ParameterValues) -> Self:
         """This class's share of the values, checked."""
         own_values = {name: value for name, value in values.items() if name in cls.model_fields}
         return validated(cls, own_values, "parameters")
+
+    @classmethod
+    def limits(cls, name: str) -> tuple[float | None, float | None]:
+        """The least and the greatest value of a parameter that is a number. None where it has no such limit."""
+        schema = _schemas(cls)[name]
+        number = schema.get("anyOf", [schema])[0]  # an optional one is a number, or else the empty string
+        return number.get("minimum", number.get("exclusiveMinimum")), number.get("maximum")
+
+
+@cache
+def _schemas(parameter_class: type[NodeParameters]) -> dict[str, dict[str, Any]]:
+    return parameter_class.model_json_schema()["properties"]
 
 
 class SceneParameters(NodeParameters):
@@ -89,11 +114,17 @@ class SourceParameters(SceneParameters):
     points_topic: str = Field(default="", description="The radar's topic, in a bag that has several")
 
 
-class FrameNames(NodeParameters):
-    """What the rig's coordinate frames are called."""
+class MountFrames(NodeParameters):
+    """The two frames that the radar's mount lies between, and whose word on it counts: the rig's, or the robot's."""
 
     base_frame: str = Field(default=BASE_FRAME, min_length=1, description="The frame on the floor under the radar")
     radar_frame: str = Field(default=RADAR_FRAME, min_length=1, description="The frame of all radar outputs")
+    publish_tf: PublishTf = True
+
+
+class FrameNames(MountFrames):
+    """What the rig's coordinate frames are called."""
+
     lidar_frame: str = Field(default=LIDAR_FRAME, min_length=1, description="The LiDAR's frame")
     left_camera_frame: str = Field(default=CAMERA_FRAMES["left"], min_length=1, description="Its optical frame")
     right_camera_frame: str = Field(default=CAMERA_FRAMES["right"], min_length=1, description="Its optical frame")
@@ -134,6 +165,11 @@ class RecorderParameters(PlayerParameters):
     """The recorder node's. It must know what the rig plays, to check the disk and to describe the bag."""
 
     record: Record = ""
+    record_estimates: bool = Field(default=False, description="Also record skeletons and the people topics")
+    record_tf: bool = Field(
+        default=False, description="Also record the robot's TF. A target_frame outside the rig does so too"
+    )
+    target_frame: TargetFrame = ""
     force: Force = False
 
 
@@ -144,20 +180,28 @@ class TensorParameters(NodeParameters):
     device: Device = "auto"
 
 
-class PoseParameters(NodeParameters):
+class PoseParameters(MountFrames):
     """The pose node's."""
+
+    CHANGEABLE = frozenset({"threshold", "target_frame", "transform_timeout"})
 
     model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
     threshold: OptionalScore = Field(
         default="", description="The score that makes a person, from 0 to 1; default: the model's"
     )
     device: Device = "auto"
+    target_frame: TargetFrame = ""
+    transform_timeout: float = Field(
+        default=0.5, ge=0, le=10, description="The seconds that people may wait for their transform to target_frame"
+    )
+    publish_humans: bool = Field(default=False, description="Publish REP-155's body ids, and each body's TF frames")
+    autostart: bool = Field(default=True, description="Start active. If false, wait for the lifecycle interface")
 
 
 class RigTfParameters(NodeParameters):
     """The rig_tf node's."""
 
-    publish_tf: bool = Field(default=True, description="Publish the rig's frames on /tf_static")
+    publish_tf: PublishTf = True
 
 
 class HostParameters(NodeParameters):

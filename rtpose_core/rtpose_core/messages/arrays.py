@@ -26,6 +26,11 @@ def point_messages(points: Float[np.ndarray, "point 3"]) -> list[Message]:
     return [make("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in np.asarray(points, float).tolist()]
 
 
+def vector_message(vector: Float[np.ndarray, "3"]) -> Message:
+    x, y, z = np.asarray(vector, float).tolist()
+    return make("geometry_msgs/msg/Vector3", x=x, y=y, z=z)
+
+
 def is_rigid(matrix: Float[np.ndarray, "4 4"]) -> bool:
     """Whether a matrix that came in a message is a rotation and a shift, with no NaN and no huge number."""
     if not (np.abs(matrix) < 1e9).all():

@@ -36,6 +36,7 @@ class Loss(Enum):
     TWO_RIGS = "frames were left out, because two rigs publish different radar/info"
     OTHER_RADAR = "frames do not have the shape that radar/info gives"
     WITHHELD = "frames were withheld, because their data cannot be trusted"
+    NO_TRANSFORM = "frames are missing from the people topics, because their transform did not come"
     NOT_DRAWN = "images could not be drawn on"
 
 
@@ -50,6 +51,9 @@ class Counts(NamedTuple):
     """Further values to show on /diagnostics."""
     problem: str = ""
     """What is wrong now, if anything."""
+    caveat: str = ""
+    """A lasting warning that the node has logged already. It is shown, and not logged again."""
+    is_paused: bool = False
 
 
 def described_losses(losses: Mapping[Loss, int]) -> str:
@@ -69,11 +73,11 @@ class StatusMonitor:
         """The status since the previous call. `awaited` names the node's main input."""
         now_s = time.monotonic()
         new_frames = counts.frames - self._previous.frames
-        if new_frames > 0:
+        if new_frames > 0 or counts.is_paused:
             self._last_frame_s = now_s
         growing = {loss: count for loss, count in counts.losses.items() if count > self._previous.losses.get(loss, 0)}
 
-        warnings = [*problems, counts.problem, described_losses(growing)]
+        warnings = [*problems, counts.problem, counts.caveat, described_losses(growing)]
         patience_s = SILENCE_S if counts.frames > 0 else START_UP_S
         if not growing and now_s - self._last_frame_s > patience_s:
             warnings.append(f"no data from {awaited}")
@@ -83,6 +87,8 @@ class StatusMonitor:
         self._previous_s = now_s
         problem = "; ".join(text for text in warnings if text)
         ok_text = "ok" if counts.frames > 0 else f"waiting for {awaited}"
+        if counts.is_paused:
+            ok_text = "paused: its lifecycle state is not active"
         return status_message(self._node_name, problem, values, ok_text)
 
 

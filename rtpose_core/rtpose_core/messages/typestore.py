@@ -28,6 +28,17 @@ OTHER_PACKAGES = {
     "radar_msgs/msg/RadarReturn": (
         "float32 range\nfloat32 azimuth\nfloat32 elevation\nfloat32 doppler_velocity\nfloat32 amplitude"
     ),
+    "vision_msgs/msg/Detection3DArray": "std_msgs/Header header\nvision_msgs/Detection3D[] detections",
+    "vision_msgs/msg/Detection3D": (
+        "std_msgs/Header header\nvision_msgs/ObjectHypothesisWithPose[] results\n"
+        "vision_msgs/BoundingBox3D bbox\nstring id"
+    ),
+    "vision_msgs/msg/ObjectHypothesisWithPose": (
+        "vision_msgs/ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose"
+    ),
+    "vision_msgs/msg/ObjectHypothesis": "string class_id\nfloat64 score",
+    "vision_msgs/msg/BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
+    "hri_msgs/msg/IdsList": "std_msgs/Header header\nstring[] ids",
 }
 """The fields of standard types that rosbags may lack."""
 
@@ -50,10 +61,12 @@ FieldType = tuple[Nodetype, Any]
 def typestore(release: Stores = Stores.ROS2_JAZZY) -> Typestore:
     """The message types of a ROS release, with ours added."""
     store = get_typestore(release)
+    types = {}
     for path in DEFINITIONS.glob("*.msg"):
-        store.register(get_types_from_msg(path.read_text(encoding="utf-8"), f"rtpose_msgs/msg/{path.stem}"))
+        types |= get_types_from_msg(path.read_text(encoding="utf-8"), f"rtpose_msgs/msg/{path.stem}")
     for typename, fields in OTHER_PACKAGES.items():
-        store.register(get_types_from_msg(fields, typename))
+        types |= get_types_from_msg(fields, typename)
+    store.register(types)
     return store
 
 

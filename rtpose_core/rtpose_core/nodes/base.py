@@ -4,29 +4,28 @@ import threading
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
 
 import rclpy.node
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.parameter import Parameter
 
 from rtpose_core import topics
 from rtpose_core.graph.gaps import GapCounter
 from rtpose_core.graph.node_names import NodeName
-from rtpose_core.graph.parameters import NodeParameters, ParameterValues, check_parameter_names
+from rtpose_core.graph.parameters import ParameterValues, check_parameter_names
 from rtpose_core.graph.readiness import Readiness
 from rtpose_core.graph.shared_memory import remove_segments_after_exit
 from rtpose_core.messages.diagnostics import OK, Counts, StatusMonitor, described_losses, diagnostics_message
 from rtpose_core.messages.json_strings import json_message
 from rtpose_core.messages.typestore import Message, deserialized
-from rtpose_core.nodes.endpoints import DEPTH, Publisher, Subscription
+from rtpose_core.nodes.endpoints import DEPTH, Publisher, Subscription, show_in_memory_link
+from rtpose_core.nodes.parameters import Settings, declare
 from rtpose_core.topics import Topic
 
 DIAGNOSTICS_EVERY_S = 1.0
 LOG_EVERY_S = 10.0
 READY_EVERY_S = 0.1
-HOUSEKEEPING = (topics.DIAGNOSTICS, topics.CLOCK, topics.READY)
+HOUSEKEEPING = (topics.DIAGNOSTICS, topics.CLOCK, topics.READY, topics.TF)
 """Nobody needs every message of these topics."""
 DISCOVERY_S = 3.5
 """How long a new process may take to find the subscribers that were there before it.
@@ -34,8 +33,6 @@ DISCOVERY_S = 3.5
 Fast DDS announces a process before it listens, and so often misses the others' answers. It then learns of each of them
 only from their own next announcement, which comes every 3 s.
 """
-
-Settings = TypeVar("Settings", bound=NodeParameters)
 
 
 @cache
@@ -71,6 +68,7 @@ class Node(rclpy.node.Node):
         self._discovery_ends_s = _first_node_made_s() + DISCOVERY_S
         self._status_monitor = StatusMonitor(self.get_fully_qualified_name())
         self._logged_at_s: dict[str, float] = {}
+        self._caveat = ""
 
     def subscribe_to_inputs(self) -> None:
         """Take the node's input from topics."""
@@ -104,9 +102,7 @@ class Node(rclpy.node.Node):
         They are read before they are declared, because ROS would refuse 30 where the default is 30.0.
         """
         settings = parameter_class.of(self.given_parameters)
-        for name, value in settings.model_dump().items():
-            descriptor = ParameterDescriptor(description=parameter_class.model_fields[name].description, read_only=True)
-            self.declare_parameter(name, value, descriptor, ignore_override=True)
+        declare(self, settings)
         return settings
 
     def advertise(self, topic: Topic, depth: int = DEPTH) -> Publisher:
@@ -120,6 +116,11 @@ class Node(rclpy.node.Node):
 
     def listen_to_bytes(self, topic: Topic, callback: Callable[[bytes], None], depth: int = DEPTH) -> None:
         self.inputs[topic] = Subscription(self, topic, callback, depth)
+
+    def show_in_memory_inputs(self, *inputs: Topic) -> None:
+        """Have `ros2 node info` and rqt_graph list these topics, whose data another node hands over in memory."""
+        for topic in inputs:
+            show_in_memory_link(self, topic)
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """Start a timer. It counts wall time, so it also runs while simulated time stands still."""
@@ -150,7 +151,9 @@ class Node(rclpy.node.Node):
         """The node's lines on /diagnostics. By default there is one, made from `counts` and `awaited_input`."""
         problems = [subscription.problem() for subscription in self.inputs.values()]
         problems += [publisher.problem() for publisher in self._publisher_of.values()]
-        return [self._status_monitor.status(self.counts(), self.awaited_input(), problems)]
+        counts = self.counts()
+        self._caveat = counts.caveat
+        return [self._status_monitor.status(counts, self.awaited_input(), problems)]
 
     def counts(self) -> Counts:
         return Counts(frames=0, losses={})
@@ -172,7 +175,8 @@ class Node(rclpy.node.Node):
     def _log_if_warning(self, status: Message) -> None:
         now_s = time.monotonic()
         logged_at_s = self._logged_at_s.get(status.name)
-        if status.level != OK and (logged_at_s is None or now_s - logged_at_s > LOG_EVERY_S):
+        is_news = status.level != OK and status.message != self._caveat
+        if is_news and (logged_at_s is None or now_s - logged_at_s > LOG_EVERY_S):
             self._logged_at_s[status.name] = now_s
             self.get_logger().warning(status.message)
 

@@ -2,13 +2,15 @@
 
 import importlib
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import TypedDict
 
 import rclpy.node
+from rclpy.callback_groups import CallbackGroup
 from rclpy.duration import Duration
 from rclpy.event_handler import QoSRequestedIncompatibleQoSInfo, SubscriptionEventCallbacks
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_policy_name_from_kind
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_policy_name_from_kind
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from rtpose_core.graph.gaps import GapCounter
@@ -18,12 +20,17 @@ from rtpose_core.topics import Topic
 DEPTH = 5
 RECORDING_DEPTH = 30
 """A recorder in another process may fall this many messages behind."""
+TF_DEPTH = 100
+"""As in tf2. A robot has many publishers of TF, and their messages may all come at once."""
 BLOCKED_SHARE = 0.7
 """A publisher reports its link as too slow if sending takes more than this share of the time."""
 IDLE_NS = 200_000_000
 """After a stop, a subscription that has had no message for this long has emptied its queue."""
 LINGER_NS = 3_000_000_000
 """After a stop, messages that arrive within this time are still handled."""
+
+_in_memory_links = Counter[str]()
+"""For each topic's full name, how many subscriptions of this process only stand for a link in memory."""
 
 
 class MessageInfo(TypedDict):
@@ -53,7 +60,8 @@ class Publisher:
 
     @property
     def subscribers(self) -> int:
-        return self._publisher.get_subscription_count()
+        """How many subscriptions want the messages."""
+        return self._publisher.get_subscription_count() - _in_memory_links[self._publisher.topic_name]
 
     def reached_nodes(self) -> list[str]:
         """The names of the nodes that subscribe. Empty if no subscription has a QoS that suits this publisher."""
@@ -165,6 +173,35 @@ class Subscription:
         return not self.topic.latched and self.publishers > 0 and now_ns < cut_off_ns
 
 
+class _NeverRun(CallbackGroup):
+    """The executor neither waits for nor takes the messages of a subscription in this group."""
+
+    def can_execute(self, entity: object) -> bool:  # noqa: ARG002
+        return False
+
+
+def show_in_memory_link(node: rclpy.node.Node, topic: Topic) -> None:
+    """Let ROS's tools see that the node gets this topic's data, although that comes in memory.
+
+    The subscription that shows it is never read, and no publisher of this process builds a message for it.
+    """
+    subscription = node.create_subscription(
+        ros_class(topic.typename),
+        topic.name,
+        lambda _data: None,
+        QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),
+        callback_group=_NeverRun(),
+        event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        raw=True,
+    )
+    _in_memory_links[subscription.topic_name] += 1
+
+
+def subscribers_of(node: rclpy.node.Node, topic: Topic) -> int:
+    """How many subscriptions want the messages of a topic that any node may publish."""
+    return node.count_subscribers(topic.name) - _in_memory_links[node.resolve_topic_name(topic.name)]
+
+
 def qos_mismatch(topic: str, event: QoSRequestedIncompatibleQoSInfo) -> str:
     return f"{topic} has a QoS mismatch in {qos_policy_name_from_kind(event.last_policy_kind)}"
 
@@ -173,6 +210,15 @@ def ros_class(typename: str) -> type:
     """rclpy's own class for a type such as "std_msgs/msg/Header". `ImportError` if its package is not installed."""
     module, _, name = typename.replace("/", ".").rpartition(".")
     return getattr(importlib.import_module(module), name)
+
+
+def is_installed(topic: Topic) -> bool:
+    """Whether the package that defines the topic's type is there."""
+    try:
+        ros_class(topic.typename)
+    except ImportError:
+        return False
+    return True
 
 
 def _qos(topic: Topic, depth: int) -> QoSProfile:

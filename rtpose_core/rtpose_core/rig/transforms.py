@@ -81,6 +81,10 @@ class Transform:
     matrix: Float64[np.ndarray, "4 4"]
 
 
+def frame_names(transforms: Iterable[Transform]) -> set[str]:
+    return {name for transform in transforms for name in (transform.parent, transform.child)}
+
+
 def pose_between(transforms: Iterable[Transform], source: str, target: str) -> Float64[np.ndarray, "4 4"] | None:
     """The matrix that takes points from the frame `source` to `target`. None if the transforms do not link them."""
     by_child = {transform.child: transform for transform in transforms}

@@ -1,29 +1,35 @@
-"""The recorder node: it writes the rig's sensors, info, TF and labels to a bag."""
+"""The recorder node: it writes the rig's sensors, info, TF and labels to a bag, and on request the estimates."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from rtpose_core import topics
+from rtpose_core.bags.writer import BagWriter
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import Header, Reading, RigFrame
 from rtpose_core.graph.node_names import NodeName
 from rtpose_core.graph.parameters import ParameterValues, RecorderParameters
 from rtpose_core.messages.diagnostics import Counts, Loss
-from rtpose_core.messages.headers import serialized_stamp_ns
+from rtpose_core.messages.headers import read_header, serialized_stamp_ns
 from rtpose_core.messages.radar_frames import frame_topic
 from rtpose_core.messages.radar_info import read_info
 from rtpose_core.messages.typestore import Buffer, Message, deserialized, serialized
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.endpoints import RECORDING_DEPTH
 from rtpose_core.nodes.process import run_alone
+from rtpose_core.nodes.tf_listener import NO_TF, TfListener
 from rtpose_core.progress import note
 from rtpose_core.rig.early_info import is_same_radar
 from rtpose_core.rig.radar import AnyInfo, RadarInfo
+from rtpose_core.rig.tf_tree import TfSample
+from rtpose_core.rig.transforms import frame_names
 from rtpose_core.topics import Topic
 from rtpose_driver.playback.feeds import named_transforms, open_feed, player_for, source_spec
 from rtpose_driver.playback.player import Player
 from rtpose_driver.recording.recorder import Recorder, log_times_ns
+from rtpose_driver.recording.robot_tf import RobotTf
 from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.source import Source
 
@@ -42,6 +48,9 @@ class RecorderNode(Node):
             raise InputError("the record parameter must name a bag to write")
         self._reads_topics = rig_source is None
         self._source = open_feed(self.settings) if rig_source is None else rig_source
+        self._transforms = named_transforms(self._source, self.settings)
+        self._estimate_topics = topics.ESTIMATES if self.settings.record_estimates else ()
+        self._robot_tf = self._robot_tf_if_wanted()
         self._recorder = Recorder(
             Path(self.settings.record),
             self._source,
@@ -67,9 +76,32 @@ class RecorderNode(Node):
 
     def _writes_per_frame(self) -> int:
         """A recording's frame comes whole in memory. Otherwise each sensor's message comes by itself."""
-        if self._reads_topics or isinstance(self._source, LiveSource):
+        if self._reads_topics:
+            return 1 + len(self._source.sensor_topics()) + len(self._estimate_topics)
+        if isinstance(self._source, LiveSource):
             return 1 + len(self._source.sensor_topics())
         return 1
+
+    def _robot_tf_if_wanted(self) -> RobotTf | None:
+        settings = self.settings
+        needs_tf_for_target = settings.target_frame not in {"", *frame_names(self._transforms)}
+        if not (settings.record_tf or needs_tf_for_target):
+            return None
+        gets_tf_in_memory = self._source.recorded_tf is not None and not self._reads_topics
+        if not gets_tf_in_memory:
+            listener = TfListener(self, self.submit_tf)
+            if not listener.can_hear:
+                asker = "record_tf" if settings.record_tf else f"target_frame {settings.target_frame}"
+                raise InputError(f"{asker} needs the robot's TF in the recording. {NO_TF}")
+            listener.listen(to_static=True, to_moving=True)
+        return RobotTf(self._transforms, rig_wins=settings.publish_tf)
+
+    def recorded_topics(self) -> list[Topic]:
+        """Beside radar/info and TF."""
+        return [*self._other_topics(), self._radar_topic]
+
+    def _other_topics(self) -> list[Topic]:
+        return [topics.LABELS, *self._source.sensor_topics(), *self._estimate_topics]
 
     def start(self) -> None:
         self.report_diagnostics()
@@ -88,10 +120,20 @@ class RecorderNode(Node):
     def submit(self, frame: RigFrame) -> None:
         self._open_bag_once(frame.radar.header)
         self._recorder.put(lambda writer: writer.write_frame(frame))
+        self._write_tf()
         self._frames += 1
 
     def submit_reading(self, reading: Reading) -> None:
         self._write_serialized(reading.topic, serialized(reading.build(reading.header)))
+
+    def submit_estimate(self, topic: Topic, build: Callable[[], Message]) -> None:
+        """The message is built on the recorder's thread, so the pose node waits neither for that nor for the disk."""
+        if topic in self._estimate_topics:
+            self._recorder.put_small(partial(_write_estimate, topic, build))
+
+    def submit_tf(self, samples: Sequence[TfSample]) -> None:
+        if self._robot_tf:
+            self._robot_tf.add(samples)
 
     # Input from topics
 
@@ -109,12 +151,13 @@ class RecorderNode(Node):
             )
         self.set_info(info)
         if self._awaits_info:
-            for topic in (topics.LABELS, *self._source.sensor_topics()):
+            for topic in self._other_topics():
                 self.listen_to_bytes(topic, partial(self._write_serialized, topic), RECORDING_DEPTH)
             self.listen_to_bytes(self._radar_topic, self._on_radar_frame, RECORDING_DEPTH)
 
     def _on_radar_frame(self, data: bytes) -> None:
         self._write_serialized(self._radar_topic, data)
+        self._write_tf()
         number = deserialized(data, self._radar_topic).frame
         self._frame_gaps.add(number)
         if not self.inputs[self._radar_topic].is_numbered:
@@ -141,16 +184,21 @@ class RecorderNode(Node):
         self._recorder.put(lambda writer: writer.write_serialized(topic, log_ns, data))
         self._received[topic] += 1
 
+    def _write_tf(self) -> None:
+        """TF is logged at the time of the latest frame, since its own stamps may lie ahead, or on another clock."""
+        if self._robot_tf and self._latest_header:
+            self._recorder.put_small(partial(self._robot_tf.write_new, log_ns=self._latest_header.stamp_ns))
+
     def _open_bag_once(self, header: Header) -> None:
         """Call this before each write. The bag appears, and replaces an older one, only when it has content."""
         self._latest_header = header
         if not self._recorder.started:
             self._recorder.start(self.fail)
-            transforms = named_transforms(self._source, self.settings)
             info = self._info
-            self._recorder.put(lambda writer: writer.write_rig(header, info, transforms))
+            self._recorder.put(lambda writer: writer.write_rig(header, info, self._transforms))
 
     def close(self) -> None:
+        self._write_tf()
         self._recorder.close()
         missed = [f"{count} of {topic.name}" for topic, count in self._missed_messages().items() if count > 0]
         if missed:
@@ -192,6 +240,11 @@ class RecorderNode(Node):
         problem = f"the disk has room for {room_s:.0f} s more" if room_s < LEAST_ROOM_S else ""
         extra = {"backlog": self._recorder.backlog, "room_s": room_s}
         return Counts(self._frames, losses, extra=extra, problem=problem)
+
+
+def _write_estimate(topic: Topic, build: Callable[[], Message], writer: BagWriter) -> None:
+    message = build()
+    writer.write(topic, read_header(message).stamp_ns, message)
 
 
 def _difference(heard: AnyInfo, own: AnyInfo) -> str:

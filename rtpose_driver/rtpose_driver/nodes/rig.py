@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from rtpose_core import topics
@@ -21,13 +21,16 @@ from rtpose_core.messages.radar_info import info_message
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.messages.typestore import Message, deserialized
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.endpoints import DEPTH, RECORDING_DEPTH, Subscription
+from rtpose_core.nodes.endpoints import DEPTH, RECORDING_DEPTH, Subscription, subscribers_of
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.rig.radar import AnyInfo
+from rtpose_core.rig.tf_tree import TfSample
 from rtpose_driver.nodes.driver_topic import DriverTopic
 from rtpose_driver.nodes.playback_clock import PlaybackClock
+from rtpose_driver.nodes.tf_playback import TfPlayback
 from rtpose_driver.playback.feeds import open_feed, player_for, rig_description
 from rtpose_driver.playback.live_player import LivePlayer
+from rtpose_driver.playback.player import Player
 from rtpose_driver.sensors.images import decompressed_message
 from rtpose_driver.sources.live.topic import TopicStream
 from rtpose_driver.sources.live_source import LiveSource
@@ -60,6 +63,8 @@ class RigNode(Node):
         self.frame_output: Output[RigFrame] = Output()
         self.info_output: Output[AnyInfo] = Output()
         """It sends when a live source has found out more about its radar."""
+        self.tf_output: Output[Sequence[TfSample]] = Output()
+        """It sends the TF that a bag holds."""
 
         depth = RECORDING_DEPTH if self.settings.record else DEPTH
         self._radar = self.advertise(frame_topic(self.source.info), depth)
@@ -71,6 +76,10 @@ class RigNode(Node):
         self._playback_clock: PlaybackClock | None = None
         if self.settings.publish_clock:
             self._playback_clock = PlaybackClock(self, self.settings.rate, self._player.period_ns)
+        self._tf_playback: TfPlayback | None = None
+        if self.source.recorded_tf:
+            own_frames = {transform.child for transform in self.description.transforms}
+            self._tf_playback = TfPlayback(self, self.source.recorded_tf, self.settings, own_frames, self.tf_output)
         self.advertise(topics.RIG_DESCRIPTION).publish(json_message(self.description))
         self._publish_info()
         if isinstance(self.source, TopicStream):
@@ -143,7 +152,7 @@ class RigNode(Node):
             if obstacle:
                 return obstacle
         subscribers = self._radar.subscribers + self._stamps.subscribers
-        subscribers += self.count_subscribers(topics.TENSOR.name) + self.count_subscribers(topics.SPARSE_TENSOR.name)
+        subscribers += subscribers_of(self, topics.TENSOR) + subscribers_of(self, topics.SPARSE_TENSOR)
         if subscribers < self.settings.wait_for_subscribers:
             return f"{self.settings.wait_for_subscribers} subscribers"
         return ""
@@ -164,6 +173,8 @@ class RigNode(Node):
         # Comparing two infos is slow, and nearly always they are the same object.
         if self.source.info is not self._published_info and self.source.info != self._published_info:
             self._publish_info()
+        if self._tf_playback and isinstance(self._player, Player):
+            self._tf_playback.play(self._player.stored_number(frame.radar.number))
         self.frame_output.send(frame)
         self._stamps.publish_if_subscribed(partial(header_message, header))
         self._radar.publish_if_subscribed(partial(frame_message, frame.radar))

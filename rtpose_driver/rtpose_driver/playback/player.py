@@ -60,7 +60,7 @@ class Player:
         """How many messages each topic gets from the frames whose played numbers run from `first` to `last`."""
         counts = Counter({frame_topic(self._source.info): last - first + 1})
         for played in range(first, last + 1):
-            stored = self._stored_number(played)
+            stored = self.stored_number(played)
             counts.update(reading.topic for reading in self._source.readings(stored))
             if self._source.labels(stored) is not None:
                 counts[topics.LABELS] += 1
@@ -76,7 +76,7 @@ class Player:
         first_stamp_ns = 0
         elapsed_ns = 0  # in the source's time, since the first frame
         for played in self._played_numbers():
-            stored = self._stored_number(played)
+            stored = self.stored_number(played)
             frame = self._source.frame(stored)
             if played == self._first:
                 started_s = time.monotonic()
@@ -99,7 +99,7 @@ class Player:
             return itertools.count(self._first)
         return range(self._first, len(self._source))
 
-    def _stored_number(self, played: int) -> int:
+    def stored_number(self, played: int) -> int:
         return self._first + (played - self._first) % self._lap_frames
 
     def _as_played(self, frame: RigFrame, played: int, stamp_ns: int) -> RigFrame:

@@ -4,6 +4,7 @@ import queue
 import shutil
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -71,6 +72,7 @@ class Recorder:
         backlog_frames = max(BACKLOG_BYTES // self._frame_bytes, 2)
         self._jobs: queue.Queue[Job | None] = queue.Queue(backlog_frames * jobs_per_frame)
         """None ends the recording."""
+        self._small_jobs: deque[Job] = deque()
         self._thread: threading.Thread | None = None
         self._is_closed = False
         self.stalls = 0
@@ -125,6 +127,10 @@ class Recorder:
             self.stalls += 1
         self._jobs.put(job)
 
+    def put_small(self, job: Job) -> None:
+        """For a few kilobytes that go with a frame. This never waits, and takes no place in the backlog."""
+        self._small_jobs.append(job)
+
     def close(self) -> None:
         """Wait until every job has been written, and finish the bag."""
         if self._thread:
@@ -152,6 +158,8 @@ class Recorder:
                     self._is_closed = True
                 else:
                     job(writer)
+            while self._small_jobs:
+                self._small_jobs.popleft()(writer)
             if time.monotonic() >= next_flush_s:
                 writer.flush()
                 next_flush_s = time.monotonic() + FLUSH_EVERY_S

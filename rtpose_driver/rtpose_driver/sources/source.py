@@ -23,6 +23,7 @@ from rtpose_driver.metadata import Metadata
 from rtpose_driver.readers.point_checks import NO_ELEVATION
 from rtpose_driver.sources.frame_size import stored_frame_bytes
 from rtpose_driver.sources.radar_options import RadarOptions, transforms_at
+from rtpose_driver.sources.recorded_tf import RecordedTf
 
 FIRST_STAMP_NS = 10**9
 """The first stamp of a source that has no time of its own. ROS takes a time of zero to mean that no clock runs."""
@@ -41,6 +42,8 @@ class Feed(ABC):
     """Where the radar and the other sensors sit."""
     radar_frame = RADAR_FRAME
     """The name of the radar's coordinate frame in `transforms`."""
+    recorded_tf: RecordedTf | None = None
+    """Only a bag that was recorded on a robot has this."""
     metadata = Metadata()
 
     @abstractmethod

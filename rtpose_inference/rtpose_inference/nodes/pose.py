@@ -1,4 +1,7 @@
-"""The pose node: it turns tensors into tracked skeletons and their markers."""
+"""The pose node: it turns tensors into tracked skeletons, their markers and the people topics."""
+
+from collections.abc import Callable
+from functools import partial
 
 from rtpose_core import topics
 from rtpose_core.errors import InputError
@@ -6,10 +9,14 @@ from rtpose_core.frames.frames import Estimate, RadarTensor
 from rtpose_core.graph.node_names import NodeName
 from rtpose_core.graph.outputs import Output
 from rtpose_core.graph.parameters import ParameterValues, PoseParameters, number_or_none
+from rtpose_core.messages.diagnostics import Counts, Loss
 from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.rig_description import read_rig_description
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.messages.tensors import read_tensor, tensor_topic
 from rtpose_core.messages.typestore import Message
+from rtpose_core.nodes.lifecycle import Pausable
+from rtpose_core.nodes.parameters import SettingsWatch, declare
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.nodes.stage import StageNode
 from rtpose_core.people.skeleton import Labels
@@ -18,27 +25,58 @@ from rtpose_core.rig.early_info import can_be_judged, is_same_radar
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.topics import Topic
 from rtpose_inference.models.card import DEMO, HOW_TO_TRAIN, ModelCard, default_model, read_card
+from rtpose_inference.nodes.people_topics import PeopleTopics
 from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.pipeline import PosePipeline
 
 
-class PoseNode(StageNode[RadarTensor]):
+class PoseNode(StageNode[RadarTensor], Pausable):
     """Runs a `PosePipeline` on each tensor. If no model suits the radar, it says so and publishes nothing."""
 
     def __init__(self, overrides: ParameterValues | None = None) -> None:
         super().__init__(NodeName.POSE, overrides)
-        self.settings = self.declare_settings(PoseParameters)
-        self.estimate_output: Output[Estimate] = Output()
+        self.settings = PoseParameters.of(self.given_parameters)
+        config = read_card(self.settings.model or DEMO).config
+        if self.settings.threshold == "":  # ROS's tools then show the number in force, and can set another
+            self.settings = self.settings.model_copy(update={"threshold": config.decoding.threshold})
+        declare(self, self.settings)
 
+        self.estimate_output: Output[Estimate] = Output()
+        self.message_output: Output[Topic, Callable[[], Message]] = Output()
+        """The skeletons and the people topics, each with the function that builds its message."""
         self._skeletons = self.advertise(topics.SKELETONS)
         self._skeleton_markers = self.advertise(topics.SKELETON_MARKERS)
         self._markers = Markers(truth=False)
-        self._grid = read_card(self.settings.model or DEMO).config.grid
+        self.people = PeopleTopics(self, self.settings, self.message_output)
+
+        self._grid = config.grid
         """The grid that tensors must be on. It is adjusted to the radar's mount, once that is known."""
         self._tensor_topic = tensor_topic(self._grid)
         self._pipeline: PosePipeline | None = None
         self._info: AnyInfo | None = None
         self._caveats_told: set[str] = set()
+        self._frames_while_paused = 0
+        SettingsWatch(self, self.settings, self.people.check, self._change_settings)
+        self.offer_lifecycle(autostart=self.settings.autostart)
+
+    def subscribe_to_inputs(self) -> None:
+        super().subscribe_to_inputs()
+        self.listen(topics.RIG_DESCRIPTION, self._on_rig_description)
+
+    def _on_rig_description(self, message: Message) -> None:
+        self.people.set_rig(read_rig_description(message).fixed_transforms())
+
+    def _change_settings(self, settings: PoseParameters) -> None:
+        """The network's thread takes up a new threshold at its next frame."""
+        self.settings = settings
+        self.people.apply(settings)
+
+    def on_pause(self) -> None:
+        self.people.pause()
+
+    def close(self) -> None:
+        super().close()
+        self.people.close()
 
     def possible_inputs(self) -> tuple[Topic, ...]:
         return (self._tensor_topic,)
@@ -54,6 +92,7 @@ class PoseNode(StageNode[RadarTensor]):
         if self._info is None or not is_same_radar(info, self._info):
             self._pipeline = self._load_pipeline(info)
         self._info = info
+        self.people.set_mount(info.radar.mount)
         if self._pipeline is not None:
             card = self._pipeline.estimator.card
             self._grid = card.grid_for(info.radar)
@@ -78,13 +117,23 @@ class PoseNode(StageNode[RadarTensor]):
     def work(self, item: RadarTensor) -> None:
         if self._pipeline is None:
             return
+        if not self.is_active:
+            self._frames_while_paused += 1
+            return
         if item.grid != self._grid:
             raise InputError(
                 f"{self._tensor_topic.name} is not on the grid that this model needs for this radar; "
                 f"set the tensor node's grid parameter to {self._grid.model_dump_json()}"
             )
         estimate = self._pipeline(item)
-        self._skeletons.publish(skeletons_message(estimate.header, Labels(estimate.people)))
+        if self.is_active:  # it may have been paused while the network ran
+            self._publish(estimate)
+
+    def _publish(self, estimate: Estimate) -> None:
+        build_skeletons = partial(skeletons_message, estimate.header, Labels(estimate.people))
+        self._skeletons.publish(build_skeletons())
+        self.message_output.send(topics.SKELETONS, build_skeletons)
+        self.people.submit(estimate)
         self._skeleton_markers.publish(self._markers.message(estimate.header, estimate.people))
         self.estimate_output.send(estimate)
         self.frames += 1
@@ -92,7 +141,15 @@ class PoseNode(StageNode[RadarTensor]):
     def problem(self) -> str:
         if self._info is not None and self._pipeline is None:
             return HOW_TO_TRAIN
-        return super().problem()
+        return super().problem() or self.people.problem()
+
+    def counts(self) -> Counts:
+        counts = super().counts()
+        return counts._replace(
+            losses={**counts.losses, Loss.NO_TRANSFORM: self.people.dropped},
+            extra={"paused_frames": self._frames_while_paused},
+            is_paused=not self.is_active,
+        )
 
 
 def main() -> None:

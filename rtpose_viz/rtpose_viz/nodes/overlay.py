@@ -20,7 +20,7 @@ from rtpose_core.messages.skeletons import read_labels
 from rtpose_core.messages.transforms import read_transform
 from rtpose_core.messages.typestore import Message
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.endpoints import DEPTH, ros_class
+from rtpose_core.nodes.endpoints import DEPTH, TF_DEPTH, ros_class
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.rig.lens import Lens, read_camera_info
 from rtpose_core.rig.transforms import Transform, pose_between
@@ -29,8 +29,6 @@ from rtpose_viz.pictures.overlay import draw_people
 PAIRING_QUEUE = 15
 SLOP_PERIODS = 0.501
 """An image belongs to a radar frame whose stamp is within half a frame period."""
-TF_STATIC_DEPTH = 100
-"""A robot has many publishers of /tf_static, and their latched messages all come at once."""
 CHECK_VIEWERS_EVERY_S = 0.25
 
 
@@ -55,7 +53,7 @@ class OverlayNode(Node):
 
     def subscribe_to_inputs(self) -> None:
         self.listen(topics.RIG_DESCRIPTION, self._on_rig_description)
-        self.listen(topics.TF_STATIC, self._on_tf_static, TF_STATIC_DEPTH)
+        self.listen(topics.TF_STATIC, self._on_tf_static, TF_DEPTH)
         self.listen(topics.INFO, self._on_radar_info)
         for side in topics.SIDES:
             self.listen(topics.camera_info(side), partial(self._on_camera_info, side))

@@ -13,7 +13,15 @@ from rtpose_core.errors import InputError
 from rtpose_core.frames import stamps
 from rtpose_core.frames.frames import Reading
 from rtpose_core.progress import with_progress
-from rtpose_core.rig.transforms import BASE_FRAME, SENSOR_FRAMES, Mount, Transform, pose_between
+from rtpose_core.rig.transforms import (
+    BASE_FRAME,
+    RADAR_FRAME,
+    SENSOR_FRAMES,
+    Mount,
+    Transform,
+    frame_names,
+    pose_between,
+)
 from rtpose_driver.readers.point_checks import has_elevation
 from rtpose_driver.sensors import clocks
 from rtpose_driver.sensors.matched_streams import match_streams, matched_readings
@@ -21,12 +29,16 @@ from rtpose_driver.sensors.radar_clouds import RADAR_TYPES, has_velocity, radar_
 from rtpose_driver.sensors.streams import Stream, arrivals_ns, bag_streams, header_stamps_ns
 from rtpose_driver.sources.point_source import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions, one_for_each_child
+from rtpose_driver.sources.recorded_tf import RecordedTf, tf_messages
 from rtpose_driver.sources.stored.bag import static_transforms
 
 MAX_POINTS = 2**26
 """All points are held in memory, at 20 bytes each."""
 MESSAGES_PROBED = 100
-FLOOR_FRAMES = ("base_footprint", BASE_FRAME)
+FOOTPRINT_FRAME = "base_footprint"
+FLOOR_FRAMES = (FOOTPRINT_FRAME, BASE_FRAME)
+RAISED_BASE_FRAME = "robot_base_link"
+"""Our base_link is on the floor. A robot's own gets this name if that robot has a base_footprint."""
 MIN_HEIGHT_M = 0.05
 """A transform that puts the radar lower than this is only a driver's placeholder."""
 
@@ -81,6 +93,8 @@ class CloudBag(PointSource):
         self._matched = match_streams(streams, stamps_ns, radar.frame_period_ns, options.rig_file)
         self.used_topics |= {stream.topic for stream in streams.values()}
         self.transforms = one_for_each_child([*self._sensor_transforms(streams), *self.transforms])
+        if self._own_transforms or tf_messages(bag, topics.TF):
+            self.recorded_tf = RecordedTf(bag, messages, with_static=True, new_names=self._our_frame_names())
 
     def readings(self, number: int) -> tuple[Reading, ...]:
         return matched_readings(self._matched, number)
@@ -110,14 +124,23 @@ class CloudBag(PointSource):
         return tables
 
     def _read_transforms(self) -> list[Transform]:
-        messages = self.bag.topics.get(topics.TF_STATIC.name)
-        if not messages or messages[0].typename != topics.TF_STATIC.typename:
+        messages = tf_messages(self.bag, topics.TF_STATIC)
+        if not messages:
             return []
         self.used_topics.add(topics.TF_STATIC.name)
         return [
             Transform(transform.parent.lstrip("/"), transform.child.lstrip("/"), transform.matrix)
             for transform in static_transforms(self.bag, messages)
         ]
+
+    def _our_frame_names(self) -> dict[str, str]:
+        """Our names for the robot's frames that the rig has too."""
+        names = {self._own_radar_frame: RADAR_FRAME}
+        if FOOTPRINT_FRAME in frame_names(self._own_transforms):
+            names |= {FOOTPRINT_FRAME: BASE_FRAME, BASE_FRAME: RAISED_BASE_FRAME}
+        elif self._own_radar_frame == BASE_FRAME:  # a driver that has no frame of its own
+            names = {}
+        return names
 
     def _own_mount(self, options: RadarOptions) -> Mount | None:
         """Where the bag's /tf_static puts the radar, if it does."""
