@@ -29,17 +29,22 @@ def test_a_capture_gives_a_line_a_frame_with_both_people(rtpose, infer, scene):
     assert [line["frame"] for line in lines] == list(range(6))
     assert np.diff([line["stamp"] for line in lines]) == pytest.approx(0.1)
     assert sorted(person["id"] for person in lines[-1]["people"]) == [0, 1]
+    assert all(len(person["velocity"]) == 3 and "sigma" not in person for person in lines[-1]["people"])
     found = np.array([person["joints"] for person in lines[-1]["people"]])
     for truth in scene.labels(5).people:
         assert np.linalg.norm(found - truth.joints, axis=-1).mean(axis=1).min() < 0.25
 
 
 @pytest.mark.parametrize("name", ["out", "out.mcap"])
-def test_a_bag_holds_skeletons_markers_and_transforms(rtpose, infer, name):
+def test_a_bag_holds_skeletons_people_markers_and_transforms(rtpose, infer, name):
     rtpose(*infer, name)
     with AnyReader([Path(name)]) as reader:
         counts = {connection.topic: connection.msgcount for connection in reader.connections}
-    assert counts == {"/tf_static": 1, "/rtpose/skeletons": 6, "/rtpose/skeletons/markers": 6}
+        *_, (connection, _, data) = (row for row in reader.messages() if row[0].topic == "/rtpose/people")
+        people = reader.deserialize(data, connection.msgtype).people
+    assert counts == {"/tf_static": 1, "/rtpose/skeletons": 6, "/rtpose/people": 6, "/rtpose/skeletons/markers": 6}
+    assert len(people) == 2
+    assert all(0 < np.hypot(person.velocity.x, person.velocity.y) < 3 for person in people)
 
 
 def test_videos_have_a_picture_for_each_frame(rtpose, infer):

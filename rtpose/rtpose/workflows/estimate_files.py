@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from rtpose_core import topics
 from rtpose_core.bags.parts import storage_files
 from rtpose_core.bags.reader import Bag
@@ -10,8 +12,10 @@ from rtpose_core.bags.writer import atomic_bag, check_bag_output
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import Inputs, atomic_output, check_file_output
 from rtpose_core.frames.frames import Estimate
+from rtpose_core.frames.placed_people import PlacedPeople
 from rtpose_core.labels.label_file import holds_labels, label_line
 from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.people import people_message
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.people.skeleton import Labels
 from rtpose_driver.sources.source import Source
@@ -37,7 +41,7 @@ def check_destination(path: Path, source: Source, *, force: bool, inputs: Inputs
 
 
 def _holds_only_results(bag: Bag) -> bool:
-    results = (topics.SKELETONS.name, topics.SKELETON_MARKERS.name, topics.TF_STATIC.name)
+    results = (topics.SKELETONS.name, topics.PEOPLE.name, topics.SKELETON_MARKERS.name, topics.TF_STATIC.name)
     return all(name.endswith(results) for name in bag.topics)
 
 
@@ -65,4 +69,6 @@ def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate]) -> Non
         for estimate in estimates:
             header = estimate.header
             writer.write(topics.SKELETONS, header.stamp_ns, skeletons_message(header, Labels(estimate.people)))
+            placed = PlacedPeople.of(estimate, source.info.radar.mount, header.frame_id, np.eye(4))
+            writer.write(topics.PEOPLE, header.stamp_ns, people_message(placed))
             writer.write(topics.SKELETON_MARKERS, header.stamp_ns, markers.message(header, estimate.people))
