@@ -4,7 +4,7 @@ import json
 
 from rtpose import demo
 from rtpose_driver.simulator.options import PAPER_ACTIONS, SceneOptions
-from rtpose_inference.models.card import DEMO_FILE
+from rtpose_inference.models.card import model_path
 from support import accuracy_scenes, foreign_scenes
 
 
@@ -33,7 +33,7 @@ def test_an_empty_room_has_a_line_for_each_frame_and_nobody_in_it(rtpose, tmp_pa
 
 
 def test_the_weights_are_small():
-    assert DEMO_FILE.stat().st_size < 10e6
+    assert model_path("demo").stat().st_size < 10e6
 
 
 def test_without_ros_the_demo_runs_offline_and_says_why(monkeypatch, tmp_path, capsys):

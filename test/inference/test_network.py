@@ -6,12 +6,13 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from rtpose_core.frames.frames import Entries
+from rtpose_core.people.skeleton import Person
 from rtpose_inference.encodings.history import MISSING, past_frames
 from rtpose_inference.layers.blocks import ResidualBlock
 from rtpose_inference.layers.peaks import peaks
 from rtpose_inference.models.presets import SIZES
 from rtpose_inference.networks.hrradarpose.centre_head import focal_loss
-from rtpose_inference.runtime.estimator import distinct_people
+from rtpose_inference.runtime.detections import distinct_people
 from rtpose_inference.training.muon import orthogonalised
 from support.histories import network_input, tensor_history
 from support.people import person
@@ -88,7 +89,8 @@ def test_decoding_gives_any_number_of_people():
     assert sites[:, 1:].tolist() == [[1, 2, 3], [3, 7, 0], [0, 6, 6]]
     assert scores.tolist() == pytest.approx([0.9526, 0.7311, 0.1192], abs=1e-4)
     joints = np.array([person(y=y).joints for y in (0, 0.3, 0.6)])
-    assert [one.score for one in distinct_people([0.9, 0.8, 0.7], joints, 0.4)] == [0.9, 0.7]
+    found = [Person(0, score, pose) for score, pose in zip([0.9, 0.8, 0.7], joints, strict=True)]
+    assert [one.score for one in distinct_people(found, 0.4)] == [0.9, 0.7]
 
 
 @pytest.mark.parametrize(("target", "loss"), [(1.0, 0.25), (0.0, 0.25), (0.5, 0.25 / 16), (-1.0, 0)])

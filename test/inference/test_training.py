@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 from rtpose_core.frames.frames import Entries
 from rtpose_core.frames.grid import REALTIME
-from rtpose_inference.models.card import DEMO_FILE, read_card
+from rtpose_inference.models.card import model_path, read_card
 from rtpose_inference.models.presets import SIZES
 from rtpose_inference.networks.hrradarpose import network
 from rtpose_inference.training.augment import augmented
@@ -58,7 +58,7 @@ def test_a_run_does_not_resume_on_labels_that_have_been_corrected_since(rtpose, 
 
 def test_fine_tuning_starts_from_the_named_weights(rtpose, small_bag):
     rtpose("train", small_bag, "--out", "run", "--steps", 1, "--init", "demo", *config("schedule: {batch: 2}"))
-    start = {name: weight.float() for name, weight in load_file(DEMO_FILE).items()}
+    start = {name: weight.float() for name, weight in load_file(model_path("demo")).items()}
     torch.testing.assert_close(load_file("run/model.safetensors"), start, atol=0.01, rtol=0)
     assert len(read_card("run").trained_on) == len(read_card("demo").trained_on) + 1
     assert "another network" in rtpose.refuses(
@@ -71,7 +71,7 @@ def test_fine_tuning_keeps_the_thresholds_and_never_leaves_a_worse_model(rtpose,
     said = rtpose("train", small_bag, "--out", "run", "--steps", 4, "--init", "demo", *options).err
     assert said.index("Validating the first weights") < said.index("Validating the last weights")
     assert read_card("run").config == read_card("demo").config
-    start = {name: weight.float() for name, weight in load_file(DEMO_FILE).items()}
+    start = {name: weight.float() for name, weight in load_file(model_path("demo")).items()}
     torch.testing.assert_close(load_file("run/model.safetensors"), start, atol=0, rtol=0)
     assert "destroy the input" in rtpose.refuses("train", small_bag, "--out", "run", "--init", "run", "--force")
 
@@ -105,7 +105,7 @@ def test_the_paper_preset_trains_and_infers(rtpose, small_bag):
 
 @pytest.mark.parametrize("size", [0, 100, -1000])
 def test_a_truncated_model_is_refused(rtpose, small_bag, size):
-    Path("cut.safetensors").write_bytes(DEMO_FILE.read_bytes()[:size])
+    Path("cut.safetensors").write_bytes(model_path("demo").read_bytes()[:size])
     assert "cut.safetensors is truncated" in rtpose.refuses("evaluate", small_bag, "--model", "cut.safetensors")
     assert "cut.safetensors is truncated" in rtpose.refuses(
         "infer", small_bag, "--model", "cut.safetensors", "--out", "o"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-from rtpose.workflows.train import note_how_to_continue
+from rtpose.workflows.interruption import note_how_to_continue
 from rtpose.workflows.training_inputs import TrainingInputs, sequences_for
 from rtpose_core.compute.cluster import on_cluster
 from rtpose_core.compute.devices import CPU, device_name

@@ -8,7 +8,7 @@ from rtpose_core.files.outputs import check_file_output
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.evaluation.evaluate import Scorer, evaluate, sequences_for
 from rtpose_inference.evaluation.results import SplitPart
-from rtpose_inference.models.card import check_threshold, model_path, read_card
+from rtpose_inference.models.card import check_threshold, model_path, read_any_card
 from rtpose_viz.reports.evaluation_text import tables
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -35,7 +35,7 @@ def run_evaluation(specs: list[SourceSpec], options: EvaluationOptions) -> None:
     if options.plots:
         input_files = [model_path(options.model), *(path for spec in specs for path in spec.inputs())]
         check_file_output(options.plots, force=options.force, inputs=input_files, suffixes=PLOT_SUFFIXES)
-    sequences, frames = sequences_for(read_card(options.model), specs)
+    sequences, frames = sequences_for(read_any_card(options.model), specs)
     scorer = Scorer(
         options.model,
         options.device,

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rtpose.workflows.interruption import note_how_to_continue
 from rtpose.workflows.training_inputs import TrainingInputs, sequences_for
 from rtpose_core.compute.devices import device_name
 from rtpose_core.progress import note
@@ -62,9 +63,3 @@ def run_training(specs: list[SourceSpec], options: TrainingOptions, out: Path) -
         if result.waiting_share is not None:
             message += f" It waited for data {result.waiting_share:.1%} of the time."
         note(message)
-
-
-def note_how_to_continue(*, force: bool) -> None:
-    """Tells the user what to do after an interruption. `force` says whether their command had --force."""
-    option = "--resume in place of --force" if force else "--resume"
-    note(f"Interrupted. To continue, run the same command with {option}.")

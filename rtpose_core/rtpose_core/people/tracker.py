@@ -30,7 +30,7 @@ class Tracker:
 
     def __init__(self, birth_score: float, *, smoothing: bool = True) -> None:
         """A person with less than `birth_score` can continue a track, but cannot start one."""
-        self._birth_score = birth_score
+        self.birth_score = birth_score
         self._smoothing = smoothing
         self._tracks: list[_Track] = []
         self._ids = count()
@@ -43,8 +43,8 @@ class Tracker:
         """
         now_s = stamp_ns / 1e9
         self._end_old_tracks(now_s)
-        sure = [person for person in people if person.score >= self._birth_score]
-        faint = [person for person in people if person.score < self._birth_score]
+        sure = [person for person in people if person.score >= self.birth_score]
+        faint = [person for person in people if person.score < self.birth_score]
 
         # Sure detections choose first, so that a faint echo beside someone cannot take their id.
         tracks_of_sure = _paired_tracks(sure, self._tracks, now_s)

@@ -17,9 +17,9 @@ from rtpose_dataset.store.stored_sequence import StoredSequence
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.evaluation.results import Evaluation, SplitPart
 from rtpose_inference.evaluation.tallies import Tallies, tally_sequence
-from rtpose_inference.models.card import DEMO, ModelCard, model_path
-from rtpose_inference.runtime.estimator import Estimator
-from rtpose_inference.runtime.pipeline import PosePipeline
+from rtpose_inference.models.card import SHIPPED, AnyCard, model_path
+from rtpose_inference.models.general_card import GeneralCard
+from rtpose_inference.runtime.pipeline import PosePipeline, open_estimator
 
 
 class ScoredSequence(NamedTuple):
@@ -37,7 +37,7 @@ class Scorer:
         """With `held_out`, sequences that the model was trained on are left out."""
         self.paper_protocol = paper_protocol
         self.part = part
-        self._model = model if model == DEMO else model_path(model).absolute()
+        self._model = model if model in SHIPPED else model_path(model).absolute()
         self._device = device
         self._threshold = threshold
         self._held_out = held_out
@@ -59,7 +59,7 @@ class Scorer:
 
     @cached_property
     def _pipeline(self) -> PosePipeline:
-        return PosePipeline(Estimator(self._model, self._device, self._threshold))
+        return PosePipeline(open_estimator(self._model, self._device), self._threshold)
 
     @cached_property
     def _training_fingerprints(self) -> set[str]:
@@ -74,7 +74,7 @@ class Scorer:
         return True
 
 
-def sequences_for(card: ModelCard, specs: list[SourceSpec]) -> tuple[Iterator[LabelledSequence], int]:
+def sequences_for(card: AnyCard, specs: list[SourceSpec]) -> tuple[Iterator[LabelledSequence], int]:
     """Every input on this model's grid, and how many frames they have. Sources are processed as they are read."""
     datasets, others = datasets_and_others(specs)
     stored = [sequence for dataset in datasets for sequence in _stored_for(card, dataset)]
@@ -86,12 +86,17 @@ def sequences_for(card: ModelCard, specs: list[SourceSpec]) -> tuple[Iterator[La
     return chain(stored, computed), frames
 
 
-def _stored_for(card: ModelCard, path: Path) -> list[StoredSequence]:
+def _stored_for(card: AnyCard, path: Path) -> list[StoredSequence]:
     """A dataset's sequences, once it is clear that the model can read them."""
     dataset = Dataset(path)
-    grid = dataset.grid if card.takes(dataset.grid) else card.config.grid
+    grid = dataset.grid if card.takes(dataset.grid) else card.grid
+    if isinstance(card, GeneralCard):
+        sequences = dataset.sequences_for(grid, points_only=False)
+        for sequence in sequences:
+            card.check_radar(sequence.info.radar, sequence.info.name)
+        return sequences
     sequences = dataset.sequences_for(grid, points_only=not card.config.reads_tensors)
-    model_viewpoint = card.config.grid.viewpoint(card.radar.mount)
+    model_viewpoint = card.grid.viewpoint(card.radar.mount)
     for sequence in sequences:
         radar = sequence.info.radar
         card.check_radar(radar, sequence.info.name)

@@ -32,7 +32,7 @@ def tally_sequence(
     estimator = pipeline.estimator
     pipeline.reset()
     for tensor, labels in sequence.examples():
-        people = estimator.detections(tensor, estimator.decoding.least_score, at_least_one=with_top)
+        people = estimator.detections(tensor, pipeline.decoding.least_score, at_least_one=with_top)
         tallies.paired.add(pipeline.track(tensor, people).people, labels)
         if with_top:
             tallies.top.add_top(people, labels)

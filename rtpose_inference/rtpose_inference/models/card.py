@@ -13,9 +13,13 @@ from rtpose_core.rig.radar import AnyInfo, AnyRadar, PointRadar, Radar, check_he
 from rtpose_core.schema import Frozen, validated
 from rtpose_inference.encodings.history import filled_lags
 from rtpose_inference.models.config import ModelConfig
+from rtpose_inference.models.general_card import NO_ELEVATION, GeneralCard
+from rtpose_inference.settings import Decoding
 
+GENERAL = "general"
 DEMO = "demo"
-DEMO_FILE = Path(__file__).parents[1] / "weights" / "demo.safetensors"
+DEFAULT_MODEL = GENERAL
+SHIPPED = {name: Path(__file__).parents[1] / "weights" / f"{name}.safetensors" for name in (GENERAL, DEMO)}
 MODEL_FILE = "model.safetensors"
 CARD_KEY = "rtpose"
 CARD_VERSION = 2
@@ -50,6 +54,14 @@ class ModelCard(Frozen):
         if isinstance(recipe, SparseRecipe) and self.channels != len(recipe.velocities_mps):
             raise ValueError(f"it has {self.channels} channels, and its grid {len(recipe.velocities_mps)} velocities")
         return self
+
+    @property
+    def grid(self) -> Grid:
+        return self.config.grid
+
+    @property
+    def decoding(self) -> Decoding:
+        return self.config.decoding
 
     def grid_for(self, radar: AnyRadar) -> Grid:
         """The grid that this radar's tensors must be on.
@@ -89,10 +101,7 @@ class ModelCard(Frozen):
         if not is_sparse:
             return "it gives points, and the model reads tensors that are beamformed from ADC"
         if self.radar.measures_elevation and not radar.measures_elevation:
-            return (
-                "it measures no elevation, so the height of every joint would be made up. Use a radar or a profile "
-                "with an elevation antenna, or train a model on this radar's own labelled points"
-            )
+            return NO_ELEVATION
         return None
 
     def _rate_fault(self, radar: AnyRadar) -> str | None:
@@ -118,18 +127,21 @@ class ModelCard(Frozen):
         return []
 
 
+AnyCard = ModelCard | GeneralCard
+
+
 def check_threshold(threshold: float | None) -> None:
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"the threshold is {threshold:g}, and must be a score from 0 to 1")
 
 
 def model_path(name: str | Path) -> Path:
-    """The file that a user means by `demo`, by a model file's path, or by a training run's folder."""
-    path = DEMO_FILE if str(name) == DEMO else Path(name)
+    """The file that a user means by a shipped model's name, by a model file's path, or by a training run's folder."""
+    path = SHIPPED.get(str(name), Path(name))
     if path.is_dir():
         path = path / MODEL_FILE
     if not path.is_file():
-        raise InputError(f"model {path} does not exist; name a .safetensors file, or {DEMO}")
+        raise InputError(f"model {path} does not exist; name a .safetensors file, {GENERAL} or {DEMO}")
     return path
 
 
@@ -144,9 +156,23 @@ def read_metadata(path: Path, key: str) -> str:
         raise InputError(f"{path} was not written by rtpose train: it has no {key} metadata") from None
 
 
-def read_card(name: str | Path) -> ModelCard:
+def read_any_card(name: str | Path) -> AnyCard:
     path = model_path(name)
-    return validated(ModelCard, parse_json(read_metadata(path, CARD_KEY), path), path)
+    fields = parse_json(read_metadata(path, CARD_KEY), path)
+    if isinstance(fields, dict) and "serves" in fields:
+        return validated(GeneralCard, fields, path)
+    return validated(ModelCard, fields, path)
+
+
+def read_card(name: str | Path) -> ModelCard:
+    """The card of a model that `rtpose train` made, which is what exporting and fine-tuning need."""
+    card = read_any_card(name)
+    if isinstance(card, GeneralCard):
+        raise InputError(
+            f"model {name} was made by `rtpose pretrain`, and this takes only {DEMO} or a model of `rtpose train`. "
+            "It cannot be exported. To fine-tune it, name it as init in a recipe for `rtpose pretrain`"
+        )
+    return card
 
 
 def default_model(named: str | None, *, simulated: bool) -> str | None:

@@ -1,19 +1,25 @@
 """A network's weights in a safetensors file, with its card inside."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from torch import nn
 
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import atomic_output
-from rtpose_inference.models.card import CARD_KEY, ModelCard, model_path, read_card
+from rtpose_inference.models.card import CARD_KEY, ModelCard, model_path, read_any_card, read_card
+from rtpose_inference.models.general_card import GeneralCard
+from rtpose_inference.networks.general.network import General
 from rtpose_inference.pose_network import PoseNetwork
 
 NUMBER_TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64
+
+N = TypeVar("N", bound=nn.Module)
 
 
 class Model(NamedTuple):
@@ -48,7 +54,7 @@ def read_tensors(path: Path) -> dict[str, torch.Tensor]:
     return tensors
 
 
-def check_fit(path: Path, weights: dict[str, torch.Tensor], network: PoseNetwork) -> None:
+def check_fit(path: Path, weights: dict[str, torch.Tensor], network: nn.Module) -> None:
     """Refuses weights whose names or shapes are not the network's."""
     found = {name: weight.shape for name, weight in weights.items()}
     expected = {name: weight.shape for name, weight in network.state_dict().items()}
@@ -58,12 +64,23 @@ def check_fit(path: Path, weights: dict[str, torch.Tensor], network: PoseNetwork
 
 def load_model(name: str | Path) -> Model:
     """The model that `model_path` finds under that name, on the CPU."""
-    path = model_path(name)
-    card = read_card(path)
+    card = read_card(name)
+    return Model(card, _with_weights(lambda: card.config.build(card.channels), model_path(name)))
+
+
+def load_general(name: str | Path) -> tuple[GeneralCard, General]:
+    """Like `load_model`, for `general` and other models of `rtpose pretrain`."""
+    card = read_any_card(name)
+    if not isinstance(card, GeneralCard):
+        raise InputError(f"model {name} was made by `rtpose train`, and this takes general or one of `rtpose pretrain`")
+    return card, _with_weights(lambda: General(card.network), model_path(name))
+
+
+def _with_weights(build: Callable[[], N], path: Path) -> N:
     weights = read_tensors(path)
     with torch.device("meta"):  # a damaged card must not make us allocate more than the file holds
-        check_fit(path, weights, card.config.build(card.channels))
+        check_fit(path, weights, build())
     with torch.random.fork_rng([]):  # loading a model must not change the random numbers of a training run
-        network = card.config.build(card.channels)
+        network = build()
     network.load_state_dict(weights)
-    return Model(card, network)
+    return network

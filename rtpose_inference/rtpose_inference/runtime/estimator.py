@@ -19,11 +19,10 @@ from rtpose_core.frames.frames import (
     SparseTensor,
 )
 from rtpose_core.frames.grid import Grid, SparseRecipe
-from rtpose_core.people.skeleton import Joint, Person
-from rtpose_core.rig.transforms import transformed
-from rtpose_inference.models.card import check_threshold
+from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.model_file import Model, load_model
 from rtpose_inference.pose_network import TORCH_THREADS, Detections, NetworkInput
+from rtpose_inference.runtime.detections import distinct_people, ranked
 from rtpose_inference.runtime.recent_frames import RecentFrames
 
 
@@ -34,16 +33,10 @@ class Estimator:
     only keep another core busy with waiting.
     """
 
-    def __init__(self, model: str | Path | Model, device: str = AUTO, threshold: float | None = None) -> None:
-        """`threshold` replaces the model's score for a new person.
-
-        A `Model` is changed for speed, and cannot be trained or saved afterwards. Pass a copy if it is still needed.
-        """
-        check_threshold(threshold)
+    def __init__(self, model: str | Path | Model, device: str = AUTO) -> None:
+        """A `Model` is changed for speed, and cannot be trained or saved afterwards. Pass a copy if it is needed."""
         self.card, network = model if isinstance(model, Model) else load_model(model)
-        self.decoding = self.card.config.decoding
-        if threshold is not None:
-            self.decoding = self.decoding.model_copy(update={"threshold": threshold})
+        self.decoding = self.card.decoding
         self.encoding = self.card.config.build_encoding(self.card.channels)
         self._recent = RecentFrames(self.card.config)
         self._reads_points = bool(self.card.config.network.point_lags_s)
@@ -74,6 +67,10 @@ class Estimator:
         self.detections(_empty_tensor(self.card.config.grid, self.card.channels), threshold=0.0)
         self.reset()
 
+    def warnings(self) -> list[str]:
+        """These models notice nothing about the stream itself."""
+        return []
+
     def __call__(self, tensor: RadarTensor) -> list[Person]:
         """The people whose score is high enough for the tracker to consider them."""
         return self.detections(tensor, self.decoding.least_score)
@@ -89,11 +86,12 @@ class Estimator:
         if at_least_one:
             kept[:1] = True
         joints = joints[kept] + (*self.card.label_offset_m, 0)
-        people = distinct_people(scores[kept].tolist(), joints, self.decoding.nms_radius_m)
+        found = [Person(0, score, pose) for score, pose in zip(scores[kept].tolist(), joints, strict=True)]
+        people = ranked(distinct_people(found, self.decoding.nms_radius_m))
         if isinstance(tensor, DenseTensor):
             return people
         grid_to_radar = np.linalg.inv(tensor.radar_to_grid)
-        return [Person(person.id, person.score, transformed(grid_to_radar, person.joints)) for person in people]
+        return [person.moved(grid_to_radar) for person in people]
 
     def network_input(self, tensor: RadarTensor) -> NetworkInput:
         """Adds the tensor to the recent frames, and encodes them as a batch of one."""
@@ -128,16 +126,6 @@ class Estimator:
                 f"a tensor of shape {(channels, *tensor.grid.shape)} is not on this model's grid; "
                 f"set the tensor node's grid parameter to {grid.model_dump_json()}"
             )
-
-
-def distinct_people(scores: list[float], joints: Float64[np.ndarray, "person 15 3"], radius_m: float) -> list[Person]:
-    """Non-maximum suppression: going from the best down, it drops whoever stands within the radius of someone kept."""
-    people: list[Person] = []
-    for score, pose in zip(scores, joints, strict=True):
-        offsets_m = [pose[Joint.PELVIS] - person.joints[Joint.PELVIS] for person in people]
-        if all(np.hypot(x, y) > radius_m for x, y, _ in offsets_m):
-            people.append(Person(len(people), score, pose))
-    return people
 
 
 def _empty_tensor(grid: Grid, channels: int) -> RadarTensor:

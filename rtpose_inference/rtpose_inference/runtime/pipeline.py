@@ -6,32 +6,49 @@
 node, scoring and the benchmark.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from rtpose_core.compute.devices import AUTO
+from rtpose_core.compute.devices import AUTO, device_name
 from rtpose_core.errors import WithheldError
 from rtpose_core.frames.data_health import HealthLog, described
 from rtpose_core.frames.frames import Estimate, RadarFrame, RadarTensor
 from rtpose_core.people.skeleton import Person
 from rtpose_core.people.tracker import Tracker
+from rtpose_core.progress import note
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_driver.sources.source import Source
+from rtpose_inference.models.card import check_threshold, read_any_card
+from rtpose_inference.models.general_card import GeneralCard
+from rtpose_inference.models.model_file import load_general
 from rtpose_inference.runtime.estimator import Estimator
-from rtpose_inference.settings import Decoding
+from rtpose_inference.runtime.general_estimator import GeneralEstimator
 from rtpose_processing.processor import Processor
+
+FRAMES_BETWEEN_WARNINGS = 100
+"""A stream that has no end is checked this often."""
+
+AnyEstimator = Estimator | GeneralEstimator
+
+
+def open_estimator(model: str | Path, device: str = AUTO) -> AnyEstimator:
+    if isinstance(read_any_card(model), GeneralCard):
+        device_name(device)  # it needs no GPU, but a device that does not exist is refused as for any model
+        return GeneralEstimator(*load_general(model))
+    return Estimator(model, device)
 
 
 class Pipeline:
     """From frames to tracked people, with the same objects that the tensor node and the pose node hold."""
 
     def __init__(self, info: AnyInfo, model: str | Path, device: str = AUTO, threshold: float | None = None) -> None:
-        self.estimator = Estimator(model, device, threshold)
+        self.estimator = open_estimator(model, device)
         card = self.estimator.card
         card.check_radar(info.radar, "this source")
         self.processor = Processor(info, card.grid_for(info.radar), device, stay_on_device=True)
-        self.pose = PosePipeline(self.estimator)
+        self.pose = PosePipeline(self.estimator, threshold)
+        self._calls = 0
+        self._has_warned = False
         self._health_log = HealthLog("this source")
 
     def __call__(self, frame: RadarFrame) -> Estimate:
@@ -43,37 +60,60 @@ class Pipeline:
             raise WithheldError(f"frame {frame.number} cannot be trusted: {described(products.health.findings)}")
         self._health_log.add_and_report(products.health)
         tensor = products.tensor  # calibrate, range, Doppler, points or beams, level, resample
-        return self.pose(tensor)  # estimate, track
+        estimate = self.pose(tensor)  # estimate, track
+        self._calls += 1
+        if self._calls % FRAMES_BETWEEN_WARNINGS == 0 and not self._has_warned:
+            self._note_warnings()
+        return estimate
 
     def estimates(self, source: Source) -> Iterator[Estimate]:
         """The estimate of every frame that can be used. The next tensors are made while the network runs."""
         tensors = self.processor.tensors(source.read, source.complete_numbers)
-        return map(self.pose, HealthLog(source.name).trusted(tensors))
+        yield from map(self.pose, HealthLog(source.name).trusted(tensors))
+        self._note_warnings()
+
+    def _note_warnings(self) -> None:
+        for warning in self.pose.warnings():
+            note(warning)
+            self._has_warned = True
 
 
 class PosePipeline:
     """From tensors to tracked people. It serves one stream, in order."""
 
-    def __init__(self, estimator: Estimator) -> None:
+    def __init__(self, estimator: AnyEstimator, threshold: float | None = None) -> None:
         self.estimator = estimator
-        self.tracker = _new_tracker(estimator.decoding)
+        self.decoding = estimator.card.decoding
+        self.tracker = self._new_tracker()
+        self.set_threshold(threshold)
+
+    def set_threshold(self, threshold: float | None) -> None:
+        """Replaces the score that a new person needs, or with None restores the model's. The tracks go on."""
+        check_threshold(threshold)
+        self.decoding = self.estimator.card.decoding
+        if threshold is not None:
+            self.decoding = self.decoding.model_copy(update={"threshold": threshold})
+        self.tracker.birth_score = self.decoding.threshold
 
     def __call__(self, tensor: RadarTensor) -> Estimate:
-        people = self.estimator(tensor)  # encode the recent frames, run the network, suppress duplicates
+        people = self.estimator.detections(tensor, self.decoding.least_score)  # run the network, drop duplicates
         return self.track(tensor, people)  # give lasting ids, smooth the joints
 
     def track(self, tensor: RadarTensor, people: Sequence[Person]) -> Estimate:
         """The tracker's step alone, for a caller that also wants the people whom the estimator found."""
-        likely = [person for person in people if person.score >= self.estimator.decoding.least_score]
+        likely = [person for person in people if person.score >= self.decoding.least_score]
+        if self.decoding.threshold >= 1:  # that means nobody, although a score can round to exactly 1
+            likely = []
         return Estimate(tensor.header, tensor.number, self.tracker.tracked(likely, tensor.header.stamp_ns))
+
+    def warnings(self) -> list[str]:
+        """What seems wrong with the stream so far, such as the radar's mount, in sentences."""
+        return self.estimator.warnings()
 
     def reset(self) -> None:
         """Forgets the recent frames and the tracks, so that another stream can follow."""
         self.estimator.reset()
-        self.tracker = _new_tracker(self.estimator.decoding)
+        self.tracker = self._new_tracker()
 
-
-def _new_tracker(decoding: Decoding) -> Tracker:
-    # A threshold of 1 means that nobody is reported, although a score can round to exactly 1.
-    birth_score = decoding.threshold if decoding.threshold < 1 else math.inf
-    return Tracker(birth_score, smoothing=decoding.smoothing)
+    def _new_tracker(self) -> Tracker:
+        return Tracker(self.decoding.threshold, smoothing=self.decoding.smoothing)

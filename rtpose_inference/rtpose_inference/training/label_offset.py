@@ -27,7 +27,7 @@ def label_offset_m(sequences: Sequence[StoredSequence]) -> tuple[float, float]:
     offsets_m: list[Float64[np.ndarray, "2"]] = []
     for index in evenly_spaced(len(sequences), MOST_SEQUENCES):
         if sequences[index].has_points:
-            offsets_m.extend(_offsets_m(sequences[index]))
+            offsets_m.extend(_sequence_offsets_m(sequences[index]))
     if len(offsets_m) < LEAST_MEASUREMENTS:
         return 0.0, 0.0
     forward_m, left_m = np.median(offsets_m, axis=0).tolist()
@@ -38,15 +38,23 @@ def _if_significant(offset_m: float) -> float:
     return round(offset_m, 3) if abs(offset_m) >= LEAST_OFFSET_M else 0.0
 
 
-def _offsets_m(sequence: StoredSequence) -> Iterator[Float64[np.ndarray, "2"]]:
-    """One measurement for each person, in some of the frames that have people and follow one that has."""
+def _sequence_offsets_m(sequence: StoredSequence) -> Iterator[Float64[np.ndarray, "2"]]:
     people = [transformed(sequence.radar_to_grid, usable_joints(labels)) for labels in sequence.labels()]
+    return measured_offsets_m(people, sequence.points())
+
+
+def measured_offsets_m(
+    people: Sequence[np.ndarray] | np.ndarray, points: Sequence[np.ndarray] | np.ndarray
+) -> Iterator[Float64[np.ndarray, "2"]]:
+    """One measurement for each person, in some of the frames that have people and follow one that has.
+
+    For each frame, `people` has the joints, and `points` a table that begins with x, y, z and velocity.
+    """
     usable_frames = [frame for frame in range(1, len(people)) if len(people[frame]) and len(people[frame - 1])]
-    points = sequence.points()
     for index in evenly_spaced(len(usable_frames), MOST_FRAMES_EACH):
         frame = usable_frames[index]
-        is_moving = points[frame, :, 3] != 0
-        moving_points_m = points[frame, is_moving, :3].astype(float)
+        is_moving = points[frame][:, 3] != 0
+        moving_points_m = points[frame][is_moving, :3].astype(float)
         for joints in people[frame]:
             middle_m = _middle_of_motion_m(joints, people[frame - 1])
             x, y, z = (moving_points_m - middle_m).T

@@ -1,0 +1,106 @@
+"""From a stream of clouds to what the networks read. Training and inference both go this way."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Complex128, Float, Float32, Float64, Int8, Int64
+
+from rtpose_core.compute.parallel import kernel
+from rtpose_inference.networks.general import images
+from rtpose_inference.networks.general.facts import FACTS, Circumstances, least_speed_mps, rivalries, write_facts
+from rtpose_inference.networks.general.following import NO_CANDIDATES, Candidates, followed
+from rtpose_inference.networks.general.steps import VELOCITY, Cloud, Step, Stepper, X, Y
+from rtpose_inference.networks.general.weighing import Weigher
+
+COARSEST_DOPPLER_MPS = 0.8
+
+
+class Observation(NamedTuple):
+    """The candidates of one step, with their features."""
+
+    candidates: Candidates
+    facts: Float32[np.ndarray, "candidate fact"]
+    sided: Int8[np.ndarray, "candidate y column"]
+    plain: Int8[np.ndarray, "candidate column"]
+    near: Float32[np.ndarray, "point 5"]
+    """The points near the first candidate, then those near the second, and so on."""
+    near_counts: Int64[np.ndarray, " candidate"]
+    rivals: Int64[np.ndarray, "candidate rival"]
+    relations: Float32[np.ndarray, "candidate rival relation"]
+
+
+class Observer:
+    """It serves one stream, whose time must rise."""
+
+    def __init__(self, radar_height_m: float, radar_tilt_rad: float) -> None:
+        self._height_m = float(radar_height_m)
+        self._tilt_rad = float(radar_tilt_rad)
+        self._stepper = Stepper(self._height_m)
+        self._weigher = Weigher(self._height_m)
+        self._candidates = NO_CANDIDATES
+        self._doppler_step_mps = COARSEST_DOPPLER_MPS
+
+    def observations(self, time_s: float, cloud: Cloud) -> list[Observation]:
+        """One for each step that this frame completes. The last of them is at the frame's time."""
+        return [self._observed(step) for step in self._stepper.steps(time_s, cloud)]
+
+    def _observed(self, step: Step) -> Observation:
+        points = self._weigher.weighed(step.cloud)
+        self._candidates = followed(self._candidates, points, step.duration_s)
+        self._doppler_step_mps = least_speed_mps(points, self._doppler_step_mps)
+        circumstances = Circumstances(
+            self._height_m, self._tilt_rad, step.duration_s, self._weigher.steps, self._doppler_step_mps
+        )
+        return Observation(self._candidates, *_features(self._candidates, points, circumstances))
+
+
+@kernel
+def _features(
+    candidates: np.ndarray, points: np.ndarray, circumstances: Circumstances
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    count = len(candidates)
+    facts = np.empty((count, FACTS), np.float32)
+    sided = np.empty((count, images.YS, images.SIDED_COLUMNS), np.int8)
+    plain = np.empty((count, images.PLAIN_COLUMNS), np.int8)
+    near = np.empty((count * min(len(points), images.MOST_NEAR_POINTS), images.NEAR_COLUMNS), np.float32)
+    near_counts = np.zeros(count, np.int64)
+    moving = np.count_nonzero(points[:, VELOCITY])
+    for index in range(count):
+        around = images.points_around(candidates[index], points, circumstances.radar_height_m)
+        write_facts(candidates[index], around, (moving, len(points) - moving), circumstances, facts[index])
+        images.draw(around, sided[index], plain[index])
+        near_counts[index] = images.write_near_points(around, near[near_counts.sum() :])
+    rivals, relations = rivalries(candidates, facts)
+    return facts, sided, plain, near[: near_counts.sum()], near_counts, rivals, relations
+
+
+class CandidateAxes:
+    """Moves joints and velocities between the floor's axes and each candidate's own."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        # Places on the floor are complex numbers here, so that a product turns them.
+        self._places_m = (candidates[:, X] + 1j * candidates[:, Y])[:, None]
+        self._turns = np.exp(1j * np.angle(self._places_m))
+
+    def joints_in(self, joints: Float[np.ndarray, "candidate 15 3"]) -> Float64[np.ndarray, "candidate 15 3"]:
+        return _with_floor(joints, (_floor(joints) - self._places_m) / self._turns)
+
+    def joints_out(self, joints: Float[np.ndarray, "candidate 15 3"]) -> Float64[np.ndarray, "candidate 15 3"]:
+        return _with_floor(joints, _floor(joints) * self._turns + self._places_m)
+
+    def velocities_in(self, velocities: Float[np.ndarray, "candidate 3"]) -> Float64[np.ndarray, "candidate 3"]:
+        return _with_floor(velocities, _floor(velocities) / self._turns[:, 0])
+
+    def velocities_out(self, velocities: Float[np.ndarray, "candidate 3"]) -> Float64[np.ndarray, "candidate 3"]:
+        return _with_floor(velocities, _floor(velocities) * self._turns[:, 0])
+
+
+def _floor(vectors: Float[np.ndarray, "*vector 3"]) -> Complex128[np.ndarray, "*vector"]:
+    return vectors[..., X] + 1j * vectors[..., Y]
+
+
+def _with_floor(vectors: np.ndarray, floor: Complex128[np.ndarray, "*vector"]) -> Float64[np.ndarray, "*vector 3"]:
+    result = vectors.astype(float)
+    result[..., X] = floor.real
+    result[..., Y] = floor.imag
+    return result

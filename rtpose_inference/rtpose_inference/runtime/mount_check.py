@@ -1,0 +1,60 @@
+"""Notices a wrong height or tilt: walkers' feet then keep missing the floor."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+
+from rtpose_core.people.skeleton import Joint, Person
+
+WALKING_MPS = 0.5
+SURE_SCORE = 0.8
+ANKLE_HEIGHT_M = 0.09
+FEWEST_STEPS, KEPT_STEPS = 30, 1200
+MISS_M = 0.2
+LEAST_SPREAD_M = 0.45
+"""Height and tilt can be told apart only if the walkers' distances have this standard deviation."""
+
+
+class MountCheck:
+    """It serves one stream, whose people are in level axes on the floor under the radar."""
+
+    def __init__(self, height_m: float, tilt_rad: float) -> None:
+        self._height_m = height_m
+        self._tilt_rad = tilt_rad
+        self._feet_m: deque[tuple[float, float]] = deque(maxlen=KEPT_STEPS)
+        """How far ahead a walker was, and how far their lower foot was above the floor."""
+
+    def add(self, people: Iterable[Person]) -> None:
+        for person in people:
+            assert person.velocity is not None
+            if person.score >= SURE_SCORE and math.hypot(*person.velocity[:2]) > WALKING_MPS:
+                lower_m = min(person.joints[Joint.LEFT_ANKLE, 2], person.joints[Joint.RIGHT_ANKLE, 2])
+                self._feet_m.append((person.joints[Joint.PELVIS, 0], lower_m - ANKLE_HEIGHT_M))
+
+    def warning(self) -> str | None:
+        if len(self._feet_m) < FEWEST_STEPS:
+            return None
+        ahead_m, above_m = np.array(self._feet_m).T
+        miss_m = np.median(above_m)
+        if abs(miss_m) < MISS_M:
+            return None
+        if ahead_m.std() >= LEAST_SPREAD_M:
+            slope, at_radar_m = np.polyfit(ahead_m, above_m, 1)
+            remedy = f"{self._height_option(at_radar_m)} {self._tilt_option(slope)} would fit"
+        else:
+            remedy = (
+                f"{self._height_option(miss_m)} would fit, and so would {self._tilt_option(miss_m / ahead_m.mean())}"
+            )
+        return (
+            f"The radar's mount seems wrong: walkers' feet are {abs(miss_m):.1f} m {'above' if miss_m > 0 else 'below'} "
+            f"the floor with a height of {self._height_m:.2g} m and a tilt of {math.degrees(self._tilt_rad):.0f} "
+            f"degrees. {remedy}."
+        )
+
+    def _height_option(self, too_high_m: float) -> str:
+        return f"--height {max(self._height_m - too_high_m, 0):.1f}"
+
+    def _tilt_option(self, slope: float) -> str:
+        return f"--tilt {round(math.degrees(self._tilt_rad + math.atan(slope)))}"
