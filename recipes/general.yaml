@@ -17,4 +17,4 @@ one_person:
   - {source: points/radhar_walk_DERIVED.csv, height: 1.3, first_share: 0.75}
   - {source: points/radhar_walk2_DERIVED.csv, height: 1.3, first_share: 0.75}
   - {source: points/arbe_one_walker_DERIVED.csv, height: 0.7, first_share: 0.75}
-steps: 45000
+steps: 40000

@@ -62,7 +62,7 @@ def examples_of(clip: Clip) -> tuple[FinderExample, list[PoserExample]]:
     observed = rows.observed
     people, is_person, is_twin, is_unseen = _matched(rows, clip)
     sided = np.ascontiguousarray(observed.sided[:, :, : images.VOLUME])
-    source = FinderInput(observed.facts, sided, observed.plain, observed.rivals, observed.relations)
+    source = FinderInput.of(observed._replace(sided=sided))
     finder_example = FinderExample(source, rows.parents, is_person, ~(is_twin | is_unseen))
     if not (clip.has_poses and is_person.any()):
         return finder_example, []

@@ -14,7 +14,7 @@ from rtpose_inference.networks.general.following import MASS, PARENT
 from rtpose_inference.networks.general.network import FinderInput, General, PoserInput
 from rtpose_inference.networks.general.observer import CandidateAxes, Observation, Observer
 from rtpose_inference.networks.general.past import StreamPast
-from rtpose_inference.networks.general.steps import STEP_S, Cloud
+from rtpose_inference.networks.general.steps import LONGEST_STEP_S, STEP_S, Cloud
 from rtpose_inference.runtime.detections import distinct_people, ranked
 from rtpose_inference.runtime.holding import Holder, Sighting
 from rtpose_inference.runtime.mount_check import MountCheck
@@ -60,9 +60,8 @@ class GeneralEstimator:
         With `at_least_one` the best is given however low its score, if anything has moved at all.
         """
         if not (isinstance(tensor, SparseTensor) and self.card.takes(tensor.grid)):
-            raise InputError(
-                f"a tensor is not on this model's grid; set the tensor node's grid to {self.card.grid.model_dump_json()}"
-            )
+            grid = self.card.grid.model_dump_json()
+            raise InputError(f"a tensor is not on this model's grid; set the tensor node's grid parameter to {grid}")
         people = self._stream_for(tensor).people(tensor.header.stamp_ns / 1e9, tensor.cloud)
         kept = [person for person in people if person.score >= threshold]
         if at_least_one and not kept:
@@ -93,15 +92,16 @@ class GeneralStream:
         self._holder = Holder()
         self.mount_check = MountCheck(height_m, tilt_rad)
         self._people: list[Person] = []
-        self._people_s = 0.0
+        self._people_s = -math.inf
 
     def people(self, time_s: float, cloud: Cloud) -> list[Person]:
         """Best first. Between two steps, those of the earlier one carry on at their velocities."""
         observations = self._observer.observations(time_s, cloud)
         if not observations:
             return [_carried_on(person, time_s - self._people_s) for person in self._people]
+        step_s = min((time_s - self._people_s) / len(observations), LONGEST_STEP_S)
         for observation in observations:
-            people = self._holder.with_held(self._sightings(observation), STEP_S)
+            people = self._holder.with_held(self._sightings(observation), step_s)
         self._people = ranked(people)
         self._people_s = time_s
         self.mount_check.add(self._people)
@@ -113,12 +113,8 @@ class GeneralStream:
         self._past.advance(seen.candidates[:, PARENT].astype(int))
         if len(seen.candidates) == 0:
             return []
-        logits = self._network.finder(
-            FinderInput(seen.facts, seen.sided, seen.plain, seen.rivals, seen.relations), self._past
-        )
-        poses = self._network.poser(
-            PoserInput(seen.facts, seen.sided, seen.plain, seen.near, seen.near_counts), self._past
-        )
+        logits = self._network.finder(FinderInput.of(seen), self._past)
+        poses = self._network.poser(PoserInput.of(seen), self._past)
 
         axes = CandidateAxes(seen.candidates)
         joints = axes.joints_out(poses.joints.numpy())

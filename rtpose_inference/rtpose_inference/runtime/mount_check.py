@@ -12,7 +12,7 @@ WALKING_MPS = 0.5
 SURE_SCORE = 0.8
 ANKLE_HEIGHT_M = 0.09
 FEWEST_STEPS, KEPT_STEPS = 30, 1200
-MISS_M = 0.2
+MISS_M = 0.18
 LEAST_SPREAD_M = 0.45
 """Height and tilt can be told apart only if the walkers' distances have this standard deviation."""
 
@@ -37,20 +37,20 @@ class MountCheck:
         if len(self._feet_m) < FEWEST_STEPS:
             return None
         ahead_m, above_m = np.array(self._feet_m).T
-        miss_m = np.median(above_m)
-        if abs(miss_m) < MISS_M:
-            return None
         if ahead_m.std() >= LEAST_SPREAD_M:
             slope, at_radar_m = np.polyfit(ahead_m, above_m, 1)
+            miss_m = np.abs(at_radar_m + slope * ahead_m).mean()
             remedy = f"{self._height_option(at_radar_m)} {self._tilt_option(slope)} would fit"
         else:
-            remedy = (
-                f"{self._height_option(miss_m)} would fit, and so would {self._tilt_option(miss_m / ahead_m.mean())}"
-            )
+            usual_m = np.median(above_m)
+            miss_m = abs(usual_m)
+            tilt_option = self._tilt_option(usual_m / ahead_m.mean())
+            remedy = f"{self._height_option(usual_m)} would fit, and so would {tilt_option}"
+        if miss_m < MISS_M:
+            return None
         return (
-            f"The radar's mount seems wrong: walkers' feet are {abs(miss_m):.1f} m {'above' if miss_m > 0 else 'below'} "
-            f"the floor with a height of {self._height_m:.2g} m and a tilt of {math.degrees(self._tilt_rad):.0f} "
-            f"degrees. {remedy}."
+            f"The radar's mount seems wrong: walkers' feet miss the floor by {miss_m:.1f} m with a height of "
+            f"{self._height_m:.3g} m and a tilt of {round(math.degrees(self._tilt_rad))} degrees. {remedy}."
         )
 
     def _height_option(self, too_high_m: float) -> str:

@@ -12,6 +12,7 @@ from torch.nn import functional
 from rtpose_core.people.skeleton import Joint
 from rtpose_inference.networks.general import images
 from rtpose_inference.networks.general.facts import FACTS, RELATIONS
+from rtpose_inference.networks.general.observer import Observation
 from rtpose_inference.networks.general.past import Past
 from rtpose_inference.networks.general.settings import GeneralSettings
 
@@ -33,6 +34,10 @@ class FinderInput(NamedTuple):
     rivals: Int64[np.ndarray, "row rival"]
     relations: Float32[np.ndarray, "row rival relation"]
 
+    @classmethod
+    def of(cls, seen: Observation) -> "FinderInput":
+        return cls(seen.facts, seen.sided, seen.plain, seen.rivals, seen.relations)
+
 
 class PoserInput(NamedTuple):
     """Fields of an `Observation`."""
@@ -42,6 +47,10 @@ class PoserInput(NamedTuple):
     plain: Int8[np.ndarray, "row column"]
     near: Float32[np.ndarray, "point 5"]
     near_counts: Int64[np.ndarray, " row"]
+
+    @classmethod
+    def of(cls, seen: Observation) -> "PoserInput":
+        return cls(seen.facts, seen.sided, seen.plain, seen.near, seen.near_counts)
 
 
 class Poses(NamedTuple):

@@ -30,7 +30,7 @@ class Observation(NamedTuple):
 
 
 class Observer:
-    """It serves one stream, whose time must rise."""
+    """It serves one stream, whose time must not go back."""
 
     def __init__(self, radar_height_m: float, radar_tilt_rad: float) -> None:
         self._height_m = float(radar_height_m)

@@ -11,6 +11,8 @@ CLOUD_COLUMNS = 6
 
 STEP_S = 0.1
 SHORTEST_STEP_S, LONGEST_STEP_S = 0.075, 0.25
+MOST_WAITING = 7
+"""A step ends after this many frames and one more, even if their stamps stand still."""
 MOST_SILENT_STEPS = 60
 """After this many steps without a point, nothing is left of any candidate."""
 
@@ -24,7 +26,7 @@ class Step(NamedTuple):
 
 
 class Stepper:
-    """It serves one stream, whose time must rise."""
+    """It serves one stream, whose time must not go back."""
 
     def __init__(self, radar_height_m: float) -> None:
         self._radar_m = np.array([0, 0, radar_height_m], np.float32)
@@ -37,7 +39,7 @@ class Stepper:
         A gap gives steps without points first, since some radars send nothing while nothing moves.
         """
         elapsed_s = STEP_S if self._last_step_s is None else time_s - self._last_step_s
-        if elapsed_s < SHORTEST_STEP_S:
+        if elapsed_s < SHORTEST_STEP_S and len(self._waiting) < MOST_WAITING:
             self._waiting.append((time_s, cloud))
             return []
         steps = []
@@ -49,7 +51,7 @@ class Stepper:
             cloud = np.concatenate([*earlier, cloud])
         self._waiting = []
         self._last_step_s = time_s
-        return [*steps, Step(cloud, elapsed_s)]
+        return [*steps, Step(cloud, max(elapsed_s, SHORTEST_STEP_S))]
 
     def _advanced(self, cloud: Cloud, age_s: float) -> Cloud:
         """Each point, moved along its line of sight as far as its velocity has taken it since."""
