@@ -13,12 +13,19 @@ def status(monkeypatch):
     monkeypatch.setattr(diagnostics, "time", SimpleNamespace(monotonic=lambda: clock.now_s))
     monitor = StatusMonitor("node")
 
-    def after(seconds, frames, losses=None):
+    def after(seconds, frames, losses=None, **more):
         clock.now_s += seconds
-        found = monitor.status(Counts(frames, losses or {}), "the radar")
+        found = monitor.status(Counts(frames, losses or {}, **more), "the radar")
         return found.level, found.message, {pair.key: float(pair.value) for pair in found.values}
 
     return after
+
+
+def test_a_paused_node_is_not_taken_for_a_silent_radar_and_a_caveat_is_a_warning(status):
+    status(1, 10)
+    assert status(60, 10, is_paused=True)[:2] == (diagnostics.OK, "paused: its lifecycle state is not active")
+    assert status(1, 10)[:2] == (diagnostics.OK, "ok")
+    assert status(1, 20, caveat="The mount seems wrong.")[:2] == (diagnostics.WARN, "The mount seems wrong.")
 
 
 def test_a_radar_that_never_starts_or_falls_silent_is_named(status):

@@ -60,7 +60,7 @@ def test_one_process_publishes_every_topic_and_stops_cleanly_on_ctrl_c(graph):
 
 def test_separate_processes_estimate_and_record_as_launch_starts_them(graph, rtpose):
     graph.listen(topics.SKELETONS, topics.LABELS)
-    nodes = graph.separately(Path(), seconds=1, duration=1 / SLOWLY, rate=SLOWLY, record="bag")
+    nodes = graph.separately(Path(), seconds=1, duration=1 / SLOWLY, rate=SLOWLY, record="bag", record_estimates=True)
     assert list(nodes) == ["rig", "tensor", "pose", "recorder"]
     graph.ended(nodes.pop("rig"))
     for process in nodes.values():
@@ -74,6 +74,8 @@ def test_separate_processes_estimate_and_record_as_launch_starts_them(graph, rtp
     facts = json.loads(rtpose("info", "bag", "--json").out)
     assert facts["radar_frames"] == facts["labels"]["complete"] >= len(graph.heard[topics.LABELS]) >= 5
     assert (facts["radar_dropped"], len(facts["sensors"])) == (0, 5)
+    estimates = [facts["topics"][topic.full_name()]["messages"] for topic in topics.ESTIMATES]
+    assert estimates == [len(graph.heard[topics.SKELETONS])] * len(topics.ESTIMATES)
     for sensor in facts["sensors"].values():
         assert (sensor["messages"], sensor["worst_skew_ms"]) == (facts["radar_frames"], 0)
 

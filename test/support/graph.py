@@ -28,6 +28,7 @@ from support.hosts import Host
 from support.listener import Listener
 
 if TYPE_CHECKING:
+    from rclpy.client import Client
     from rclpy.node import Node
     from rclpy.qos import QoSProfile
 
@@ -175,6 +176,7 @@ class Graph(Programs):
         super().__init__()
         self.heard: dict[Topic, list[Message]] = defaultdict(list)
         self.arrivals_ns: dict[Topic, list[int]] = defaultdict(list)
+        self._clients: dict[str, Client] = {}
         self._context = rclpy.Context()
         rclpy.init(
             args=[], context=self._context, domain_id=self._domain, signal_handler_options=SignalHandlerOptions.NO
@@ -203,6 +205,39 @@ class Graph(Programs):
 
     def publisher(self, topic: Topic, *, reliable: bool = True) -> Publisher:
         return Publisher(self._node, topic, reliable=reliable)
+
+    def subscriptions_of(self, node: str) -> list[str]:
+        """The topics that `ros2 node info` lists as this node's inputs."""
+        namespace, _, name = node.rpartition("/")
+        return [topic for topic, _types in self._node.get_subscriber_names_and_types_by_node(name, namespace)]
+
+    def set_parameter(self, node: str, name: str, value: ParameterValue) -> bool:
+        """Whether the node took the value."""
+        from rcl_interfaces.srv import SetParameters
+        from rclpy.parameter import Parameter
+
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self._call(SetParameters, f"{node}/set_parameters", parameters=parameters).results[0].successful
+
+    def describe_parameter(self, node: str, name: str) -> Message:
+        from rcl_interfaces.srv import DescribeParameters
+
+        return self._call(DescribeParameters, f"{node}/describe_parameters", names=[name]).descriptors[0]
+
+    def change_state(self, node: str, transition_id: int) -> bool:
+        """Whether the node made this transition of its lifecycle."""
+        from lifecycle_msgs.msg import Transition
+        from lifecycle_msgs.srv import ChangeState
+
+        return self._call(ChangeState, f"{node}/change_state", transition=Transition(id=transition_id)).success
+
+    def _call(self, service_type: Message, name: str, **request: object) -> Message:
+        if name not in self._clients:
+            self._clients[name] = self._node.create_client(service_type, name)
+        self.until(self._clients[name].service_is_ready)
+        response = self._clients[name].call_async(service_type.Request(**request))
+        self.until(response.done)
+        return response.result()
 
     def progress(self) -> object:
         return {topic.name: len(heard) for topic, heard in self.heard.items()}

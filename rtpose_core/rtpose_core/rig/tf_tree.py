@@ -23,7 +23,6 @@ RESTART_NS = 10**9
 """A sample that is this much older than the newest means that the clock has started again, as when a bag loops."""
 MAX_MOVING_FRAMES = 1000
 """Frames come and go with tracked things. Beyond this many, the one that has been silent longest is forgotten."""
-FRAMES_NAMED = 8
 SAME_PLACE_M = 0.02
 SAME_ANGLE_RAD = 0.02
 
@@ -135,7 +134,8 @@ class TfTree:
             pose = _pose(links, source, target, stamp_ns)
             if pose is not None:
                 return pose
-        raise NoTransformError(f"no transform leads from {source} to {target}; the known frames are {self._known()}")
+        above = " and ".join(_lineage(rig_first, source)[1:]) or "no other frame"
+        raise NoTransformError(f"no transform leads from {source} to {target}; {source} hangs under {above}")
 
     def overruled(self, frame: str, stamp_ns: int) -> str:
         """How TF places this frame of the rig elsewhere than the rig does. Empty unless it does, and the rig wins."""
@@ -156,13 +156,6 @@ class TfTree:
             f"TF and the rig place {frame} {distance_m:.2f} m and {np.degrees(angle_rad):.0f} degrees apart "
             f"in {own.parent}, and the rig's place is used"
         )
-
-    def _known(self) -> str:
-        names = set()
-        for links in (self._of_rig, self._of_tf):
-            names |= {*links, *(link.parent for link in links.values())}
-        listed = ", ".join(sorted(names)[:FRAMES_NAMED]) or "none"
-        return listed if len(names) <= FRAMES_NAMED else f"{listed} and {len(names) - FRAMES_NAMED} more"
 
 
 def _pose(links: Links, source: str, target: str, stamp_ns: int) -> Matrix | None:

@@ -16,7 +16,7 @@ TYPES = {
     "right": (images.RAW, images.COMPRESSED),
 }
 """The message types that can be read, for each sensor."""
-DERIVED_TOPIC = re.compile("depth|overlay|heatmap|radar/points", re.IGNORECASE)
+DERIVED_TOPIC = re.compile("depth|overlay|heatmap|radar/points|people/points", re.IGNORECASE)
 """Images and clouds that were computed, and are not what a sensor saw."""
 
 

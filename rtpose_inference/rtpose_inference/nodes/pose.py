@@ -1,5 +1,6 @@
 """The pose node: it turns tensors into tracked skeletons, their markers and the people topics."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -26,8 +27,9 @@ from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.topics import Topic
 from rtpose_inference.models.card import DEMO, HOW_TO_TRAIN, ModelCard, default_model, read_card
 from rtpose_inference.nodes.people_topics import PeopleTopics
-from rtpose_inference.runtime.estimator import Estimator
-from rtpose_inference.runtime.pipeline import PosePipeline
+from rtpose_inference.runtime.pipeline import PosePipeline, open_estimator
+
+WARNINGS_EVERY_S = 1.0
 
 
 class PoseNode(StageNode[RadarTensor], Pausable):
@@ -55,6 +57,8 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self._pipeline: PosePipeline | None = None
         self._info: AnyInfo | None = None
         self._caveats_told: set[str] = set()
+        self._warnings: list[str] = []
+        self._next_warnings_s = 0.0
         self._frames_while_paused = 0
         SettingsWatch(self, self.settings, self.people.check, self._change_settings)
         self.offer_lifecycle(autostart=self.settings.autostart)
@@ -103,7 +107,7 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         model = default_model(self.settings.model, simulated=info.simulated)
         if model is None:
             return None
-        estimator = Estimator(model, self.settings.device, threshold=number_or_none(self.settings.threshold))
+        estimator = open_estimator(model, self.settings.device)
         estimator.warm_up()
         return PosePipeline(estimator)
 
@@ -125,9 +129,22 @@ class PoseNode(StageNode[RadarTensor], Pausable):
                 f"{self._tensor_topic.name} is not on the grid that this model needs for this radar; "
                 f"set the tensor node's grid parameter to {self._grid.model_dump_json()}"
             )
+        self._pipeline.set_threshold(number_or_none(self.settings.threshold))
         estimate = self._pipeline(item)
         if self.is_active:  # it may have been paused while the network ran
             self._publish(estimate)
+        if time.monotonic() >= self._next_warnings_s:
+            self._next_warnings_s = time.monotonic() + WARNINGS_EVERY_S
+            self._note_warnings(self._pipeline.warnings())
+
+    def _note_warnings(self, warnings: list[str]) -> None:
+        """Each is logged once, by the words before its colon, since the numbers after that may change."""
+        for warning in warnings:
+            subject = warning.partition(":")[0]
+            if subject not in self._caveats_told:
+                self._caveats_told.add(subject)
+                self.get_logger().warning(warning)
+        self._warnings = warnings
 
     def _publish(self, estimate: Estimate) -> None:
         build_skeletons = partial(skeletons_message, estimate.header, Labels(estimate.people))
@@ -148,6 +165,7 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         return counts._replace(
             losses={**counts.losses, Loss.NO_TRANSFORM: self.people.dropped},
             extra={"paused_frames": self._frames_while_paused},
+            caveat=" ".join(self._warnings),
             is_paused=not self.is_active,
         )
 
