@@ -16,6 +16,14 @@ from rtpose_driver.simulator.points.sensor import Sensor, StillEchoes, demo_firm
 NO_NOISE = np.zeros(MAX_CELLS * SUMS, np.float32)
 OPEN_AIR = Surroundings(np.empty((0, 8)), np.empty((0, 8)), np.empty((0, 4)), second_bounce=0.0, shadow=1.0)
 TABLE = Mount(xyz_m=(0, 0, 1))
+MARS_SETTINGS = {
+    "doppler_step_mps": 0.356,
+    "range_step_m": 0.043,
+    "still_echoes": StillEchoes.REMOVED.value,
+    "range_peaks_only": False,
+    "doppler_skirt": 0.0,
+}
+"""What MARS's points show of its board's profile. Its sensitivity and its noise are not known."""
 
 
 def points_of(scatterers, sensor, around=OPEN_AIR):
@@ -83,7 +91,7 @@ def _spread_and_count(tables):
     return np.subtract(*np.percentile(own[:, 2], [75, 25])), len(own) / len(tables)
 
 
-def test_the_same_squats_give_a_real_boards_points_among_simulated_ones(data, monkeypatch):
+def test_boards_with_marss_profile_see_its_squats_as_the_real_one_did(data, monkeypatch):
     source = api.open_source(data / "MARS/synced_data/woutlier/subject2/radar_data6.mat")
     frames = range(100, 160)
     real = _spread_and_count([points.table for points in api.points(source, frames=frames)])
@@ -92,7 +100,8 @@ def test_the_same_squats_give_a_real_boards_points_among_simulated_ones(data, mo
     squats = CubicSpline(time_s, [transformed(TABLE.matrix, source.labels(n).people[0].joints) for n in frames])
     monkeypatch.setattr(recording, "cast", lambda rng, repertoire, times_s, half_view_rad: [squats(times_s)])
     rng = np.random.default_rng(1)
-    scenes = [recording.recorded(rng, Repertoire([]), demo_firmware(rng), TABLE, time_s) for _ in range(40)]
+    boards = [demo_firmware(rng)._replace(**MARS_SETTINGS) for _ in range(40)]
+    scenes = [recording.recorded(rng, Repertoire([]), board, TABLE, time_s) for board in boards]
     least, most = np.percentile([_spread_and_count(scene.tables) for scene in scenes], [5, 95], axis=0)
     assert (least < real).all()
     assert (real < most).all()
