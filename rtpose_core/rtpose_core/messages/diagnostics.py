@@ -77,7 +77,9 @@ class StatusMonitor:
             self._last_frame_s = now_s
         growing = {loss: count for loss, count in counts.losses.items() if count > self._previous.losses.get(loss, 0)}
 
-        warnings = [*problems, counts.problem, counts.caveat, described_losses(growing)]
+        warnings = [*problems, counts.problem, described_losses(growing)]
+        if not counts.is_paused:
+            warnings.append(counts.caveat)
         patience_s = SILENCE_S if counts.frames > 0 else START_UP_S
         if not growing and now_s - self._last_frame_s > patience_s:
             warnings.append(f"no data from {awaited}")

@@ -50,7 +50,7 @@ class Publisher:
         self._publisher = node.create_publisher(
             ros_class(topic.typename),
             topic.name,
-            _qos(topic, 1 if topic.latched else depth),
+            topic_qos(topic, 1 if topic.latched else depth),
             qos_overriding_options=QoSOverridingOptions.with_default_policies(),
         )
         self._sending_s = 0.0
@@ -120,7 +120,7 @@ class Subscription:
             ros_class(topic.typename),
             topic.name,
             self._on_message,
-            _qos(topic, depth),
+            topic_qos(topic, depth),
             event_callbacks=SubscriptionEventCallbacks(incompatible_qos=self._on_mismatch),
             qos_overriding_options=QoSOverridingOptions.with_default_policies(),
             raw=True,
@@ -173,9 +173,40 @@ class Subscription:
         return not self.topic.latched and self.publishers > 0 and now_ns < cut_off_ns
 
 
-class _NeverRun(CallbackGroup):
-    """The executor neither waits for nor takes the messages of a subscription in this group."""
+class PolledSubscription:
+    """A subscription that never wakes the executor. Its messages wait until `take_all`, which any thread may call."""
 
+    def __init__(self, node: rclpy.node.Node, topic: Topic, qos: QoSProfile) -> None:
+        self._node = node
+        self._depth = qos.depth
+        self._subscription = node.create_subscription(
+            ros_class(topic.typename),
+            topic.name,
+            lambda _data: None,
+            qos,
+            callback_group=_NeverRun(),
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            raw=True,
+        )
+
+    def take_all(self) -> list[bytes]:
+        """The waiting messages. It takes no more than its depth, so that a flood cannot keep it from returning."""
+        messages: list[bytes] = []
+        subscription = self._subscription
+        with subscription.handle:
+            while len(messages) < self._depth:
+                taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+                if taken is None:
+                    break
+                data, _info = taken
+                messages.append(data)
+        return messages
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+
+class _NeverRun(CallbackGroup):
     def can_execute(self, entity: object) -> bool:  # noqa: ARG002
         return False
 
@@ -185,16 +216,8 @@ def show_in_memory_link(node: rclpy.node.Node, topic: Topic) -> None:
 
     The subscription that shows it is never read, and no publisher of this process builds a message for it.
     """
-    subscription = node.create_subscription(
-        ros_class(topic.typename),
-        topic.name,
-        lambda _data: None,
-        QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT),
-        callback_group=_NeverRun(),
-        event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
-        raw=True,
-    )
-    _in_memory_links[subscription.topic_name] += 1
+    PolledSubscription(node, topic, QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT))
+    _in_memory_links[node.resolve_topic_name(topic.name)] += 1
 
 
 def subscribers_of(node: rclpy.node.Node, topic: Topic) -> int:
@@ -221,7 +244,7 @@ def is_installed(topic: Topic) -> bool:
     return True
 
 
-def _qos(topic: Topic, depth: int) -> QoSProfile:
+def topic_qos(topic: Topic, depth: int) -> QoSProfile:
     """Topics are reliable, as is the default. At best effort, nearly every 12 MB frame loses a fragment."""
     durability = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
     return QoSProfile(depth=depth, durability=durability)

@@ -50,7 +50,11 @@ class RecorderNode(Node):
         self._source = open_feed(self.settings) if rig_source is None else rig_source
         self._transforms = named_transforms(self._source, self.settings)
         self._estimate_topics = topics.ESTIMATES if self.settings.record_estimates else ()
-        self._robot_tf = self._robot_tf_if_wanted()
+        self._tf_listener = TfListener(self, self.submit_tf)
+        self._robot_tf: RobotTf | None = None
+        if self._wants_tf():
+            self._robot_tf = RobotTf(self._transforms, rig_wins=self.settings.publish_tf)
+            self._listen_to_tf()
         self._recorder = Recorder(
             Path(self.settings.record),
             self._source,
@@ -82,19 +86,18 @@ class RecorderNode(Node):
             return 1 + len(self._source.sensor_topics())
         return 1
 
-    def _robot_tf_if_wanted(self) -> RobotTf | None:
-        settings = self.settings
-        needs_tf_for_target = settings.target_frame not in {"", *frame_names(self._transforms)}
-        if not (settings.record_tf or needs_tf_for_target):
-            return None
-        gets_tf_in_memory = self._source.recorded_tf is not None and not self._reads_topics
-        if not gets_tf_in_memory:
-            listener = TfListener(self, self.submit_tf)
-            if not listener.can_hear:
-                asker = "record_tf" if settings.record_tf else f"target_frame {settings.target_frame}"
-                raise InputError(f"{asker} needs the robot's TF in the recording. {NO_TF}")
-            listener.listen(to_static=True, to_moving=True)
-        return RobotTf(self._transforms, rig_wins=settings.publish_tf)
+    def _wants_tf(self) -> bool:
+        needs_tf_for_target = self.settings.target_frame not in {"", *frame_names(self._transforms)}
+        return self.settings.record_tf or needs_tf_for_target
+
+    def _listen_to_tf(self) -> None:
+        """Unless the rig node hands over the TF of the bag that it plays."""
+        if self._source.recorded_tf and not self._reads_topics:
+            return
+        if not self._tf_listener.can_hear:
+            asker = "record_tf" if self.settings.record_tf else f"target_frame {self.settings.target_frame}"
+            raise InputError(f"{asker} needs the robot's TF in the recording. {NO_TF}")
+        self._tf_listener.listen(to_static=True, to_moving=True)
 
     def recorded_topics(self) -> list[Topic]:
         """Beside radar/info and TF."""
@@ -198,6 +201,7 @@ class RecorderNode(Node):
             self._recorder.put(lambda writer: writer.write_rig(header, info, self._transforms))
 
     def close(self) -> None:
+        self._tf_listener.close()
         self._write_tf()
         self._recorder.close()
         missed = [f"{count} of {topic.name}" for topic, count in self._missed_messages().items() if count > 0]

@@ -38,7 +38,7 @@ class TargetFrame:
                 self._poses[number] = self._pose(number)
             except NoTransformError as error:
                 causes[number] = str(error)
-        if not self._poses:
+        if causes and not self._poses:
             no_tf = "" if source.recorded_tf else ". Other frames need a bag with /tf or /tf_static"
             raise InputError(f"{source.name} cannot give people in {self.name}: {causes[max(causes)]}{no_tf}")
         if causes:
@@ -47,7 +47,7 @@ class TargetFrame:
                 f"{source.name}: {len(causes)} of {len(source)} frames have no transform to {self.name}, and are "
                 f"left out. For frame {first}, {causes[first]}."
             )
-        overruled = self._tree.overruled(source.radar_frame, int(source.stamps_ns[max(self._poses)]))
+        overruled = self._tree.overruled(source.radar_frame, int(source.stamps_ns[-1]))
         if overruled:
             note(f"{source.name}: {overruled}.")
 

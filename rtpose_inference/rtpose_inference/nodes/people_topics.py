@@ -142,6 +142,7 @@ class PeopleTopics:
 
     def close(self) -> None:
         """What still waits is counted as dropped."""
+        self._tf.close()
         with self._lock:
             self._publish_what_is_placed(now_s=math.inf)
 
