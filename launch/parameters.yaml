@@ -33,7 +33,7 @@
     wait_for_nodes: ""            # for `ros2 run`: "tensor,pose". Launch and bringup add the nodes of their own plan
 
     # Processing.
-    model: ""                     # a model file, or demo; simulated data gets demo by default
+    model: ""                     # a model file, general or demo; empty is general
     grid: ""                      # used when no model runs: full, crop, upstream, realtime, room or a grid file
     threshold: ""                 # the score that makes a person, from 0 to 1; default: the model's
     device: auto                  # cpu, cuda or cuda:N

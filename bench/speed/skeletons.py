@@ -1,4 +1,4 @@
-"""ADC to tracked skeletons with the demo model, through Python and through `rtpose infer`.
+"""ADC to tracked skeletons with the default model, through Python and through `rtpose infer`.
 
 No peer does this work. xwr's cube is timed in turns with it, as a yardstick that cancels the speed of the machine.
 """
@@ -12,11 +12,8 @@ from bench.measuring import Run, best_in_turns, mean_ms, median_ms, print_row, r
 from bench.speed.peers import XWR_CUBE, XwrCascade
 from bench.workspace import LONG_S, RATE_HZ, SHORT_S, Workspace
 from rtpose_core.frames.frames import AdcFrame
-from rtpose_core.frames.grid import SparseRecipe
-from rtpose_inference.models.card import DEMO
-from rtpose_inference.runtime.estimator import Estimator
-from rtpose_inference.runtime.pipeline import Pipeline, PosePipeline
-from rtpose_processing.processor import Processor
+from rtpose_inference.models.card import DEFAULT_MODEL
+from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_processing.spectra.range_doppler import RangeDoppler
 
 ROUNDS = 3
@@ -36,7 +33,7 @@ def pipeline_ms(pipeline: Pipeline, frames: Sequence[AdcFrame]) -> float:
 
 def _infer(workspace: Workspace, bag: Path, environment: Mapping[str, str] | None = None) -> Run:
     output = workspace.folder / "out.jsonl"
-    return run_rtpose("infer", bag, "--model", DEMO, "--out", output, "--force", environment=environment)
+    return run_rtpose("infer", bag, "--out", output, "--force", environment=environment)
 
 
 def _infer_ms(workspace: Workspace, seconds: int) -> float:
@@ -46,7 +43,7 @@ def _infer_ms(workspace: Workspace, seconds: int) -> float:
 
 def _measure_beside_xwr(workspace: Workspace) -> None:
     xwr = XwrCascade(workspace.source.adc_info.radar, workspace.frames)
-    pipeline = Pipeline(workspace.source.info, DEMO, "cpu")
+    pipeline = Pipeline(workspace.source.info, DEFAULT_MODEL, "cpu")
     ours = {
         "Python call": partial(pipeline_ms, pipeline, workspace.frames),
         f"rtpose infer, {SHORT_S} s bag, start-up included": partial(_infer_ms, workspace, SHORT_S),
@@ -54,30 +51,25 @@ def _measure_beside_xwr(workspace: Workspace) -> None:
     }
     xwr_ms, *ours_ms = best_in_turns([xwr.fastest_ms, *ours.values()], ROUNDS)
     print_row(XWR_CUBE, f"{xwr_ms:.0f} ms a frame")
-    print("Ours is other work: ADC to CFAR points, a sparse tensor, the demo network and tracked skeletons.")
+    print("Ours is other work: ADC to CFAR points, the model general, and tracked skeletons.")
     for what, time_ms in zip(ours, ours_ms, strict=True):
         print_row(what, f"{time_ms:.1f} ms a frame, {xwr_ms / time_ms:.1f} frames in the time of xwr's cube")
 
 
 def _measure_stages(workspace: Workspace) -> None:
     source = workspace.source
-    estimator = Estimator(DEMO, "cpu")
-    grid = estimator.card.config.grid
-    recipe = grid.recipe
-    assert isinstance(recipe, SparseRecipe)
-    processor = Processor(source.info, grid)
+    pipeline = Pipeline(source.info, DEFAULT_MODEL, "cpu")
+    processor = pipeline.processor
 
     samples = [frame.samples for frame in workspace.frames]
     products = [processor(frame) for frame in workspace.frames]
-    points = [product.points for product in products]
     tensors = [product.tensor for product in products]
     stages_ms = {
         "read from the bag": median_ms(source.adc, range(len(source))),
         "calibrate, range, Doppler": median_ms(RangeDoppler(source.adc_info), samples),
         "the same with CFAR and angles": median_ms(processor.point_finder, samples),
-        "points to tensor": median_ms(lambda cloud: cloud.entries(grid, recipe), points),
-        "tensors to network input": median_ms(estimator.network_input, tensors),
-        "the same with network, decoding and tracking": median_ms(PosePipeline(estimator), tensors),
+        "points to tensor": median_ms(lambda product: product.tensor, products),
+        "network, decoding and tracking": median_ms(pipeline.pose, tensors),
     }
     for stage, time_ms in stages_ms.items():
         print_row(f"stage: {stage}", f"{time_ms:.1f} ms")

@@ -82,7 +82,7 @@ def poses(
 ) -> Iterator[Estimate]:
     """The tracked people of each complete frame. `threshold` replaces the model's least score for a person.
 
-    Simulated data gets the demo model unless another is named. A frame that cannot be trusted gives no estimate.
+    The model is general, unless another is named. A frame that cannot be trusted gives no estimate.
     """
     return _pipeline(source, model, device, threshold).estimates(source)
 
@@ -99,13 +99,11 @@ def tracker(
 
 def _pipeline(source: Source, model: Location | None, device: str, threshold: float | None) -> Pipeline:
     from rtpose_core.progress import note
-    from rtpose_inference.models.card import HOW_TO_TRAIN, check_threshold, default_model, read_card
+    from rtpose_inference.models.card import DEFAULT_MODEL, check_threshold, read_any_card
 
     check_threshold(threshold)
-    name = default_model(str(model) if model else None, simulated=source.info.simulated)
-    if name is None:
-        raise InputError(f"--model is needed. {HOW_TO_TRAIN}")
-    card = read_card(name)
+    name = str(model or DEFAULT_MODEL)
+    card = read_any_card(name)
     card.check_radar(source.info.radar, source.name)
     for caveat in card.caveats(source.info):
         note(caveat)

@@ -13,7 +13,7 @@ from rtpose_core.progress import note
 from rtpose_driver.playback.feeds import source_spec
 from rtpose_driver.playback.player import Player
 from rtpose_inference.evaluation.metrics import Scores, Tally
-from rtpose_inference.models.card import DEMO
+from rtpose_inference.models.card import DEFAULT_MODEL
 from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_viz.pictures.animation import write_animation
 
@@ -48,7 +48,7 @@ def main(animation: Path) -> None:
 def _run_offline(settings: PlayerParameters, report: LiveReport) -> None:
     source = source_spec(settings).open()
     source.prepare_to_play()
-    pipeline = Pipeline(source.info, DEMO)
+    pipeline = Pipeline(source.info, DEFAULT_MODEL)
     pipeline.processor.warm_up()
     pipeline.estimator.warm_up()
     for frame in Player(source, settings).frames(now_ns=lambda: 0):

@@ -18,7 +18,6 @@ from rtpose_core.rig.rig_text import rig_text
 from rtpose_core.rig.transforms import Mount
 from rtpose_driver.playback.feeds import open_feed
 from rtpose_driver.sources.radar_options import rig_at
-from rtpose_inference.models.card import read_card
 
 
 def composed_plan(**values):
@@ -39,7 +38,7 @@ def full_install(monkeypatch):
 
 def test_a_tensor_node_of_its_own_is_given_the_models_grid():
     _, tensor, _ = processes({"publish_tf": False}, None, composed=False)
-    assert load_grid(tensor.parameters["grid"]) == read_card("demo").config.grid
+    assert load_grid(tensor.parameters["grid"]) == load_grid("cloud")
 
 
 def test_rviz_shows_skeletons_labels_lidar_points_and_both_cameras():
@@ -82,7 +81,7 @@ def test_a_host_without_the_rig_or_the_recorder_needs_none_of_the_rigs_files(ful
     ("given", "cause"),
     [
         ({"nodes": "rig,tensr"}, "nodes names tensr"),
-        ({"nodes": "pose", "source": "elsewhere"}, "there is no model"),
+        ({"nodes": "pose", "source": "elsewhere", "grid": "crop"}, "there is no model"),
         ({"nodes": "recorder"}, "record names no bag"),
         ({"nodes": "rig,tensor", "report": "report.json"}, "in one process"),
     ],
@@ -114,10 +113,14 @@ def test_a_tilt_of_zero_replaces_the_rigs_and_an_absent_one_does_not(points_file
 
 
 def test_points_need_a_height_only_for_skeletons(points_file):
-    for height, grid in (("", "realtime"), (1.2, "room")):
+    for height, grid, cause in (("", "realtime", "pass --height"), (4, "room", "height is 4 m")):
         plan = composed_plan(source=points_file, height=height)
         assert plan.nodes == ["rig", "tensor"]
         assert plan.grid_for(plan.radar) == load_grid(grid)
+        assert cause in plan.why_no_model
+    plan = composed_plan(source=points_file, height=1.2)
+    assert plan.nodes == ["rig", "tensor", "pose"]
+    assert plan.grid_for(plan.radar) == load_grid("cloud")
     for source in (points_file, "topic://radar"):
         with pytest.raises(InputError, match="pass --height"):
             composed_plan(source=source, model="demo")

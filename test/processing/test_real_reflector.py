@@ -1,5 +1,8 @@
 """Real ADC of a corner reflector, 6.11 m away on boresight, with the board's own calibration."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -68,5 +71,7 @@ def test_the_strongest_point_is_the_reflector_and_only_with_calibration(rtpose, 
 
 def test_real_data_gets_no_invented_skeletons(rtpose, capture, calibration):
     arguments = "infer", capture, "--calibration", calibration, "--out", "s.jsonl"
-    assert "rtpose train" in rtpose.refuses(*arguments)
     assert "chirp.slope_hz_per_s" in rtpose.refuses(*arguments, "--model", "demo")
+    rtpose(*arguments)
+    estimates = [json.loads(line) for line in Path("s.jsonl").read_text().splitlines()]
+    assert {len(estimate["people"]) for estimate in estimates} == {0}

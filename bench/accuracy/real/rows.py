@@ -11,8 +11,8 @@ from bench.accuracy.real.trial import Trial
 from bench.skipping import SkippedError
 from bench.workspace import DATA, Workspace
 from rtpose_core.errors import InputError
+from rtpose_inference.models.card import GENERAL
 
-SHIPPED_MODEL = "general"
 NEEDED_FOLDERS = ("MARS", "mocap", "points", "serial")
 
 ROWS: dict[str, Callable[[Trial], None]] = {
@@ -37,7 +37,7 @@ ROWS: dict[str, Callable[[Trial], None]] = {
 
 
 def measure(workspace: Workspace) -> None:
-    measure_rows(SHIPPED_MODEL, ROWS, workspace.folder)
+    measure_rows(GENERAL, ROWS, workspace.folder)
 
 
 def measure_rows(model: str, names: Iterable[str], folder: Path) -> None:

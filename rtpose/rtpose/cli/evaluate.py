@@ -15,7 +15,7 @@ def evaluate(
     radar: options.Radar,
     scene: options.Scene,
     inputs: options.Inputs,
-    model: Annotated[str, Option(help="A model file, or demo.")],
+    model: options.Model = None,
     as_json: options.Json = False,
     plots: Annotated[Path | None, Option(help="A .png, .svg or .pdf of errors, paths and poses.")] = None,
     paper_protocol: Annotated[
@@ -33,9 +33,10 @@ def evaluate(
     """Score a model: MRPE, MPJPE, Abs-MPJPE, MAE, RMSE, precision and recall."""
     require_extras("zarr", cluster=cluster)
     from rtpose.workflows.evaluate import EvaluationOptions, run_evaluation
+    from rtpose_inference.models.card import DEFAULT_MODEL
 
     asked = EvaluationOptions(
-        model=model,
+        model=model or DEFAULT_MODEL,
         as_json=as_json,
         plots=plots,
         paper_protocol=paper_protocol,

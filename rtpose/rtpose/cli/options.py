@@ -58,7 +58,7 @@ OtherBag = Annotated[
     Path | None,
     Option("--with", metavar="OTHER_BAG", help="The LiDAR and cameras, recorded beside it on another clock."),
 ]
-Model = Annotated[str | None, Option(help="A model file, or demo. Simulated data gets demo by default.")]
+Model = Annotated[str | None, Option(help="A model file, general or demo. Default: general.")]
 Threshold = Annotated[
     float | None, Option(metavar="SCORE", help="The least score of a person, from 0 to 1. Default: the model's.")
 ]

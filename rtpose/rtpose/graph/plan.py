@@ -15,10 +15,9 @@ from rtpose_core.rig.early_info import can_be_judged
 from rtpose_core.rig.radar import AnyRadar, check_height_known
 from rtpose_core.rig.transforms import CAMERA_FRAMES, pose_between
 from rtpose_driver.playback.feeds import open_feed
-from rtpose_driver.sources.kinds import SIMULATOR
 from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.source import Feed
-from rtpose_inference.models.card import HOW_TO_TRAIN, default_model, read_card
+from rtpose_inference.models.card import DEFAULT_MODEL, read_any_card, why_not_served
 
 PLANNED_NODES = (NodeName.RIG, NodeName.TENSOR, NodeName.POSE, NodeName.RECORDER, NodeName.SYNC, NodeName.OVERLAY)
 """The nodes that the parameter `nodes` may name."""
@@ -83,10 +82,9 @@ def make_plan(parameters: GraphParameters, *, composed: bool, source: Feed | Non
     """
     if source is None and any(runs_here(node, parameters.host) for node in OPEN_THE_SOURCE):
         source = open_feed(parameters.rig)
-    simulated = parameters.rig.source == SIMULATOR if source is None else source.info.simulated
-    model, grid_for = _model_and_grid(parameters, source, simulated=simulated)
+    grid_for, why_no_model = _grid_and_why_no_model(parameters, source)
 
-    unused = _unused_nodes(parameters, source, model)
+    unused = _unused_nodes(parameters, source, has_model=not why_no_model)
     for node in sorted(_named_nodes(parameters.host)):
         if node in unused:
             raise InputError(f"nodes names {node}, but {unused[node]}")
@@ -99,7 +97,7 @@ def make_plan(parameters: GraphParameters, *, composed: bool, source: Feed | Non
         in_memory=_fed_in_memory(nodes, here, records_estimates=records_estimates) if composed else set(),
         grid_for=grid_for,
         radar=None if source is None else source.info.radar,
-        why_no_model="" if model else _why_no_model(simulated=simulated),
+        why_no_model=why_no_model,
     )
     _check_report_and_view(parameters.host, plan)
     _check_recording(parameters.recorder, unused)
@@ -114,39 +112,42 @@ def _named_nodes(host: HostParameters) -> frozenset[NodeName]:
     return parse_node_names(host.nodes, PLANNED_NODES, "nodes")
 
 
-def _model_and_grid(
-    parameters: GraphParameters, source: Feed | None, *, simulated: bool
-) -> tuple[str | None, GridChoice]:
-    """A model brings its own grid. A grid that the user names turns off a default model that cannot use it."""
-    model = default_model(parameters.pose.model, simulated=simulated)
+def _grid_and_why_no_model(parameters: GraphParameters, source: Feed | None) -> tuple[GridChoice, str]:
+    """A model brings its own grid. One that the user names must suit the run, or the run is refused."""
     named_grid = load_grid(parameters.tensor.grid) if parameters.tensor.grid else None
-
-    def grid_without_model(radar: AnyRadar) -> Grid:
-        return named_grid or default_grid(radar)
-
-    if model is None:
-        return None, grid_without_model
-    card = read_card(model)
+    model = parameters.pose.model
+    if not model:
+        return _with_default_model(named_grid, source)
+    card = read_any_card(model)
     if named_grid and not card.takes(named_grid):
-        if parameters.pose.model:
-            raise InputError(
-                f"model {model} needs its own grid, so grid {parameters.tensor.grid} cannot be used with it"
-            )
-        return None, grid_without_model
+        raise InputError(f"model {model} needs its own grid, so grid {parameters.tensor.grid} cannot be used with it")
     if source is not None:
         check_height_known(source.info.radar, parameters.rig.source)
         if can_be_judged(source.info):
             card.check_radar(source.info.radar, parameters.rig.source)
-    return model, card.grid_for
+    return card.grid_for, ""
 
 
-def _why_no_model(*, simulated: bool) -> str:
-    if simulated:
-        return "No model suits this grid, so there are no skeletons."
-    return f"{HOW_TO_TRAIN}."
+def _with_default_model(named_grid: Grid | None, source: Feed | None) -> tuple[GridChoice, str]:
+    """Where the default model cannot serve, the run goes on without it, since points and tensors are still of use."""
+    card = read_any_card(DEFAULT_MODEL)
+
+    def grid_for(radar: AnyRadar) -> Grid:
+        if named_grid:
+            return named_grid
+        return default_grid(radar) if why_not_served(card, radar, "") else card.grid_for(radar)
+
+    if named_grid and not card.takes(named_grid):
+        return (
+            grid_for,
+            f"There are no skeletons, because {DEFAULT_MODEL} needs its own grid. Name a model for this one.",
+        )
+    if source is None:
+        return grid_for, ""
+    return grid_for, why_not_served(card, source.info.radar, source.name)
 
 
-def _unused_nodes(parameters: GraphParameters, source: Feed | None, model: str | None) -> dict[NodeName, str]:
+def _unused_nodes(parameters: GraphParameters, source: Feed | None, *, has_model: bool) -> dict[NodeName, str]:
     """The nodes that would have nothing to do in this run, each with the reason."""
     named = _named_nodes(parameters.host)
     if source is None:
@@ -155,7 +156,7 @@ def _unused_nodes(parameters: GraphParameters, source: Feed | None, model: str |
         has_driven_sensors = isinstance(source, LiveSource) and bool(source.driven_sensors)
 
     unused = {}
-    if model is None:
+    if not has_model:
         unused[NodeName.POSE] = "there is no model for this source and grid; name one"
     if not parameters.recorder.record:
         unused[NodeName.RECORDER] = "record names no bag"

@@ -185,7 +185,7 @@ class PoseParameters(MountFrames):
 
     CHANGEABLE = frozenset({"threshold", "target_frame", "transform_timeout"})
 
-    model: str = Field(default="", description="A model file, or demo; default: demo for simulated data only")
+    model: str = Field(default="", description="A model file, general or demo; default: general")
     threshold: OptionalScore = Field(
         default="", description="The score that makes a person, from 0 to 1; default: the model's"
     )

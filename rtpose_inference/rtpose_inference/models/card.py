@@ -23,10 +23,6 @@ SHIPPED = {name: Path(__file__).parents[1] / "weights" / f"{name}.safetensors" f
 MODEL_FILE = "model.safetensors"
 CARD_KEY = "rtpose"
 CARD_VERSION = 2
-HOW_TO_TRAIN = (
-    "The shipped weights have only seen simulation, so real data gets no skeletons by default. Train on your own "
-    f"labelled data with `rtpose train INPUT --out RUN`, then pass --model RUN/{MODEL_FILE}"
-)
 
 Offset = Annotated[float, Field(ge=-10, le=10)]
 
@@ -175,8 +171,10 @@ def read_card(name: str | Path) -> ModelCard:
     return card
 
 
-def default_model(named: str | None, *, simulated: bool) -> str | None:
-    """The model to run. If none is named, simulated data gets the demo model, and real data gets none."""
-    if named:
-        return named
-    return DEMO if simulated else None
+def why_not_served(card: AnyCard, radar: AnyRadar, source: str) -> str:
+    """What to tell a user who named no model, and whose radar the default one cannot serve. Empty if it can."""
+    try:
+        card.check_radar(radar, source)
+    except InputError as error:
+        return f"There are no skeletons, because {error}."
+    return ""

@@ -1,10 +1,12 @@
 """What the file of the model `general` says about itself. Reading it needs no torch."""
 
 import math
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from rtpose_core.errors import InputError
-from rtpose_core.frames.grid import CLOUD, Grid
+from rtpose_core.frames.grid import CLOUD, Cloud, Grid
 from rtpose_core.rig.radar import AnyInfo, AnyRadar, check_height_known
 from rtpose_core.schema import Frozen
 from rtpose_inference.networks.general.settings import GeneralSettings
@@ -47,6 +49,12 @@ class GeneralCard(Frozen):
     spared_test_frames: tuple[str, ...]
     """The fingerprints of those whose published test frames were left out."""
 
+    @model_validator(mode="after")
+    def _grid_keeps_points(self) -> Self:
+        if not isinstance(self.grid.recipe, Cloud):
+            raise ValueError(f"its grid is {self.grid.recipe.kind}, and this network reads a cloud")
+        return self
+
     def grid_for(self, radar: AnyRadar) -> Grid:  # noqa: ARG002
         """The grid is levelled, so it suits every mount."""
         return self.grid
@@ -71,7 +79,7 @@ class GeneralCard(Frozen):
         faults += _outside("its tilt", tilt_deg, self.serves.tilt_deg, "degrees down", "check --tilt, or turn it")
         faults += _outside("its rate", 1 / radar.frame_period_s, self.serves.rate_hz, "Hz", "change its frame period")
         if faults:
-            raise InputError(f"this model cannot serve the radar of {source}: {'; and '.join(faults)}")
+            raise InputError(f"the model cannot serve the radar of {source}: {'; and '.join(faults)}")
 
     def caveats(self, info: AnyInfo) -> list[str]:  # noqa: ARG002
         """There are none: what the model cannot serve is refused, and each joint's sigma says how sure it is."""

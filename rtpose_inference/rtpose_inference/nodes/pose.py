@@ -25,7 +25,7 @@ from rtpose_core.progress import note
 from rtpose_core.rig.early_info import can_be_judged, is_same_radar
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.topics import Topic
-from rtpose_inference.models.card import DEMO, HOW_TO_TRAIN, ModelCard, default_model, read_card
+from rtpose_inference.models.card import DEFAULT_MODEL, read_any_card, why_not_served
 from rtpose_inference.nodes.people_topics import PeopleTopics
 from rtpose_inference.runtime.pipeline import PosePipeline, open_estimator
 
@@ -33,14 +33,15 @@ WARNINGS_EVERY_S = 1.0
 
 
 class PoseNode(StageNode[RadarTensor], Pausable):
-    """Runs a `PosePipeline` on each tensor. If no model suits the radar, it says so and publishes nothing."""
+    """Runs a `PosePipeline` on each tensor. If the default model cannot serve the radar, it says so and is silent."""
 
     def __init__(self, overrides: ParameterValues | None = None) -> None:
         super().__init__(NodeName.POSE, overrides)
         self.settings = PoseParameters.of(self.given_parameters)
-        config = read_card(self.settings.model or DEMO).config
+        self._model = self.settings.model or DEFAULT_MODEL
+        self._card = read_any_card(self._model)
         if self.settings.threshold == "":  # ROS's tools then show the number in force, and can set another
-            self.settings = self.settings.model_copy(update={"threshold": config.decoding.threshold})
+            self.settings = self.settings.model_copy(update={"threshold": self._card.decoding.threshold})
         declare(self, self.settings)
 
         self.estimate_output: Output[Estimate] = Output()
@@ -51,11 +52,12 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self._markers = Markers(truth=False)
         self.people = PeopleTopics(self, self.settings, self.message_output)
 
-        self._grid = config.grid
+        self._grid = self._card.grid
         """The grid that tensors must be on. It is adjusted to the radar's mount, once that is known."""
         self._tensor_topic = tensor_topic(self._grid)
         self._pipeline: PosePipeline | None = None
         self._info: AnyInfo | None = None
+        self._why_not_served = ""
         self._caveats_told: set[str] = set()
         self._warnings: list[str] = []
         self._next_warnings_s = 0.0
@@ -93,33 +95,34 @@ class PoseNode(StageNode[RadarTensor], Pausable):
 
     def configure(self, info: AnyInfo) -> None:
         """While the radar stays the same, so does the pipeline, with its remembered frames and people's ids."""
-        if self._info is None or not is_same_radar(info, self._info):
-            self._pipeline = self._load_pipeline(info)
+        self._check_radar(info)
+        if self._why_not_served:
+            self._pipeline = None
+        elif self._pipeline is None or self._info is None or not is_same_radar(info, self._info):
+            estimator = open_estimator(self._model, self.settings.device)
+            estimator.warm_up()
+            self._pipeline = PosePipeline(estimator)
         self._info = info
+        self._grid = self._card.grid_for(info.radar)
         self.people.set_mount(info.radar.mount)
-        if self._pipeline is not None:
-            card = self._pipeline.estimator.card
-            self._grid = card.grid_for(info.radar)
-            if can_be_judged(info):
-                self._check_radar(card, info)
 
-    def _load_pipeline(self, info: AnyInfo) -> PosePipeline | None:
-        model = default_model(self.settings.model, simulated=info.simulated)
-        if model is None:
-            return None
-        estimator = open_estimator(model, self.settings.device)
-        estimator.warm_up()
-        return PosePipeline(estimator)
-
-    def _check_radar(self, card: ModelCard, info: AnyInfo) -> None:
-        card.check_radar(info.radar, topics.INFO.name)
-        for caveat in card.caveats(info):
-            if caveat not in self._caveats_told:
-                self._caveats_told.add(caveat)
-                note(caveat)
+    def _check_radar(self, info: AnyInfo) -> None:
+        """Only a model that the user named stops the run if it cannot serve."""
+        remarks = []
+        if not self.settings.model:
+            self._why_not_served = why_not_served(self._card, info.radar, topics.INFO.name)
+            remarks.append(self._why_not_served)
+        elif can_be_judged(info):
+            self._card.check_radar(info.radar, topics.INFO.name)
+            remarks += self._card.caveats(info)
+        for remark in remarks:
+            if remark and remark not in self._caveats_told:
+                self._caveats_told.add(remark)
+                note(remark)
 
     def work(self, item: RadarTensor) -> None:
         if self._pipeline is None:
+            self.estimate_output.send(Estimate(item.header, item.number, ()))  # the report and the view go on
             return
         if not self.is_active:
             self._frames_while_paused += 1
@@ -156,9 +159,7 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self.frames += 1
 
     def problem(self) -> str:
-        if self._info is not None and self._pipeline is None:
-            return HOW_TO_TRAIN
-        return super().problem() or self.people.problem()
+        return self._why_not_served or super().problem() or self.people.problem()
 
     def counts(self) -> Counts:
         counts = super().counts()

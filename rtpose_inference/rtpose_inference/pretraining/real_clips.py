@@ -12,6 +12,7 @@ from rtpose_core.frames.frames import SparseTensor
 from rtpose_core.frames.grid import CLOUD
 from rtpose_core.people.skeleton import Joint, Status
 from rtpose_core.progress import note
+from rtpose_core.rig.radar import PointRadar
 from rtpose_core.rig.transforms import transformed
 from rtpose_driver.sources.source import Source
 from rtpose_inference.networks.general.following import MASS, NO_PARENT, PARENT
@@ -60,6 +61,9 @@ def one_person_clips(recording: Recording, data: Path) -> tuple[list[Clip], list
 
 def _opened(recording: Recording, data: Path) -> list[Source]:
     sources = [spec.open() for spec in recording.specs(data)]
+    for source in sources:
+        if isinstance(source.info.radar, PointRadar) and not source.info.radar.height_known:
+            raise InputError(f"the radar's height is not known for {source.name}; give its height in the recipe")
     for remark in dict.fromkeys(remark for source in sources for remark in source.remarks()):
         note(remark)
     return sources
