@@ -78,13 +78,23 @@ def points(source: Source, *, frames: Iterable[int] | None = None) -> Iterator[R
 
 
 def poses(
-    source: Source, model: Location | None = None, *, device: str = "auto", threshold: float | None = None
+    source: Source,
+    model: Location | None = None,
+    *,
+    device: str = "auto",
+    threshold: float | None = None,
+    target_frame: str | None = None,
 ) -> Iterator[Estimate]:
     """The tracked people of each complete frame. `threshold` replaces the model's least score for a person.
 
     The model is general, unless another is named. A frame that cannot be trusted gives no estimate.
+    People are in the radar's frame, unless `target_frame` names one of the rig, or of a bag's TF.
     """
-    return _pipeline(source, model, device, threshold).estimates(source)
+    from rtpose_driver.sources.target_frame import TargetFrame
+
+    target = TargetFrame(source, target_frame) if target_frame else None
+    estimates = _pipeline(source, model, device, threshold).estimates(source)
+    return target.all_placed(estimates) if target else estimates
 
 
 def tracker(

@@ -76,11 +76,12 @@ def infer(
     out: Annotated[Path, Option(help="A .jsonl file, a video (.mp4, .gif), or a bag (.mcap, or no suffix).")],
     model: options.Model = None,
     threshold: options.Threshold = None,
+    target_frame: options.TargetFrame = None,
     device: options.Device = "auto",
     force: options.Force = False,
 ) -> None:
     """Estimate and track skeletons."""
-    from rtpose.workflows.estimate_files import check_destination, write_estimates
+    from rtpose.workflows.estimate_files import check_destination, target_frame_for, write_estimates
     from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
 
@@ -88,8 +89,9 @@ def infer(
     _refuse_label_file(out)
     recording = opened(spec)
     check_destination(out, recording, force=force, inputs=[*spec.inputs(), model])
+    target = target_frame_for(out, recording, target_frame)
     estimates = api.poses(recording, model, device=device, threshold=threshold)
-    write_estimates(out, recording, with_progress(estimates, "Skeletons", len(recording.complete_numbers)))
+    write_estimates(out, recording, with_progress(estimates, "Skeletons", len(recording.complete_numbers)), target)
 
 
 def _refuse_label_file(out: Path) -> None:

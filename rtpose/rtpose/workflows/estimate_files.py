@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 from rtpose_core import topics
 from rtpose_core.bags.parts import storage_files
 from rtpose_core.bags.reader import Bag
@@ -12,13 +10,13 @@ from rtpose_core.bags.writer import atomic_bag, check_bag_output
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import Inputs, atomic_output, check_file_output
 from rtpose_core.frames.frames import Estimate
-from rtpose_core.frames.placed_people import PlacedPeople
 from rtpose_core.labels.label_file import holds_labels, label_line
 from rtpose_core.messages.markers import Markers
 from rtpose_core.messages.people import people_message
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.people.skeleton import Labels
 from rtpose_driver.sources.source import Source
+from rtpose_driver.sources.target_frame import TargetFrame
 from rtpose_viz.pictures import animation
 
 BAG_SUFFIXES = ("", ".mcap")
@@ -45,30 +43,44 @@ def _holds_only_results(bag: Bag) -> bool:
     return all(name.endswith(results) for name in bag.topics)
 
 
-def write_estimates(path: Path, source: Source, estimates: Iterable[Estimate]) -> None:
+def target_frame_for(path: Path, source: Source, name: str | None) -> TargetFrame:
+    """The frame that the user names for this output, or the radar's own."""
+    if name and path.suffix.lower() in animation.SUFFIXES:
+        raise InputError(f"{path} is a video, which is drawn around the radar; --target-frame is for .jsonl and bags")
+    return TargetFrame(source, name)
+
+
+def write_estimates(path: Path, source: Source, estimates: Iterable[Estimate], target: TargetFrame) -> None:
+    """The estimates are in the radar's frame."""
     if path.suffix.lower() in BAG_SUFFIXES:
-        _write_bag(path, source, estimates)
+        _write_bag(path, source, estimates, target)
     elif path.suffix.lower() in animation.SUFFIXES:
         with_truth = ((estimate, source.labels(estimate.number)) for estimate in estimates)
         animation.write_animation(path, source.info, with_truth)
+    elif target.name == source.radar_frame:
+        _write_lines(path, estimates, frame_id=None)
     else:
-        _write_lines(path, estimates)
+        _write_lines(path, target.all_placed(estimates), target.name)
 
 
-def _write_lines(path: Path, estimates: Iterable[Estimate]) -> None:
+def _write_lines(path: Path, estimates: Iterable[Estimate], frame_id: str | None) -> None:
     with atomic_output(path) as scratch, scratch.open("w") as file:
         for estimate in estimates:
-            file.write(label_line(estimate.number, estimate.header.stamp_ns, Labels(estimate.people)))
+            file.write(label_line(estimate.number, estimate.header.stamp_ns, Labels(estimate.people), frame_id))
 
 
-def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate]) -> None:
-    """The bag holds only the results. They have the source's stamps, so that it can be played beside the source."""
+def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate], target: TargetFrame) -> None:
+    """The bag holds only the results. They have the source's stamps, so that it can be played beside the source.
+
+    As in the live graph, `people` is in the target frame, and `skeletons` in the radar's.
+    """
     markers = Markers(truth=False)
     with atomic_bag(path, {}) as writer:
         writer.write_transforms(int(source.stamps_ns[0]), source.transforms)
         for estimate in estimates:
             header = estimate.header
             writer.write(topics.SKELETONS, header.stamp_ns, skeletons_message(header, Labels(estimate.people)))
-            placed = PlacedPeople.of(estimate, source.info.radar.mount, header.frame_id, np.eye(4))
-            writer.write(topics.PEOPLE, header.stamp_ns, people_message(placed))
+            placed = target.placed(estimate)
+            if placed:
+                writer.write(topics.PEOPLE, header.stamp_ns, people_message(placed))
             writer.write(topics.SKELETON_MARKERS, header.stamp_ns, markers.message(header, estimate.people))

@@ -48,7 +48,7 @@ class _Line(Frozen):
     people: list[_Person]
 
 
-def label_line(number: int, stamp_ns: int, labels: Labels) -> str:
+def label_line(number: int, stamp_ns: int, labels: Labels, frame_id: str | None = None) -> str:
     """One frame's line, with its newline. It has the lowest version that fits, and no keys at their defaults."""
     line: dict[str, object] = {}
     # The key `partial` needs version 2, so it is written only where a reader could not infer it.
@@ -60,6 +60,8 @@ def label_line(number: int, stamp_ns: int, labels: Labels) -> str:
         line["version"] = 2
     line["frame"] = number
     line["stamp"] = stamp_ns / 1e9
+    if frame_id:
+        line["frame_id"] = frame_id
     if labels.status != Status.COMPLETE:
         line["status"] = labels.status.name.lower()
     if needs_partial:

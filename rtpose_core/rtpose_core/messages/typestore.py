@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from rosbags.interfaces import Nodetype
+from rosbags.interfaces.typing import Typesdict
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -61,7 +62,7 @@ FieldType = tuple[Nodetype, Any]
 def typestore(release: Stores = Stores.ROS2_JAZZY) -> Typestore:
     """The message types of a ROS release, with ours added."""
     store = get_typestore(release)
-    types = {}
+    types: Typesdict = {}
     for path in DEFINITIONS.glob("*.msg"):
         types |= get_types_from_msg(path.read_text(encoding="utf-8"), f"rtpose_msgs/msg/{path.stem}")
     for typename, fields in OTHER_PACKAGES.items():
