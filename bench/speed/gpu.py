@@ -15,6 +15,7 @@ from bench.workspace import Workspace
 from rtpose_core.frames.grid import BUILT_IN_GRIDS, SparseRecipe
 from rtpose_inference.models.card import DEMO
 from rtpose_inference.models.model_file import load_model
+from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.pipeline import Pipeline
 from rtpose_processing.processor import Processor
 
@@ -49,6 +50,7 @@ def _measure_paper_model(workspace: Workspace, model: Path) -> None:
     tensor = pipeline.processor(workspace.frames[0]).tensor
     _, plain_network = load_model(model)
     plain_network.to(CUDA).eval()
+    assert isinstance(pipeline.estimator, Estimator)
     plain_input = torch.as_tensor(pipeline.estimator.network_input(tensor)).float().contiguous()
 
     def run_eagerly(network_input: torch.Tensor) -> None:

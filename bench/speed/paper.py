@@ -29,6 +29,7 @@ def measure(workspace: Workspace) -> None:
 
     _, plain_network = load_model(model)
     plain_network.eval()
+    assert isinstance(pipeline.estimator, Estimator)
     plain_input = torch.as_tensor(pipeline.estimator.network_input(tensor)).float().contiguous()
     xwr = XwrCascade(workspace.source.adc_info.radar, workspace.frames)
 

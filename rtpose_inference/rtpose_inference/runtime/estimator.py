@@ -19,6 +19,7 @@ from rtpose_core.frames.frames import (
     SparseTensor,
 )
 from rtpose_core.frames.grid import Grid, SparseRecipe
+from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.model_file import Model, load_model
 from rtpose_inference.pose_network import TORCH_THREADS, Detections, NetworkInput
@@ -76,10 +77,18 @@ class Estimator:
         return self.detections(tensor, self.decoding.least_score)
 
     @torch.inference_mode()
-    def detections(self, tensor: RadarTensor, threshold: float, *, at_least_one: bool = False) -> list[Person]:
+    def detections(
+        self,
+        tensor: RadarTensor,
+        threshold: float,
+        *,
+        at_least_one: bool = False,
+        odometry: RadarTwist | None = None,  # noqa: ARG002
+    ) -> list[Person]:
         """The people with at least that score, best first, in the radar's frame. Their ids are their ranks.
 
-        With `at_least_one` the best is given however low its score, as the paper's protocol requires.
+        With `at_least_one` the best is given however low its score, as the paper's protocol requires. These models
+        need a radar that stands still, and have no use for odometry.
         """
         scores, joints = self._candidates(self.network_input(tensor), threshold, at_least_one=at_least_one)
         kept = scores >= threshold

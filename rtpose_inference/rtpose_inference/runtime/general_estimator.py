@@ -8,6 +8,7 @@ import torch
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import RadarTensor, SparseTensor
+from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.general_card import GeneralCard
 from rtpose_inference.networks.general.following import MASS, PARENT
@@ -54,7 +55,9 @@ class GeneralEstimator:
         warning = self._stream.mount_check.warning() if self._stream else None
         return [warning] if warning else []
 
-    def detections(self, tensor: RadarTensor, threshold: float, *, at_least_one: bool = False) -> list[Person]:
+    def detections(
+        self, tensor: RadarTensor, threshold: float, *, at_least_one: bool = False, odometry: RadarTwist | None = None
+    ) -> list[Person]:
         """The people with at least that score, best first, in the radar's frame. Their ids are their ranks.
 
         With `at_least_one` the best is given however low its score, if anything has moved at all.

@@ -13,6 +13,7 @@ from rtpose_core.compute.devices import AUTO, device_name
 from rtpose_core.errors import WithheldError
 from rtpose_core.frames.data_health import HealthLog, described
 from rtpose_core.frames.frames import Estimate, RadarFrame, RadarTensor
+from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_core.people.tracker import Tracker
 from rtpose_core.progress import note
@@ -95,8 +96,9 @@ class PosePipeline:
             self.decoding = self.decoding.model_copy(update={"threshold": threshold})
         self.tracker.birth_score = self.decoding.threshold
 
-    def __call__(self, tensor: RadarTensor) -> Estimate:
-        people = self.estimator.detections(tensor, self.decoding.least_score)  # run the network, drop duplicates
+    def __call__(self, tensor: RadarTensor, odometry: RadarTwist | None = None) -> Estimate:
+        """`odometry` is how the robot says that the radar moved at that time. Only `general` can use it."""
+        people = self.estimator.detections(tensor, self.decoding.least_score, odometry=odometry)
         return self.track(tensor, people)  # give lasting ids, smooth the joints
 
     def track(self, tensor: RadarTensor, people: Sequence[Person]) -> Estimate:

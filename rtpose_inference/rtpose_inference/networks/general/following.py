@@ -71,7 +71,7 @@ def _axes(x_m: float, y_m: float) -> tuple[np.float32, np.float32, np.float32, n
 
 
 @kernel
-def _squared_reach(axes: tuple[np.float32, ...], dx_m: float, dy_m: float) -> float:
+def _squared_reach(axes: tuple[np.float32, ...], dx_m: float, dy_m: float) -> np.float32:
     along = axes[0] * dx_m + axes[1] * dy_m
     across = axes[2] * dx_m + axes[3] * dy_m
     return along * along + across * across
@@ -93,7 +93,7 @@ def _centre(
         mass += weight
         sum_x += weight * dx_m
         sum_y += weight * dy_m
-    return around_x_m + sum_x / (mass + 1e-6), around_y_m + sum_y / (mass + 1e-6), float(mass)
+    return float(around_x_m + sum_x / (mass + 1e-6)), float(around_y_m + sum_y / (mass + 1e-6)), float(mass)
 
 
 @kernel
@@ -127,7 +127,7 @@ def _nearest(others: np.ndarray, candidate: np.ndarray, reach: float) -> int:
         squared = _squared_reach(axes, others[index, X] - candidate[X], others[index, Y] - candidate[Y])
         if squared < least:
             nearest = index
-            least = squared
+            least = float(squared)
     return nearest
 
 

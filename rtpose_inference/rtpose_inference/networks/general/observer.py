@@ -64,7 +64,7 @@ def _features(
     plain = np.empty((count, images.PLAIN_COLUMNS), np.int8)
     near = np.empty((count * min(len(points), images.MOST_NEAR_POINTS), images.NEAR_COLUMNS), np.float32)
     near_counts = np.zeros(count, np.int64)
-    moving = np.count_nonzero(points[:, VELOCITY])
+    moving = int(np.count_nonzero(points[:, VELOCITY]))
     for index in range(count):
         around = images.points_around(candidates[index], points, circumstances.radar_height_m)
         write_facts(candidates[index], around, (moving, len(points) - moving), circumstances, facts[index])

@@ -84,10 +84,10 @@ def _weighed(
             point[X] = np.sqrt(max(range_m**2 - given[Y] ** 2 - (height_m - 1) ** 2, 0.0))
             point[WEIGHT] *= 0.4
 
-    for slot in slots[:count].ravel():
-        if hit_at[slot] != step:
-            hits[slot] = hits[slot] * BACKGROUND_DECAY ** (step - hit_at[slot]) + 1
-            hit_at[slot] = step
+    for hit in slots[:count].ravel():
+        if hit_at[hit] != step:
+            hits[hit] = hits[hit] * BACKGROUND_DECAY ** (step - hit_at[hit]) + 1
+            hit_at[hit] = step
     return points[:count]
 
 
