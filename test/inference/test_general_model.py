@@ -111,7 +111,7 @@ def test_a_wrong_tilt_is_noticed_and_a_right_one_is_not(rtpose, monkeypatch):
     name, _ = write_scene(monkeypatch, pacing, 8, Sensor(snr_db=65), tilted)
     assert "mount" not in rtpose("infer", name, "--height", 1.5, "--tilt", 10, "--out", "right.jsonl").err
     said = rtpose("infer", name, "--height", 1.5, "--out", "wrong.jsonl").err
-    height_m, tilt_deg = map(float, re.search(r"--height (\S+) --tilt (\S+) would fit", said).groups())
+    height_m, tilt_deg = map(float, re.findall(r"--height (\S+) --tilt (\S+) would fit", said)[-1])
     assert height_m == pytest.approx(1.5, abs=0.25)
     assert tilt_deg == pytest.approx(10, abs=3)
 

@@ -59,6 +59,14 @@ class Tracker:
                 tracked.append(self._continued(track, person, now_s))
         return tuple(tracked)
 
+    def carry(self, before_to_now: Float64[np.ndarray, "4 4"]) -> None:
+        """The sensor has moved, so the tracks are taken into its new coordinate frame."""
+        turn = before_to_now[:3, :3]
+        for track in self._tracks:
+            track.pelvis_m = turn @ track.pelvis_m + before_to_now[:3, 3]
+            track.velocity_mps = turn @ track.velocity_mps
+            track.pose_m = track.pose_m @ turn.T
+
     def _end_old_tracks(self, now_s: float) -> None:
         if now_s < self._last_s:
             self._tracks = []

@@ -1,11 +1,22 @@
-"""What every estimator does with the people that its network has found."""
+"""What all estimators share: how their networks' people are thinned out, and what they tell the tracker."""
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float64
 
 from rtpose_core.people.skeleton import Joint, Person
+
+
+class RadarMove(NamedTuple):
+    """What the radar did between two frames. By default it stood still."""
+
+    before_to_now: Float64[np.ndarray, "4 4"] | None = None
+    """Takes what stands still from the radar's frame of before to its frame of now."""
+    is_known: bool = True
+    """If not, that is a guess, and the room itself may look like people."""
 
 
 def distinct_people(best_first: Iterable[Person], radius_m: float) -> list[Person]:

@@ -23,7 +23,7 @@ from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.model_file import Model, load_model
 from rtpose_inference.pose_network import TORCH_THREADS, Detections, NetworkInput
-from rtpose_inference.runtime.detections import distinct_people, ranked
+from rtpose_inference.runtime.detections import RadarMove, distinct_people, ranked
 from rtpose_inference.runtime.recent_frames import RecentFrames
 
 
@@ -71,6 +71,9 @@ class Estimator:
     def warnings(self) -> list[str]:
         """These models notice nothing about the stream itself."""
         return []
+
+    def radar_move(self) -> RadarMove:
+        return RadarMove()
 
     def __call__(self, tensor: RadarTensor) -> list[Person]:
         """The people whose score is high enough for the tracker to consider them."""

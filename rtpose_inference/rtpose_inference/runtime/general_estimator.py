@@ -1,7 +1,6 @@
 """Runs the model `general` on a stream of tensors, and gives the people in each. It does not track them."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,19 +10,11 @@ from rtpose_core.frames.frames import RadarTensor, SparseTensor
 from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.general_card import GeneralCard
-from rtpose_inference.networks.general.following import MASS, PARENT
-from rtpose_inference.networks.general.network import FinderInput, General, PoserInput
-from rtpose_inference.networks.general.observer import CandidateAxes, Observation, Observer
-from rtpose_inference.networks.general.past import StreamPast
-from rtpose_inference.networks.general.steps import LONGEST_STEP_S, STEP_S, Cloud
-from rtpose_inference.runtime.detections import distinct_people, ranked
-from rtpose_inference.runtime.holding import Holder, Sighting
-from rtpose_inference.runtime.mount_check import MountCheck
-
-HALVING_SIGMA_M = 0.7
-"""A person's score is the finder's belief, times a factor that falls to a half as their mean sigma rises to this."""
-LEAST_SCORE = 0.02
-"""Candidates below this are dropped at once, but for the best."""
+from rtpose_inference.networks.general.network import General
+from rtpose_inference.networks.general.steps import STEP_S
+from rtpose_inference.runtime.detections import RadarMove
+from rtpose_inference.runtime.general_stream import GeneralStream
+from rtpose_inference.runtime.own_motion import Odometry
 
 
 class GeneralEstimator:
@@ -52,8 +43,16 @@ class GeneralEstimator:
 
     def warnings(self) -> list[str]:
         """What seems wrong with the stream so far."""
-        warning = self._stream.mount_check.warning() if self._stream else None
-        return [warning] if warning else []
+        return self._stream.warnings() if self._stream else []
+
+    def radar_move(self) -> RadarMove:
+        """What the radar did before the latest frame."""
+        if self._stream is None:
+            return RadarMove()
+        move = self._stream.move
+        if move.before_to_now is None:
+            return RadarMove(is_known=move.is_known)
+        return RadarMove(self._floor_to_radar @ move.before_to_now @ self._radar_to_floor, move.is_known)
 
     def detections(
         self, tensor: RadarTensor, threshold: float, *, at_least_one: bool = False, odometry: RadarTwist | None = None
@@ -65,13 +64,17 @@ class GeneralEstimator:
         if not (isinstance(tensor, SparseTensor) and self.card.takes(tensor.grid)):
             grid = self.card.grid.model_dump_json()
             raise InputError(f"a tensor is not on this model's grid; set the tensor node's grid parameter to {grid}")
-        people = self._stream_for(tensor).people(tensor.header.stamp_ns / 1e9, tensor.cloud)
+        level_odometry = None
+        if odometry is not None:
+            to_level = tensor.radar_to_grid[:3, :3]
+            level_odometry = Odometry((to_level @ odometry.velocity_mps)[:2], (to_level @ odometry.turning_radps)[2])
+        people = self._stream_for(tensor).people(tensor.header.stamp_ns / 1e9, tensor.cloud, level_odometry)
         kept = [person for person in people if person.score >= threshold]
         if at_least_one and not kept:
             kept = people[:1]
         return [person.moved(self._floor_to_radar) for person in kept]
 
-    def _stream_for(self, tensor: SparseTensor) -> "GeneralStream":
+    def _stream_for(self, tensor: SparseTensor) -> GeneralStream:
         """All is forgotten if the mount changes, or if time goes back, as when a bag starts again."""
         to_floor = tensor.radar_to_grid
         is_same_mount = np.array_equal(to_floor, self._radar_to_floor)
@@ -82,60 +85,3 @@ class GeneralEstimator:
             self._stream = GeneralStream(self.card, self.network, height_m=to_floor[2, 3], tilt_rad=tilt_rad)
         self._last_ns = tensor.header.stamp_ns
         return self._stream
-
-
-class GeneralStream:
-    """From the clouds of one radar on one mount to people, in level axes on the floor."""
-
-    def __init__(self, card: GeneralCard, network: General, *, height_m: float, tilt_rad: float) -> None:
-        self._network = network
-        self._nms_radius_m = card.decoding.nms_radius_m
-        self._observer = Observer(height_m, tilt_rad)
-        self._past = StreamPast()
-        self._holder = Holder()
-        self.mount_check = MountCheck(height_m, tilt_rad)
-        self._people: list[Person] = []
-        self._people_s = -math.inf
-
-    def people(self, time_s: float, cloud: Cloud) -> list[Person]:
-        """Best first. Between two steps, those of the earlier one carry on at their velocities."""
-        observations = self._observer.observations(time_s, cloud)
-        if not observations:
-            return [_carried_on(person, time_s - self._people_s) for person in self._people]
-        step_s = min((time_s - self._people_s) / len(observations), LONGEST_STEP_S)
-        for observation in observations:
-            people = self._holder.with_held(self._sightings(observation), step_s)
-        self._people = ranked(people)
-        self._people_s = time_s
-        self.mount_check.add(self._people)
-        return self._people
-
-    @torch.inference_mode()
-    def _sightings(self, seen: Observation) -> list[Sighting]:
-        """Runs both networks for one step, and drops duplicates."""
-        self._past.advance(seen.candidates[:, PARENT].astype(int))
-        if len(seen.candidates) == 0:
-            return []
-        logits = self._network.finder(FinderInput.of(seen), self._past)
-        poses = self._network.poser(PoserInput.of(seen), self._past)
-
-        axes = CandidateAxes(seen.candidates)
-        joints = axes.joints_out(poses.joints.numpy())
-        velocities_mps = axes.velocities_out(poses.velocity_mps.numpy())
-        sigmas_m = poses.sigma_m.numpy().astype(float)
-        scores = logits.sigmoid().numpy() / (1 + (sigmas_m.mean(axis=1) / HALVING_SIGMA_M) ** 2)
-
-        best, *others = np.argsort(-scores).tolist()
-        rows = [best, *(row for row in others if scores[row] >= LEAST_SCORE)]
-        found = [
-            Person(row, float(scores[row]), joints[row], velocity=velocities_mps[row], sigma=sigmas_m[row])
-            for row in rows
-        ]
-        return [
-            Sighting(person, seen.candidates[person.id, MASS]) for person in distinct_people(found, self._nms_radius_m)
-        ]
-
-
-def _carried_on(person: Person, seconds: float) -> Person:
-    assert person.velocity is not None
-    return replace(person, joints=person.joints + seconds * person.velocity)

@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float64
 
 from rtpose_core.people.matching import cheapest_pairs
-from rtpose_core.people.skeleton import Person
+from rtpose_core.people.skeleton import Joint, Person
 from rtpose_inference.runtime.detections import apart_m
 
 SURE_SCORE = 0.8
@@ -28,6 +29,7 @@ FORGOTTEN_AFTER_S = 1.0
 HELD_SCORE = 0.6
 HELD_SIGMA_M = 0.1
 """A held person may have shifted by this much unseen."""
+VIEW_RAD, VIEW_M = 1.2, 11.0
 
 
 class Sighting(NamedTuple):
@@ -50,6 +52,11 @@ class _Known:
         self._usual_mass = 0.0
         self._is_resting = False
         self.is_held = False
+
+    def carry(self, before_to_now: Float64[np.ndarray, "4 4"]) -> None:
+        self.person = self.person.moved(before_to_now)
+        self.latest = self.latest.moved(before_to_now)
+        self._first = self._first.moved(before_to_now)
 
     def see(self, sighting: Sighting, duration_s: float) -> None:
         self._sure_s += duration_s
@@ -82,6 +89,12 @@ class Holder:
 
     def __init__(self) -> None:
         self._known: list[_Known] = []
+
+    def carry(self, before_to_now: Float64[np.ndarray, "4 4"]) -> None:
+        """The radar has moved. Whoever is now out of its view could leave unseen, and so is forgotten."""
+        for known in self._known:
+            known.carry(before_to_now)
+        self._known = [known for known in self._known if _is_in_view(known.latest)]
 
     def with_held(self, sightings: Sequence[Sighting], duration_s: float) -> list[Person]:
         """The people of one step, best first. A held person takes the place of any doubtful one near them."""
@@ -118,3 +131,8 @@ class Holder:
                 for row, column in cheapest_pairs(distances_m, within_gate=distances_m <= gate_m):
                     paired[rows[row]] = group[column]
         return [paired.get(row) or _Known(one.person) for row, one in enumerate(sure)]
+
+
+def _is_in_view(person: Person) -> bool:
+    x_m, y_m, _ = person.joints[Joint.PELVIS]
+    return bool(abs(np.arctan2(y_m, x_m)) < VIEW_RAD and np.hypot(x_m, y_m) < VIEW_M)

@@ -8,7 +8,7 @@ from jaxtyping import Complex128, Float, Float32, Float64, Int8, Int64
 from rtpose_core.compute.parallel import kernel
 from rtpose_inference.networks.general import images
 from rtpose_inference.networks.general.facts import FACTS, Circumstances, least_speed_mps, rivalries, write_facts
-from rtpose_inference.networks.general.following import NO_CANDIDATES, Candidates, followed
+from rtpose_inference.networks.general.following import NO_CANDIDATES, SPEED_X, SPEED_Y, Candidates, followed
 from rtpose_inference.networks.general.steps import VELOCITY, Cloud, Step, Stepper, X, Y
 from rtpose_inference.networks.general.weighing import Weigher
 
@@ -37,6 +37,7 @@ class Observer:
         self._tilt_rad = float(radar_tilt_rad)
         self._stepper = Stepper(self._height_m)
         self._weigher = Weigher(self._height_m)
+        self._steps = 0
         self._candidates = NO_CANDIDATES
         self._doppler_step_mps = COARSEST_DOPPLER_MPS
 
@@ -44,12 +45,22 @@ class Observer:
         """One for each step that this frame completes. The last of them is at the frame's time."""
         return [self._observed(step) for step in self._stepper.steps(time_s, cloud)]
 
+    def carry(self, before_to_now: Float64[np.ndarray, "4 4"]) -> None:
+        """The radar has moved. Candidates keep their places on the floor, but furniture glints anew from each place."""
+        self._stepper.carry(before_to_now)
+        self._weigher.forget_background()
+        turn = before_to_now[:2, :2].T
+        self._candidates = self._candidates.copy()
+        self._candidates[:, [X, Y]] = self._candidates[:, [X, Y]] @ turn + before_to_now[:2, 3]
+        self._candidates[:, [SPEED_X, SPEED_Y]] = self._candidates[:, [SPEED_X, SPEED_Y]] @ turn
+
     def _observed(self, step: Step) -> Observation:
+        self._steps += 1
         points = self._weigher.weighed(step.cloud)
         self._candidates = followed(self._candidates, points, step.duration_s)
         self._doppler_step_mps = least_speed_mps(points, self._doppler_step_mps)
         circumstances = Circumstances(
-            self._height_m, self._tilt_rad, step.duration_s, self._weigher.steps, self._doppler_step_mps
+            self._height_m, self._tilt_rad, step.duration_s, self._steps, self._doppler_step_mps
         )
         return Observation(self._candidates, *_features(self._candidates, points, circumstances))
 

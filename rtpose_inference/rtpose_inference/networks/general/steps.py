@@ -3,7 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float32
+from jaxtyping import Float32, Float64
+
+from rtpose_core.rig.transforms import transformed
 
 X, Y, Z, VELOCITY, STRENGTH, COHERENCE = range(6)
 """The columns of a cloud. Its axes are level, with the origin on the floor under the radar."""
@@ -40,7 +42,7 @@ class Stepper:
         """
         elapsed_s = STEP_S if self._last_step_s is None else time_s - self._last_step_s
         if elapsed_s < SHORTEST_STEP_S and len(self._waiting) < MOST_WAITING:
-            self._waiting.append((time_s, cloud))
+            self._waiting.append((time_s, cloud.copy()))
             return []
         steps = []
         if elapsed_s > LONGEST_STEP_S:
@@ -52,6 +54,11 @@ class Stepper:
         self._waiting = []
         self._last_step_s = time_s
         return [*steps, Step(cloud, max(elapsed_s, SHORTEST_STEP_S))]
+
+    def carry(self, before_to_now: Float64[np.ndarray, "4 4"]) -> None:
+        """The radar has moved, so the frames that wait are taken into its new axes."""
+        for _, cloud in self._waiting:
+            cloud[:, :3] = transformed(before_to_now, cloud[:, :3])
 
     def _advanced(self, cloud: Cloud, age_s: float) -> Cloud:
         """Each point, moved along its line of sight as far as its velocity has taken it since."""

@@ -32,16 +32,22 @@ class Weigher:
 
     def __init__(self, radar_height_m: float) -> None:
         self._radar_height_m = radar_height_m
-        self.steps = 0
+        self._steps = 0
         # A hash table of cells. Each holds its decayed count of hits, as of the step in which it was last hit.
         self._hits = np.zeros(SLOTS, np.float32)
         self._hit_at = np.zeros(SLOTS, np.int32)
         self._strength_sums = np.zeros(3)
 
+    def forget_background(self) -> None:
+        """As at the start, all that is still then counts as furniture."""
+        self._steps = 0
+        self._hits[:] = 0
+        self._hit_at[:] = 0
+
     def weighed(self, cloud: Cloud) -> WeighedPoints:
         """The next step's points. They then become part of the background."""
-        self.steps += 1
-        return _weighed(cloud, self._radar_height_m, self.steps, self._hits, self._hit_at, self._strength_sums)
+        self._steps += 1
+        return _weighed(cloud, self._radar_height_m, self._steps, self._hits, self._hit_at, self._strength_sums)
 
 
 @kernel

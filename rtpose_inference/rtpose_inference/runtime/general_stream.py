@@ -1,0 +1,97 @@
+"""The model `general`, from the clouds of one radar on one mount to people."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from rtpose_core.people.skeleton import Person
+from rtpose_inference.models.general_card import GeneralCard
+from rtpose_inference.networks.general.following import MASS, PARENT
+from rtpose_inference.networks.general.network import FinderInput, General, PoserInput
+from rtpose_inference.networks.general.observer import CandidateAxes, Observation, Observer
+from rtpose_inference.networks.general.past import StreamPast
+from rtpose_inference.networks.general.steps import LONGEST_STEP_S, Cloud
+from rtpose_inference.runtime.detections import distinct_people, ranked
+from rtpose_inference.runtime.holding import Holder, Sighting
+from rtpose_inference.runtime.mount_check import MountCheck
+from rtpose_inference.runtime.own_motion import CANNOT_BE_TOLD, Move, Odometry, OwnMotion
+
+HALVING_SIGMA_M = 0.7
+"""A person's score is the finder's belief, times a factor that falls to a half as their mean sigma rises to this."""
+LEAST_SCORE = 0.02
+"""Candidates below this are dropped at once, but for the best."""
+
+
+class GeneralStream:
+    """Everything is in level axes on the floor under the radar, as it stands at the latest frame."""
+
+    def __init__(self, card: GeneralCard, network: General, *, height_m: float, tilt_rad: float) -> None:
+        self._network = network
+        self._nms_radius_m = card.decoding.nms_radius_m
+        self._observer = Observer(height_m, tilt_rad)
+        self._past = StreamPast()
+        self._holder = Holder()
+        self._mount_check = MountCheck(height_m, tilt_rad)
+        self._own_motion = OwnMotion(height_m)
+        self.move = Move()
+        """What the radar did before the latest frame."""
+        self._people: list[Person] = []
+        self._people_s = -math.inf
+
+    def people(self, time_s: float, cloud: Cloud, odometry: Odometry | None = None) -> list[Person]:
+        """Best first. Between two steps, those of the earlier one carry on at their velocities."""
+        self.move = self._own_motion.update(time_s, cloud, odometry)
+        if self.move.before_to_now is not None:
+            cloud = self._own_motion.removed(cloud, self.move.velocity_mps)
+            self._observer.carry(self.move.before_to_now)
+            self._holder.carry(self.move.before_to_now)
+            self._people = [person.moved(self.move.before_to_now) for person in self._people]
+
+        observations = self._observer.observations(time_s, cloud)
+        if not observations:
+            return [_carried_on(person, time_s - self._people_s) for person in self._people]
+        step_s = min((time_s - self._people_s) / len(observations), LONGEST_STEP_S)
+        for observation in observations:
+            people = self._holder.with_held(self._sightings(observation), step_s)
+        self._people = ranked(people)
+        self._people_s = time_s
+        self._mount_check.add(self._people)
+        return self._people
+
+    def warnings(self) -> list[str]:
+        is_lost = self.move.before_to_now is not None and not self.move.is_known
+        warnings = [CANNOT_BE_TOLD] if is_lost else []
+        wrong_mount = self._mount_check.warning()
+        return [*warnings, wrong_mount] if wrong_mount else warnings
+
+    @torch.inference_mode()
+    def _sightings(self, seen: Observation) -> list[Sighting]:
+        """Runs both networks for one step, and drops duplicates."""
+        self._past.advance(seen.candidates[:, PARENT].astype(int))
+        if len(seen.candidates) == 0:
+            return []
+        logits = self._network.finder(FinderInput.of(seen), self._past)
+        poses = self._network.poser(PoserInput.of(seen), self._past)
+
+        axes = CandidateAxes(seen.candidates)
+        joints = axes.joints_out(poses.joints.numpy())
+        velocities_mps = axes.velocities_out(poses.velocity_mps.numpy())
+        sigmas_m = poses.sigma_m.numpy().astype(float)
+        scores = logits.sigmoid().numpy() / (1 + (sigmas_m.mean(axis=1) / HALVING_SIGMA_M) ** 2)
+
+        best, *others = np.argsort(-scores).tolist()
+        rows = [best, *(row for row in others if scores[row] >= LEAST_SCORE)]
+        found = [
+            Person(row, float(scores[row]), joints[row], velocity=velocities_mps[row], sigma=sigmas_m[row])
+            for row in rows
+        ]
+        return [
+            Sighting(person, seen.candidates[person.id, MASS]) for person in distinct_people(found, self._nms_radius_m)
+        ]
+
+
+def _carried_on(person: Person, seconds: float) -> Person:
+    assert person.velocity is not None
+    return replace(person, joints=person.joints + seconds * person.velocity)
