@@ -21,6 +21,7 @@
     people: 1
     action: ""                    # walk, walk-wave, walk-sit, wave, lift-leg, random-pose, exercise, still; or a mix: "walk,wave"
     motion: ""                    # a BVH file, or joint arrays
+    drive: ""                     # the rig drives to and fro: "0.5,0,0.2" is forward and left in m/s, and turning in rad/s
     seed: 0
 
     # Playback.
@@ -41,6 +42,7 @@
     # For the rest of a robot. The first two, and the threshold, can also be set while the pose node runs.
     target_frame: ""              # of the people topics: base_link, odom, map; default: the radar's
     transform_timeout: 0.5        # the seconds that people may wait for their transform
+    odometry_topic: ""            # the robot's nav_msgs/Odometry, such as /odom; it helps general, and is recorded
     publish_humans: false         # REP-155: /humans/bodies/tracked, and each body's frames on /tf
     autostart: true               # false leaves the pose node unconfigured, for a lifecycle manager
 

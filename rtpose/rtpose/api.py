@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import TYPE_CHECKING
 
 from rtpose_core.errors import InputError
 
 if TYPE_CHECKING:
-    from rtpose_core.frames.frames import Estimate, RadarFrame, RadarPoints, RadarTensor
+    from rtpose_core.frames.frames import Estimate, RadarPoints, RadarTensor
     from rtpose_driver.sources.source import Source
     from rtpose_inference.runtime.pipeline import Pipeline
 
@@ -29,7 +29,7 @@ def open_source(
 ) -> Source:
     """Opens anything that commands take as SOURCE. `height` is in metres, and `tilt` in degrees downward.
 
-    `scene` is for "sim": seconds, people, actions, motions, things, distance_m, stature_m and seed.
+    `scene` is for "sim": seconds, people, actions, motions, things, distance_m, stature_m, drive and seed.
     """
     from rtpose_driver.sources.opening import SourceSpec, opened
 
@@ -84,36 +84,48 @@ def poses(
     device: str = "auto",
     threshold: float | None = None,
     target_frame: str | None = None,
+    odometry_topic: str | None = None,
 ) -> Iterator[Estimate]:
     """The tracked people of each complete frame. `threshold` replaces the model's least score for a person.
 
     The model is general, unless another is named. A frame that cannot be trusted gives no estimate.
     People are in the radar's frame, unless `target_frame` names one of the rig, or of a bag's TF.
+    `odometry_topic` names the bag's nav_msgs/Odometry, which helps general while the radar moves.
     """
+    from rtpose_driver.sources.radar_twists import radar_twists
     from rtpose_driver.sources.target_frame import TargetFrame
 
     target = TargetFrame(source, target_frame) if target_frame else None
-    estimates = _pipeline(source, model, device, threshold).estimates(source)
+    pipeline = _pipeline(source, model, device, threshold, with_odometry=bool(odometry_topic))
+    twists = radar_twists(source, odometry_topic) if odometry_topic else {}
+    estimates = pipeline.estimates(source, twists)
     return target.all_placed(estimates) if target else estimates
 
 
 def tracker(
     source: Source, model: Location | None = None, *, device: str = "auto", threshold: float | None = None
-) -> Callable[[RadarFrame], Estimate]:
+) -> Pipeline:
     """The same as `poses` for frames of that source's radar that the caller supplies, one at a time and in order.
 
+    Call it with a frame, and if you like with `odometry=((vx, vy, vz), (wx, wy, wz))`: the twist of base_link at that
+    frame's stamp, along its own axes, in m/s and rad/s.
     A frame that is incomplete or cannot be trusted raises `WithheldError`, and leaves the tracks as they were.
     """
     return _pipeline(source, model, device, threshold)
 
 
-def _pipeline(source: Source, model: Location | None, device: str, threshold: float | None) -> Pipeline:
+def _pipeline(
+    source: Source, model: Location | None, device: str, threshold: float | None, *, with_odometry: bool = False
+) -> Pipeline:
     from rtpose_core.progress import note
     from rtpose_inference.models.card import DEFAULT_MODEL, check_threshold, read_any_card
+    from rtpose_inference.models.odometry_use import check_uses_odometry
 
     check_threshold(threshold)
     name = str(model or DEFAULT_MODEL)
     card = read_any_card(name)
+    if with_odometry:
+        check_uses_odometry(card, name)
     card.check_radar(source.info.radar, source.name)
     for caveat in card.caveats(source.info):
         note(caveat)

@@ -46,6 +46,8 @@ LABEL_MARKERS = Topic("labels/markers", "visualization_msgs/msg/MarkerArray")
 READY = Topic("ready", "std_msgs/msg/String")
 TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
 TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", latched=True)
+ODOMETRY = Topic("/odom", "nav_msgs/msg/Odometry")
+"""The simulator's. A robot's may have any name."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 
@@ -54,6 +56,11 @@ ESTIMATES = (SKELETONS, PEOPLE, PEOPLE_POSES, PEOPLE_POINTS)
 
 SIDES = ("left", "right")
 """The names of the two cameras."""
+
+
+def odometry(name: str) -> Topic:
+    """It is the robot's topic, so its name is never relative to the radar's namespace."""
+    return ODOMETRY._replace(name="/" + name.lstrip("/"))
 
 
 def image(side: str) -> Topic:

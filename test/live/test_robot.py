@@ -9,12 +9,14 @@ from rtpose_core import topics
 from rtpose_core.bags.reader import Bag
 from rtpose_core.frames.frames import Estimate, Header
 from rtpose_core.messages.headers import read_header
+from rtpose_core.messages.odometry import odometry_message
 from rtpose_core.messages.skeletons import read_labels
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_core.topics import Topic
+from rtpose_driver.sources.radar_twists import radar_twists
 from rtpose_driver.sources.target_frame import TargetFrame
-from support.robot_bags import floor_in_odom, one_walker_from, stamp_ns, write_robot_bag
+from support.robot_bags import ODOMETRY, floor_in_odom, odometry_sample, one_walker_from, stamp_ns, write_robot_bag
 
 FRAMES = 10
 MOUNTS = {
@@ -48,9 +50,9 @@ def pelvises_m(messages, frame_id):
     return places_m
 
 
-def pose_status(graph):
+def pose_status(graph, node=POSE_NODE):
     statuses = [message.status[0] for message in graph.heard[topics.DIAGNOSTICS][:]]
-    return next((status.message for status in reversed(statuses) if status.name == POSE_NODE), "")
+    return next((status.message for status in reversed(statuses) if status.name == node), "")
 
 
 def test_two_radars_agree_in_base_link_and_a_plain_node_steers_one_of_them(graph):
@@ -59,14 +61,16 @@ def test_two_radars_agree_in_base_link_and_a_plain_node_steers_one_of_them(graph
     processes = {}
     for (name, mount), points in zip(MOUNTS.items(), tables, strict=True):
         bag = write_robot_bag(Path(name), points, mount)
-        options = "--source", bag, "--model", "demo", "--namespace", name, "--target-frame", "base_link"
+        options = "--source", bag, "--namespace", name, "--target-frame", "base_link"
         if name == "front":
-            options += "--record", "recorded", "--record-estimates", "--record-tf"
+            options += "--model", "demo", "--record", "recorded", "--record-estimates", "--record-tf"
+        else:
+            options += "--odometry-topic", ODOMETRY.name, "--record", "with_odometry"
         processes[name] = graph.bringup(*options, "--loop")
 
     graph.until(lambda: all(graph.heard[topic] for topic in POSES.values()))
     front_m, side_m = (pelvises_m(next_messages(graph, topic), "base_link") for topic in POSES.values())
-    graph.interrupt(processes["side"])
+    check_odometry(graph, processes["side"])
     for number in front_m.keys() & side_m.keys():
         assert np.linalg.norm(front_m[number] - side_m[number]) < 0.15
         assert np.linalg.norm(front_m[number] - truth[number][Joint.PELVIS]) < 0.15
@@ -77,6 +81,22 @@ def test_two_radars_agree_in_base_link_and_a_plain_node_steers_one_of_them(graph
     check_lifecycle(graph)
     graph.interrupt(processes["front"])
     check_recording(in_odom_m)
+
+
+def check_odometry(graph, process):
+    """Silence is named. Then a best-effort publisher is heard by the pose node, and by the recorder."""
+    graph.until(lambda: "/wheels/odom is not used, because it is silent: nobody" in pose_status(graph, "/side/pose"))
+    wheels = graph.publisher(ODOMETRY, reliable=False)
+
+    def is_used():
+        wheels.send(odometry_message(odometry_sample(stamp_ns(wheels.sent % FRAMES), angular_radps=(0, 0, 0.01))))
+        return wheels.sent > 2 * FRAMES and "odometry" not in pose_status(graph, "/side/pose")
+
+    graph.until(is_used)
+    graph.interrupt(process)
+    twists = radar_twists(rtpose.open_source("with_odometry"), ODOMETRY.name)
+    assert twists
+    assert all(np.allclose(twist.turning_radps, (0, 0, 0.01)) for twist in twists.values())
 
 
 def check_links_in_memory_are_shown(graph):

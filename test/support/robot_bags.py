@@ -4,6 +4,8 @@ import numpy as np
 
 from rtpose_core import topics
 from rtpose_core.frames.grid import REALTIME
+from rtpose_core.frames.odometry import OdometrySample
+from rtpose_core.messages.odometry import odometry_message
 from rtpose_core.messages.transforms import tf_message
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.transforms import Mount, Transform
@@ -17,6 +19,7 @@ START_NS = 100 * 10**9
 PERIOD_NS = 10**8
 TF_PERIOD_NS = 30_000_000
 """No sample of TF falls on a radar frame but by chance, so transforms must be interpolated."""
+ODOMETRY = topics.odometry("/wheels/odom")
 AXLE_HEIGHT_M = 0.1
 """The robot's own base_link is this far above its base_footprint, as on most robots."""
 
@@ -31,8 +34,15 @@ def floor_in_odom(at_ns):
     return Mount(xyz_m=(5 + 0.5 * seconds, -2, 0), rpy_rad=(0, 0, 1 + 0.4 * seconds)).matrix
 
 
-def write_robot_bag(path, tables, mount, *, tf_span_ns=None, tf_delay_ns=0):
-    """`tables` are each frame's points. TF covers all frames unless given a span, and is logged that much later."""
+def odometry_sample(at_ns, linear_mps=(0, 0, 0), angular_radps=(0, 0, 0), child="base_link"):
+    return OdometrySample(at_ns, "odom", child, (0, 0, 0), (0, 0, 0, 1), linear_mps, angular_radps)
+
+
+def write_robot_bag(path, tables, mount, *, tf_span_ns=None, tf_delay_ns=0, odometry=()):
+    """`tables` are each frame's points. TF covers all frames unless given a span, and is logged that much later.
+
+    `odometry` is samples for `ODOMETRY`.
+    """
     first_ns, last_ns = tf_span_ns or (START_NS - 10 * TF_PERIOD_NS - 1, stamp_ns(len(tables)))
     axle = Mount(xyz_m=(0, 0, AXLE_HEIGHT_M)).matrix
     fixed = [
@@ -41,8 +51,9 @@ def write_robot_bag(path, tables, mount, *, tf_span_ns=None, tf_delay_ns=0):
     ]
     messages = [(topics.TF_STATIC.name, first_ns, tf_message(0, fixed))]
     for at_ns in range(first_ns, last_ns, TF_PERIOD_NS):
-        odometry = tf_message(at_ns, [Transform("odom", "base_footprint", floor_in_odom(at_ns))])
-        messages.append((topics.TF.name, at_ns + tf_delay_ns, odometry))
+        moving = tf_message(at_ns, [Transform("odom", "base_footprint", floor_in_odom(at_ns))])
+        messages.append((topics.TF.name, at_ns + tf_delay_ns, moving))
+    messages += [(ODOMETRY.name, sample.stamp_ns, odometry_message(sample)) for sample in odometry]
     for number, table in enumerate(tables):
         messages.append(("/ti_mmwave/points", stamp_ns(number), radar_cloud(stamp_ns(number), table)))
     return write_driver_bag(path, sorted(messages, key=lambda logged: logged[1]))

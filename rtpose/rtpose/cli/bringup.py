@@ -26,6 +26,7 @@ def bringup(
     model: options.Model = None,
     threshold: options.Threshold = None,
     target_frame: options.TargetFrame = None,
+    odometry_topic: options.OdometryTopic = None,
     publish_humans: Annotated[
         bool, Option("--publish-humans", help="Publish REP-155's body ids and TF frames. It needs hri_msgs.")
     ] = False,
@@ -53,6 +54,7 @@ def bringup(
     people: options.People = None,
     action: options.Actions = None,
     motion: Annotated[str | None, Option(help="A BVH file, or joint arrays.", rich_help_panel=options.SCENE)] = None,
+    drive: options.Drive = None,
     seed: options.Seed = None,
 ) -> None:
     """Run the live ROS 2 graph: rig, tensor and pose nodes in one process."""
@@ -70,6 +72,7 @@ def bringup(
         "model": model,
         "threshold": threshold,
         "target_frame": target_frame,
+        "odometry_topic": odometry_topic,
         "publish_humans": publish_humans,
         "grid": grid,
         "device": device,
@@ -89,6 +92,7 @@ def bringup(
         "people": people,
         "action": ",".join(action) if action else None,
         "motion": motion,
+        "drive": drive,
         "seed": seed,
     }
     # An option that is not given, or a switch that is off, leaves the parameter file's value alone.

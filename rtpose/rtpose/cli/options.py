@@ -66,6 +66,12 @@ TargetFrame = Annotated[
     str | None,
     Option(metavar="FRAME", help="Give people in this frame: base_link, or odom or map from TF. Default: the radar's."),
 ]
+OdometryTopic = Annotated[
+    str | None,
+    Option(
+        metavar="TOPIC", help="The robot's nav_msgs/Odometry, such as /odom. It helps general while the radar moves."
+    ),
+]
 Device = Annotated[str, Option(help=DEVICE_HELP)]
 Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
@@ -120,6 +126,15 @@ Stature = Annotated[
         rich_help_panel=SCENE,
     ),
 ]
+Drive = Annotated[
+    str | None,
+    Option(
+        "--drive",
+        metavar="FORWARD,LEFT,TURN",
+        help="The rig drives to and fro at these m/s and rad/s, such as 0.5,0,0.2. Default: it stands.",
+        rich_help_panel=SCENE,
+    ),
+]
 Seed = Annotated[int | None, Option(help="Chooses room, bodies and motion. Default: 0.", rich_help_panel=SCENE)]
 
 Command = Callable[..., None]
@@ -136,6 +151,7 @@ class Scene(TypedDict, total=False):
     things: Things
     distance_m: Distance
     stature_m: Stature
+    drive: Drive
     seed: Seed
 
 

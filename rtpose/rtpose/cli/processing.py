@@ -77,6 +77,7 @@ def infer(
     model: options.Model = None,
     threshold: options.Threshold = None,
     target_frame: options.TargetFrame = None,
+    odometry_topic: options.OdometryTopic = None,
     device: options.Device = "auto",
     force: options.Force = False,
 ) -> None:
@@ -90,7 +91,7 @@ def infer(
     recording = opened(spec)
     check_destination(out, recording, force=force, inputs=[*spec.inputs(), model])
     target = target_frame_for(out, recording, target_frame)
-    estimates = api.poses(recording, model, device=device, threshold=threshold)
+    estimates = api.poses(recording, model, device=device, threshold=threshold, odometry_topic=odometry_topic)
     write_estimates(out, recording, with_progress(estimates, "Skeletons", len(recording.complete_numbers)), target)
 
 

@@ -18,6 +18,7 @@ from rtpose_driver.playback.feeds import open_feed
 from rtpose_driver.sources.live_source import LiveSource
 from rtpose_driver.sources.source import Feed
 from rtpose_inference.models.card import DEFAULT_MODEL, read_any_card, why_not_served
+from rtpose_inference.models.odometry_use import check_uses_odometry
 
 PLANNED_NODES = (NodeName.RIG, NodeName.TENSOR, NodeName.POSE, NodeName.RECORDER, NodeName.SYNC, NodeName.OVERLAY)
 """The nodes that the parameter `nodes` may name."""
@@ -119,6 +120,8 @@ def _grid_and_why_no_model(parameters: GraphParameters, source: Feed | None) -> 
     if not model:
         return _with_default_model(named_grid, source)
     card = read_any_card(model)
+    if parameters.pose.odometry_topic:
+        check_uses_odometry(card, model)
     if named_grid and not card.takes(named_grid):
         raise InputError(f"model {model} needs its own grid, so grid {parameters.tensor.grid} cannot be used with it")
     if source is not None:

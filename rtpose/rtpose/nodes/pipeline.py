@@ -4,7 +4,7 @@
           ├── whole frames ──────────────────────────────────────────────┼─► recorder
           └── stamps ────────► sync ── readings ─────────────────────────┘
 
-The TF of a bag goes from the rig to the pose node and the recorder.
+The TF and the odometry of a source go from the rig to the pose node and the recorder.
 Each node also publishes its results, and builds a heavy message only while someone subscribes.
 """
 
@@ -55,10 +55,17 @@ class NodePipeline:
             tensor.tensor_output.connect(pose.submit)
             rig.tf_output.connect(pose.people.add_tf)
             pose.show_in_memory_inputs(topics.INFO, topics.RIG_DESCRIPTION, pose.input_topic(rig.source.info))
+        if pose and pose.odometry:
+            if pose.odometry.topic.name in rig.source.odometry:
+                rig.odometry_output.connect(pose.odometry.add)
+                pose.show_in_memory_inputs(pose.odometry.topic)
+            else:
+                pose.odometry.subscribe()
         if recorder:
             rig.info_output.connect(recorder.set_info)
             rig.frame_output.connect(recorder.submit)
             rig.tf_output.connect(recorder.submit_tf)
+            rig.odometry_output.connect(recorder.submit_odometry)
             recorder.show_in_memory_inputs(topics.INFO, *recorder.recorded_topics())
         if pose and recorder:
             pose.message_output.connect(recorder.submit_estimate)

@@ -8,6 +8,7 @@ ROS parameters cannot be null, so an empty string or a zero means that none is g
 To add a parameter, give it a field here and a line in launch/parameters.yaml. It is then a launch argument too.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +17,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic.fields import FieldInfo
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.rig.transforms import BASE_FRAME, CAMERA_FRAMES, LIDAR_FRAME, RADAR_FRAME
 from rtpose_core.schema import Frozen, validated
@@ -37,6 +39,15 @@ def _with_first_error_only(value: object, handler: ValidatorFunctionWrapHandler)
         raise ValueError(error.errors()[0]["msg"]) from None
 
 
+def _full_odometry_name(name: str) -> str:
+    if not name:
+        return ""
+    full_name = topics.odometry(name).name
+    if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", full_name):
+        raise ValueError(f"{name} is not a topic's name, such as /odom")
+    return full_name
+
+
 NotGiven = Literal[""]
 Score = Annotated[float, Field(ge=0, le=1)]
 OptionalNumber = Annotated[float | NotGiven, WrapValidator(_with_first_error_only)]
@@ -54,6 +65,12 @@ PublishTf = Annotated[
 ]
 TargetFrame = Annotated[
     FrameName, Field(description="The frame of the people topics, such as base_link, odom or map; default: the radar's")
+]
+
+OdometryTopic = Annotated[
+    str,
+    AfterValidator(_full_odometry_name),
+    Field(description="The robot's nav_msgs/Odometry, such as /odom. It helps general while the radar moves"),
 ]
 
 
@@ -95,6 +112,7 @@ class SceneParameters(NodeParameters):
     people: int = Field(default=1, description="Simulated people")
     action: str = Field(default="", description="What simulated people do; several are separated by commas")
     motion: str = Field(default="", description="A BVH file or joint arrays for simulated people")
+    drive: str = Field(default="", description="The simulated rig drives: FORWARD,LEFT,TURN in m/s and rad/s")
     seed: int = Field(default=0, description="Chooses the simulated scene")
 
 
@@ -149,6 +167,7 @@ class PlayerParameters(FrameNames, SourceParameters):
     start: float = Field(default=0.0, ge=0, description="Seconds to skip at the start of the source")
     duration: float = Field(default=0.0, ge=0, description="Wall seconds from the first frame to the end of the run")
     publish_clock: bool = Field(default=False, description="Publish the frames' time on /clock")
+    odometry_topic: OdometryTopic = ""
 
 
 class RigParameters(PlayerParameters):
@@ -194,6 +213,7 @@ class PoseParameters(MountFrames):
     transform_timeout: float = Field(
         default=0.5, ge=0, le=10, description="The seconds that people may wait for their transform to target_frame"
     )
+    odometry_topic: OdometryTopic = ""
     publish_humans: bool = Field(default=False, description="Publish REP-155's body ids, and each body's TF frames")
     autostart: bool = Field(default=True, description="Start active. If false, wait for the lifecycle interface")
 

@@ -4,29 +4,23 @@ The live nodes and the commands share this, so a bag gives the same answer offli
 the position is interpolated along a line and the rotation along an arc, and nothing is extrapolated.
 """
 
-import bisect
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping
-from operator import attrgetter
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float64
 from scipy.spatial.transform import Rotation
 
+from rtpose_core.rig.history import first_from, remember
 from rtpose_core.rig.transforms import Transform
 
 Matrix = Float64[np.ndarray, "4 4"]
 
-KEPT_NS = 10 * 10**9
-RESTART_NS = 10**9
-"""A sample that is this much older than the newest means that the clock has started again, as when a bag loops."""
 MAX_MOVING_FRAMES = 1000
 """Frames come and go with tracked things. Beyond this many, the one that has been silent longest is forgotten."""
 SAME_PLACE_M = 0.02
 SAME_ANGLE_RAD = 0.02
-
-_stamp_of = attrgetter("stamp_ns")
 
 
 class NoTransformError(Exception):
@@ -59,14 +53,7 @@ class _Movement:
         self._samples: list[TfSample] = []
 
     def add(self, sample: TfSample) -> None:
-        samples = self._samples
-        if samples and sample.stamp_ns < samples[-1].stamp_ns - RESTART_NS:
-            samples.clear()
-        index = bisect.bisect_left(samples, sample.stamp_ns, key=_stamp_of)
-        is_repeated = index < len(samples) and samples[index].stamp_ns == sample.stamp_ns
-        if not is_repeated:
-            samples.insert(index, sample)
-        del samples[: bisect.bisect_left(samples, samples[-1].stamp_ns - KEPT_NS, key=_stamp_of)]
+        remember(self._samples, sample)
 
     def matrix_at(self, stamp_ns: int) -> Matrix:
         first = self._samples[0]
@@ -78,7 +65,7 @@ class _Movement:
         if stamp_ns < first.stamp_ns:
             early_s = (first.stamp_ns - stamp_ns) / 1e9
             raise NoTransformError(f"{name} begins {early_s:.2f} s after the radar's frame")
-        index = bisect.bisect_left(self._samples, stamp_ns, key=_stamp_of)
+        index = first_from(self._samples, stamp_ns)
         after = self._samples[index]
         if after.stamp_ns == stamp_ns:
             return after.transform().matrix
@@ -87,6 +74,7 @@ class _Movement:
 
 Links = Mapping[str, Transform | _Movement]
 """How each frame hangs on its parent, by the frame's name."""
+MutableLinks = MutableMapping[str, Transform | _Movement]
 
 
 class TfTree:
@@ -127,15 +115,22 @@ class TfTree:
 
     def pose(self, source: str, target: str, stamp_ns: int) -> Matrix:
         """The matrix that takes points from the frame `source` to `target` at that time, or `NoTransformError`."""
-        rig_first = ChainMap(self._of_rig, self._static, self._moving)
-        tf_first = ChainMap(self._static, self._moving, self._of_rig)
+        return self._pose_through(self._of_tf, source, target, stamp_ns, "transform")
+
+    def fixed_pose(self, source: str, target: str) -> Matrix:
+        """`pose`, for two frames that must not move against each other. Only the rig and /tf_static count."""
+        return self._pose_through(self._static, source, target, 0, "fixed transform")
+
+    def _pose_through(self, of_tf: MutableLinks, source: str, target: str, stamp_ns: int, kind: str) -> Matrix:
+        rig_first = ChainMap(self._of_rig, of_tf)
+        tf_first = ChainMap(of_tf, self._of_rig)
         # The second choice serves where TF hangs the radar on another tree than the rig does.
         for links in (rig_first, tf_first) if self._rig_wins else (tf_first, rig_first):
             pose = _pose(links, source, target, stamp_ns)
             if pose is not None:
                 return pose
         above = " and ".join(_lineage(rig_first, source)[1:]) or "no other frame"
-        raise NoTransformError(f"no transform leads from {source} to {target}; {source} hangs under {above}")
+        raise NoTransformError(f"no {kind} leads from {source} to {target}; {source} hangs under {above}")
 
     def overruled(self, frame: str, stamp_ns: int) -> str:
         """How TF places this frame of the rig elsewhere than the rig does. Empty unless it does, and the rig wins."""

@@ -1,6 +1,6 @@
-"""The recorder node: it writes the rig's sensors, info, TF and labels to a bag, and on request the estimates."""
+"""The recorder node: it writes the rig's sensors, info, TF and labels to a bag. Odometry and estimates are optional."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,8 @@ from rtpose_core.messages.radar_frames import frame_topic
 from rtpose_core.messages.radar_info import read_info
 from rtpose_core.messages.typestore import Buffer, Message, deserialized, serialized
 from rtpose_core.nodes.base import Node
-from rtpose_core.nodes.endpoints import RECORDING_DEPTH
+from rtpose_core.nodes.endpoints import RECORDING_DEPTH, PolledSubscription
+from rtpose_core.nodes.odometry_subscription import subscribe_to_odometry
 from rtpose_core.nodes.process import run_alone
 from rtpose_core.nodes.tf_listener import NO_TF, TfListener
 from rtpose_core.progress import note
@@ -52,9 +53,16 @@ class RecorderNode(Node):
         self._estimate_topics = topics.ESTIMATES if self.settings.record_estimates else ()
         self._tf_listener = TfListener(self, self.submit_tf)
         self._robot_tf: RobotTf | None = None
-        if self._wants_tf():
+        if self._wants_tf() or self.settings.odometry_topic:
             self._robot_tf = RobotTf(self._transforms, rig_wins=self.settings.publish_tf)
             self._listen_to_tf()
+        self._odometry_topic = topics.odometry(self.settings.odometry_topic)
+        self._odometry: deque[Buffer] = deque()
+        """The messages that the rig node has handed over since the last frame."""
+        self._odometry_subscription: PolledSubscription | None = None
+        gets_odometry_in_memory = self.settings.odometry_topic in self._source.odometry and not self._reads_topics
+        if self.settings.odometry_topic and not gets_odometry_in_memory:
+            self._odometry_subscription = subscribe_to_odometry(self, self._odometry_topic)
         self._recorder = Recorder(
             Path(self.settings.record),
             self._source,
@@ -91,13 +99,13 @@ class RecorderNode(Node):
         return self.settings.record_tf or needs_tf_for_target
 
     def _listen_to_tf(self) -> None:
-        """Unless the rig node hands over the TF of the bag that it plays."""
+        """Unless the rig node hands over the TF that it plays. For odometry, only the fixed transforms matter."""
         if self._source.recorded_tf and not self._reads_topics:
             return
-        if not self._tf_listener.can_hear:
+        if self._wants_tf() and not self._tf_listener.can_hear:
             asker = "record_tf" if self.settings.record_tf else f"target_frame {self.settings.target_frame}"
             raise InputError(f"{asker} needs the robot's TF in the recording. {NO_TF}")
-        self._tf_listener.listen(to_static=True, to_moving=True)
+        self._tf_listener.listen(to_static=True, to_moving=self._wants_tf())
 
     def recorded_topics(self) -> list[Topic]:
         """Beside radar/info and TF."""
@@ -123,7 +131,7 @@ class RecorderNode(Node):
     def submit(self, frame: RigFrame) -> None:
         self._open_bag_once(frame.radar.header)
         self._recorder.put(lambda writer: writer.write_frame(frame))
-        self._write_tf()
+        self._write_robot()
         self._frames += 1
 
     def submit_reading(self, reading: Reading) -> None:
@@ -137,6 +145,10 @@ class RecorderNode(Node):
     def submit_tf(self, samples: Sequence[TfSample]) -> None:
         if self._robot_tf:
             self._robot_tf.add(samples)
+
+    def submit_odometry(self, messages: Sequence[Message]) -> None:
+        if self.settings.odometry_topic:
+            self._odometry.extend(map(serialized, messages))
 
     # Input from topics
 
@@ -160,7 +172,7 @@ class RecorderNode(Node):
 
     def _on_radar_frame(self, data: bytes) -> None:
         self._write_serialized(self._radar_topic, data)
-        self._write_tf()
+        self._write_robot()
         number = deserialized(data, self._radar_topic).frame
         self._frame_gaps.add(number)
         if not self.inputs[self._radar_topic].is_numbered:
@@ -187,10 +199,20 @@ class RecorderNode(Node):
         self._recorder.put(lambda writer: writer.write_serialized(topic, log_ns, data))
         self._received[topic] += 1
 
-    def _write_tf(self) -> None:
-        """TF is logged at the time of the latest frame, since its own stamps may lie ahead, or on another clock."""
-        if self._robot_tf and self._latest_header:
-            self._recorder.put_small(partial(self._robot_tf.write_new, log_ns=self._latest_header.stamp_ns))
+    def _write_robot(self) -> None:
+        """TF and odometry are logged at the latest frame's time: their stamps may lie ahead, or on another clock."""
+        if self._latest_header is None:
+            return
+        log_ns = self._latest_header.stamp_ns
+        if self._robot_tf:
+            self._recorder.put_small(partial(self._robot_tf.write_new, log_ns=log_ns))
+        if self._odometry_subscription:
+            self._odometry.extend(self._odometry_subscription.take_all())
+        while self._odometry:
+            data = self._odometry.popleft()
+            self._recorder.put_small(
+                partial(BagWriter.write_serialized, topic=self._odometry_topic, log_ns=log_ns, data=data)
+            )
 
     def _open_bag_once(self, header: Header) -> None:
         """Call this before each write. The bag appears, and replaces an older one, only when it has content."""
@@ -202,7 +224,7 @@ class RecorderNode(Node):
 
     def close(self) -> None:
         self._tf_listener.close()
-        self._write_tf()
+        self._write_robot()
         self._recorder.close()
         missed = [f"{count} of {topic.name}" for topic, count in self._missed_messages().items() if count > 0]
         if missed:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from rtpose_core import topics
-from rtpose_core.frames.frames import Header, Reading, RigFrame
+from rtpose_core.frames.frames import Header, RadarFrame, Reading, RigFrame
 from rtpose_core.graph.node_names import NodeName, parse_node_names
 from rtpose_core.graph.outputs import Output
 from rtpose_core.graph.parameters import ParameterValues, RigParameters
@@ -26,6 +26,7 @@ from rtpose_core.nodes.process import run_alone
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.rig.tf_tree import TfSample
 from rtpose_driver.nodes.driver_topic import DriverTopic
+from rtpose_driver.nodes.odometry_playback import OdometryPlayback
 from rtpose_driver.nodes.playback_clock import PlaybackClock
 from rtpose_driver.nodes.tf_playback import TfPlayback
 from rtpose_driver.playback.feeds import open_feed, player_for, rig_description
@@ -64,7 +65,9 @@ class RigNode(Node):
         self.info_output: Output[AnyInfo] = Output()
         """It sends when a live source has found out more about its radar."""
         self.tf_output: Output[Sequence[TfSample]] = Output()
-        """It sends the TF that a bag holds."""
+        """It sends the TF that the source holds."""
+        self.odometry_output: Output[Sequence[Message]] = Output()
+        """It sends the odometry that the source holds."""
 
         depth = RECORDING_DEPTH if self.settings.record else DEPTH
         self._radar = self.advertise(frame_topic(self.source.info), depth)
@@ -80,6 +83,7 @@ class RigNode(Node):
         if self.source.recorded_tf:
             own_frames = {transform.child for transform in self.description.transforms}
             self._tf_playback = TfPlayback(self, self.source.recorded_tf, self.settings, own_frames, self.tf_output)
+        self._odometry_playback = OdometryPlayback(self, self.source, self.settings, self.odometry_output)
         self.advertise(topics.RIG_DESCRIPTION).publish(json_message(self.description))
         self._publish_info()
         if isinstance(self.source, TopicStream):
@@ -173,8 +177,8 @@ class RigNode(Node):
         # Comparing two infos is slow, and nearly always they are the same object.
         if self.source.info is not self._published_info and self.source.info != self._published_info:
             self._publish_info()
-        if self._tf_playback and isinstance(self._player, Player):
-            self._tf_playback.play(self._player.stored_number(frame.radar.number))
+        if isinstance(self._player, Player):
+            self._play_robot(self._player, frame.radar)
         self.frame_output.send(frame)
         self._stamps.publish_if_subscribed(partial(header_message, header))
         self._radar.publish_if_subscribed(partial(frame_message, frame.radar))
@@ -185,6 +189,14 @@ class RigNode(Node):
         self._frames += 1
         if not frame.radar.complete:
             self._incomplete_frames += 1
+
+    def _play_robot(self, player: Player, played: RadarFrame) -> None:
+        """Play the TF and the odometry that go with this frame."""
+        stored_number = player.stored_number(played.number)
+        shift_ns = player.shift_ns(played)
+        if self._tf_playback:
+            self._tf_playback.play(stored_number, shift_ns)
+        self._odometry_playback.play(stored_number, shift_ns)
 
     def _publish_info(self) -> None:
         self._published_info = self.source.info

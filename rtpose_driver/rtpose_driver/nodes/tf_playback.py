@@ -1,4 +1,4 @@
-"""Plays the TF that a bag holds, beside its radar frames."""
+"""Plays the TF that a source holds, beside its radar frames."""
 
 from collections.abc import Collection, Sequence
 
@@ -37,13 +37,16 @@ class TfPlayback:
         if settings.publish_tf and is_installed(topics.TF):
             self._publishers = {topic: node.advertise(topic, TF_DEPTH) for topic in (topics.TF_STATIC, topics.TF)}
 
-    def play(self, stored_number: int) -> None:
-        """Call this before that radar frame is published."""
+    def play(self, stored_number: int, shift_ns: int) -> None:
+        """Call this before that radar frame is published, whose stamp has been moved by `shift_ns`."""
         starts_a_lap = stored_number <= self._latest_number
         if self._reader is None or starts_a_lap:
             self._reader = TfReader(self._recorded, stored_number)
         self._latest_number = stored_number
-        renamed = [sample.renamed(self._settings.frame_id) for sample in self._reader.read(stored_number, AHEAD_NS)]
+        renamed = [
+            sample.renamed(self._settings.frame_id)._replace(stamp_ns=sample.stamp_ns + shift_ns)
+            for sample in self._reader.read(stored_number, AHEAD_NS)
+        ]
         samples = [sample for sample in renamed if sample.parent != sample.child]  # two names may have become one
         self._output.send(samples)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from rtpose_core import topics
 from rtpose_core.errors import InputError
-from rtpose_core.frames.frames import Header, RigFrame
+from rtpose_core.frames.frames import Header, RadarFrame, RigFrame
 from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.messages.radar_frames import frame_topic
 from rtpose_core.topics import Topic
@@ -101,6 +101,10 @@ class Player:
 
     def stored_number(self, played: int) -> int:
         return self._first + (played - self._first) % self._lap_frames
+
+    def shift_ns(self, played: RadarFrame) -> int:
+        """How much later a played frame is stamped than the stored one."""
+        return played.header.stamp_ns - int(self._source.stamps_ns[self.stored_number(played.number)])
 
     def _as_played(self, frame: RigFrame, played: int, stamp_ns: int) -> RigFrame:
         """The frame with its played number, its new stamps, and the frame names that the user wants."""

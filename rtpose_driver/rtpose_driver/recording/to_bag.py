@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from rtpose_core.bags.writer import atomic_bag, check_bag_output
+from rtpose_core import topics
+from rtpose_core.bags.writer import BagWriter, atomic_bag, check_bag_output
 from rtpose_core.files.outputs import check_space
+from rtpose_core.messages.transforms import samples_message
 from rtpose_core.progress import note, with_progress
 from rtpose_driver.sources.source import Source
 from rtpose_driver.sources.stored.bag import BagSource
@@ -24,3 +26,15 @@ def write_bag(source: Source, path: Path, *, force: bool = False) -> None:
             if number == 0:
                 writer.write_rig(frame.radar.header, source.info, source.transforms)
             writer.write_frame(frame)
+        if not isinstance(source, BagSource | CloudBag):
+            _write_drive(writer, source)
+
+
+def _write_drive(writer: BagWriter, source: Source) -> None:
+    """The odometry and the TF of a simulated rig that drives."""
+    for topic, odometry in source.odometry.items():
+        for index, log_ns in enumerate(odometry.arrivals_ns.tolist()):
+            writer.write(topics.odometry(topic), log_ns, odometry.message(index))
+    if source.recorded_tf:
+        for index, log_ns in enumerate(source.recorded_tf.arrivals_ns.tolist()):
+            writer.write(topics.TF, log_ns, samples_message(source.recorded_tf.moving_samples(index)))

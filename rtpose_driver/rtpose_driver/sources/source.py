@@ -2,15 +2,17 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import Int64
 
+from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import AdcFrame, PointFrame, RadarFrame, Reading, RigFrame
+from rtpose_core.frames.odometry import OdometrySample
 from rtpose_core.frames.stamps import frames_lost
 from rtpose_core.labels.label_file import read_label_file
 from rtpose_core.labels.pairing import LabelTarget
@@ -23,6 +25,7 @@ from rtpose_driver.metadata import Metadata
 from rtpose_driver.readers.point_checks import NO_ELEVATION
 from rtpose_driver.sources.frame_size import stored_frame_bytes
 from rtpose_driver.sources.radar_options import RadarOptions, transforms_at
+from rtpose_driver.sources.recorded_odometry import RecordedOdometry
 from rtpose_driver.sources.recorded_tf import RecordedTf
 
 FIRST_STAMP_NS = 10**9
@@ -43,7 +46,9 @@ class Feed(ABC):
     radar_frame = RADAR_FRAME
     """The name of the radar's coordinate frame in `transforms`."""
     recorded_tf: RecordedTf | None = None
-    """Only a bag that was recorded on a robot has this."""
+    """Only a bag that was recorded on a robot has this, and a simulated rig that drives."""
+    odometry: Mapping[str, RecordedOdometry] = {}
+    """Likewise. The keys are the topics' full names."""
     metadata = Metadata()
 
     @abstractmethod
@@ -75,6 +80,11 @@ class Feed(ABC):
             radar = self.info.radar.model_copy(update={"mount": mount})
             self.info = self.info.model_copy(update={"radar": radar})
             self.transforms = transforms_at(self.transforms, self.radar_frame, mount)
+
+    def lacks_odometry(self, topic: str) -> str:
+        """What to tell a user who named a topic that is not in `odometry`."""
+        found = ", ".join(sorted(self.odometry)) or "none"
+        return f"{self.name} has no nav_msgs/Odometry on {topic}. Odometry topics found: {found}"
 
     def _no_adc_error(self) -> InputError:
         return InputError(f"{self.name} holds a radar's own points, and this needs its raw ADC")
@@ -113,6 +123,11 @@ class Source(Feed):
     def readings(self, number: int) -> tuple[Reading, ...]:  # noqa: ARG002
         """The messages of the LiDAR and the cameras that go with a frame."""
         return ()
+
+    def set_drive(self, samples: Sequence[OdometrySample]) -> None:
+        """Offer the rig's path as /odom and as /tf. The samples are in order, and on the clock of `stamps_ns`."""
+        self.odometry = {topics.ODOMETRY.name: RecordedOdometry.of_samples(samples, self.stamps_ns)}
+        self.recorded_tf = RecordedTf.of_samples([sample.tf_sample() for sample in samples], self.stamps_ns)
 
     def adc(self, number: int) -> AdcFrame:
         """`read`, for work that needs raw samples. A source of points is refused."""

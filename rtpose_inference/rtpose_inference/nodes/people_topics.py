@@ -20,7 +20,7 @@ from rtpose_core.messages.typestore import Message
 from rtpose_core.nodes.base import Node
 from rtpose_core.nodes.endpoints import TF_DEPTH, is_installed
 from rtpose_core.nodes.tf_listener import NO_TF, TfListener
-from rtpose_core.rig.tf_tree import TfSample, TfTree
+from rtpose_core.rig.tf_tree import Matrix, TfSample, TfTree
 from rtpose_core.rig.transforms import Mount, Transform, frame_names
 from rtpose_core.topics import Topic
 
@@ -87,6 +87,11 @@ class PeopleTopics:
             self._tree.add(samples)
             self._publish_what_is_placed(time.monotonic())
 
+    def fixed_pose(self, source: str, target: str) -> Matrix:
+        """That of `TfTree`, from any thread."""
+        with self._lock:
+            return self._tree.fixed_pose(source, target)
+
     def check(self, settings: PoseParameters) -> None:
         """Refuse a target frame that can never be known."""
         if not settings.target_frame or self._rig_frames is None or self._tf.can_hear or self._gets_recorded_tf:
@@ -106,7 +111,7 @@ class PeopleTopics:
         is_moved = settings.target_frame not in ("", settings.radar_frame)
         with self._lock:
             is_settled = self._tree.is_settled_by_rig(settings.radar_frame, settings.target_frame)
-        self._tf.listen(to_static=is_moved, to_moving=is_moved and not is_settled)
+        self._tf.listen(to_static=is_moved or bool(settings.odometry_topic), to_moving=is_moved and not is_settled)
 
     def _check_transforms(self) -> None:
         """Deadlines also pass while no frame comes."""

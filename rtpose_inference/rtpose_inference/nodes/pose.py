@@ -26,8 +26,11 @@ from rtpose_core.rig.early_info import can_be_judged, is_same_radar
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.topics import Topic
 from rtpose_inference.models.card import DEFAULT_MODEL, read_any_card, why_not_served
+from rtpose_inference.models.odometry_use import check_uses_odometry
+from rtpose_inference.nodes.odometry_input import OdometryInput
 from rtpose_inference.nodes.people_topics import PeopleTopics
 from rtpose_inference.runtime.pipeline import PosePipeline, open_estimator
+from rtpose_inference.runtime.warning_log import WarningLog
 
 WARNINGS_EVERY_S = 1.0
 
@@ -51,6 +54,10 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self._skeleton_markers = self.advertise(topics.SKELETON_MARKERS)
         self._markers = Markers(truth=False)
         self.people = PeopleTopics(self, self.settings, self.message_output)
+        self.odometry: OdometryInput | None = None
+        if self.settings.odometry_topic:
+            check_uses_odometry(self._card, self._model)
+            self.odometry = OdometryInput(self, topics.odometry(self.settings.odometry_topic), self.people.fixed_pose)
 
         self._grid = self._card.grid
         """The grid that tensors must be on. It is adjusted to the radar's mount, once that is known."""
@@ -60,6 +67,7 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self._why_not_served = ""
         self._caveats_told: set[str] = set()
         self._warnings: list[str] = []
+        self._warning_log = WarningLog(self.get_logger().warning)
         self._next_warnings_s = 0.0
         self._frames_while_paused = 0
         SettingsWatch(self, self.settings, self.people.check, self._change_settings)
@@ -68,6 +76,8 @@ class PoseNode(StageNode[RadarTensor], Pausable):
     def subscribe_to_inputs(self) -> None:
         super().subscribe_to_inputs()
         self.listen(topics.RIG_DESCRIPTION, self._on_rig_description)
+        if self.odometry:
+            self.odometry.subscribe()
 
     def _on_rig_description(self, message: Message) -> None:
         self.people.set_rig(read_rig_description(message).fixed_transforms())
@@ -125,6 +135,7 @@ class PoseNode(StageNode[RadarTensor], Pausable):
             self.estimate_output.send(Estimate(item.header, item.number, ()))  # the report and the view go on
             return
         if not self.is_active:
+            self._pipeline.estimator.reset()  # someone who rests may leave meanwhile
             self._frames_while_paused += 1
             return
         if item.grid != self._grid:
@@ -133,21 +144,14 @@ class PoseNode(StageNode[RadarTensor], Pausable):
                 f"set the tensor node's grid parameter to {self._grid.model_dump_json()}"
             )
         self._pipeline.set_threshold(number_or_none(self.settings.threshold))
-        estimate = self._pipeline(item)
+        twist = self.odometry.twist_at(item.header) if self.odometry else None
+        estimate = self._pipeline(item, twist)
         if self.is_active:  # it may have been paused while the network ran
             self._publish(estimate)
         if time.monotonic() >= self._next_warnings_s:
             self._next_warnings_s = time.monotonic() + WARNINGS_EVERY_S
-            self._note_warnings(self._pipeline.warnings())
-
-    def _note_warnings(self, warnings: list[str]) -> None:
-        """Each is logged once, by the words before its colon, since the numbers after that may change."""
-        for warning in warnings:
-            subject = warning.partition(":")[0]
-            if subject not in self._caveats_told:
-                self._caveats_told.add(subject)
-                self.get_logger().warning(warning)
-        self._warnings = warnings
+            self._warnings = self._pipeline.warnings()
+            self._warning_log.add(self._warnings)
 
     def _publish(self, estimate: Estimate) -> None:
         build_skeletons = partial(skeletons_message, estimate.header, Labels(estimate.people))
@@ -159,13 +163,19 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self.frames += 1
 
     def problem(self) -> str:
-        return self._why_not_served or super().problem() or self.people.problem()
+        problems = [self._why_not_served or super().problem() or self.people.problem()]
+        if self.odometry and self.is_active:
+            problems.append(self.odometry.problem())
+        return "; ".join(problem for problem in problems if problem)
 
     def counts(self) -> Counts:
         counts = super().counts()
+        extra = {"paused_frames": self._frames_while_paused}
+        if self.odometry:
+            extra["frames_without_odometry"] = self.odometry.frames_without
         return counts._replace(
             losses={**counts.losses, Loss.NO_TRANSFORM: self.people.dropped},
-            extra={"paused_frames": self._frames_while_paused},
+            extra=extra,
             caveat=" ".join(self._warnings),
             is_paused=not self.is_active,
         )

@@ -6,13 +6,17 @@
 node, scoring and the benchmark.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+from numpy.typing import ArrayLike
 
 from rtpose_core.compute.devices import AUTO, device_name
 from rtpose_core.errors import WithheldError
 from rtpose_core.frames.data_health import HealthLog, described
 from rtpose_core.frames.frames import Estimate, RadarFrame, RadarTensor
+from rtpose_core.frames.odometry import checked_twist, radar_twist
 from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_core.people.tracker import Tracker
@@ -22,12 +26,13 @@ from rtpose_driver.sources.source import Source
 from rtpose_inference.models.card import check_threshold, read_any_card
 from rtpose_inference.models.general_card import GeneralCard
 from rtpose_inference.models.model_file import load_general
+from rtpose_inference.models.odometry_use import check_uses_odometry
 from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.general_estimator import GeneralEstimator
+from rtpose_inference.runtime.warning_log import WarningLog
 from rtpose_processing.processor import Processor
 
-FRAMES_BETWEEN_WARNINGS = 100
-"""A stream that has no end is checked this often."""
+FRAMES_BETWEEN_WARNINGS = 10
 
 AnyEstimator = Estimator | GeneralEstimator
 
@@ -48,12 +53,21 @@ class Pipeline:
         card.check_radar(info.radar, "this source")
         self.processor = Processor(info, card.grid_for(info.radar), device, stay_on_device=True)
         self.pose = PosePipeline(self.estimator, threshold)
-        self._calls = 0
-        self._has_warned = False
+        self._model = model
+        self._mount = info.radar.mount
+        self._frames = 0
+        self._warning_log = WarningLog(note)
         self._health_log = HealthLog("this source")
 
-    def __call__(self, frame: RadarFrame) -> Estimate:
-        """A frame that cannot be used raises `WithheldError`, and leaves the tracks as they were."""
+    def __call__(self, frame: RadarFrame, odometry: ArrayLike | None = None) -> Estimate:
+        """`odometry` is the linear and the angular velocity of base_link at the frame's stamp, along its own axes.
+
+        A frame that cannot be used raises `WithheldError`, and leaves the tracks as they were.
+        """
+        twist = None
+        if odometry is not None:
+            check_uses_odometry(self.estimator.card, self._model)
+            twist = radar_twist(checked_twist(odometry), self._mount.matrix)
         if not frame.complete:
             raise WithheldError(f"frame {frame.number} is incomplete; pass only those in the source's complete_numbers")
         products = self.processor(frame)  # check, repair
@@ -61,22 +75,24 @@ class Pipeline:
             raise WithheldError(f"frame {frame.number} cannot be trusted: {described(products.health.findings)}")
         self._health_log.add_and_report(products.health)
         tensor = products.tensor  # calibrate, range, Doppler, points or beams, level, resample
-        estimate = self.pose(tensor)  # estimate, track
-        self._calls += 1
-        if self._calls % FRAMES_BETWEEN_WARNINGS == 0 and not self._has_warned:
-            self._note_warnings()
-        return estimate
+        return self._estimate(tensor, twist)
 
-    def estimates(self, source: Source) -> Iterator[Estimate]:
-        """The estimate of every frame that can be used. The next tensors are made while the network runs."""
+    def estimates(self, source: Source, twists: Mapping[int, RadarTwist] = {}) -> Iterator[Estimate]:
+        """The estimate of every frame that can be used. The next tensors are made while the network runs.
+
+        `twists` are what odometry says, by frame number.
+        """
         tensors = self.processor.tensors(source.read, source.complete_numbers)
-        yield from map(self.pose, HealthLog(source.name).trusted(tensors))
-        self._note_warnings()
+        for tensor in HealthLog(source.name).trusted(tensors):
+            yield self._estimate(tensor, twists.get(tensor.number))
+        self._warning_log.finish(self.pose.warnings())
 
-    def _note_warnings(self) -> None:
-        for warning in self.pose.warnings():
-            note(warning)
-            self._has_warned = True
+    def _estimate(self, tensor: RadarTensor, twist: RadarTwist | None) -> Estimate:
+        estimate = self.pose(tensor, twist)  # estimate, track
+        self._frames += 1
+        if self._frames % FRAMES_BETWEEN_WARNINGS == 0:
+            self._warning_log.add(self.pose.warnings())
+        return estimate
 
 
 class PosePipeline:
@@ -94,7 +110,6 @@ class PosePipeline:
         self.decoding = self.estimator.card.decoding
         if threshold is not None:
             self.decoding = self.decoding.model_copy(update={"threshold": threshold})
-        self.tracker.birth_score = self.decoding.threshold
 
     def __call__(self, tensor: RadarTensor, odometry: RadarTwist | None = None) -> Estimate:
         """`odometry` is how the robot says that the radar moved at that time. Only `general` can use it."""
@@ -106,6 +121,10 @@ class PosePipeline:
         likely = [person for person in people if person.score >= self.decoding.least_score]
         if self.decoding.threshold >= 1:  # that means nobody, although a score can round to exactly 1
             likely = []
+        move = self.estimator.radar_move()
+        if move.before_to_now is not None:
+            self.tracker.carry(move.before_to_now)
+        self.tracker.birth_score = self.decoding.threshold if move.is_known else math.inf
         return Estimate(tensor.header, tensor.number, self.tracker.tracked(likely, tensor.header.stamp_ns))
 
     def warnings(self) -> list[str]:

@@ -32,6 +32,7 @@ from rtpose_driver.readers.point_checks import has_elevation
 from rtpose_driver.sensors import clocks
 from rtpose_driver.sensors.streams import arrivals_ns, header_stamps_ns
 from rtpose_driver.sources.radar_options import RadarOptions, one_for_each_child, transforms_at
+from rtpose_driver.sources.recorded_odometry import bag_odometry
 from rtpose_driver.sources.recorded_tf import RecordedTf, tf_messages
 from rtpose_driver.sources.source import Source
 from rtpose_driver.ti.cascade.calibration import calibrated_info
@@ -80,7 +81,8 @@ class BagSource(Source):
             self.info = self._supplied_adc_info(options)
         self.transforms = self._transforms(stored_info, options)
         if tf_messages(bag, topics.TF):
-            self.recorded_tf = RecordedTf(bag, self._frames, with_static=False)  # `transforms` has the static ones
+            self.recorded_tf = RecordedTf.of_bag(bag, self._frames, with_static=False)  # `transforms` has those
+        self.odometry = bag_odometry(bag, self._frames)
 
         self._labels_by_stamp = self._list_labels()
         self._sensor_messages_by_frame = self._list_sensor_messages()

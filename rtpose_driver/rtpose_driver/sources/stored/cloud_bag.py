@@ -29,6 +29,7 @@ from rtpose_driver.sensors.radar_clouds import RADAR_TYPES, has_velocity, radar_
 from rtpose_driver.sensors.streams import Stream, arrivals_ns, bag_streams, header_stamps_ns
 from rtpose_driver.sources.point_source import PointSource
 from rtpose_driver.sources.radar_options import RadarOptions, one_for_each_child
+from rtpose_driver.sources.recorded_odometry import bag_odometry
 from rtpose_driver.sources.recorded_tf import RecordedTf, tf_messages
 from rtpose_driver.sources.stored.bag import static_transforms
 
@@ -94,7 +95,8 @@ class CloudBag(PointSource):
         self.used_topics |= {stream.topic for stream in streams.values()}
         self.transforms = one_for_each_child([*self._sensor_transforms(streams), *self.transforms])
         if self._own_transforms or tf_messages(bag, topics.TF):
-            self.recorded_tf = RecordedTf(bag, messages, with_static=True, new_names=self._our_frame_names())
+            self.recorded_tf = RecordedTf.of_bag(bag, messages, with_static=True, new_names=self._our_frame_names())
+        self.odometry = bag_odometry(bag, messages, {FOOTPRINT_FRAME: BASE_FRAME} | self._our_frame_names())
 
     def readings(self, number: int) -> tuple[Reading, ...]:
         return matched_readings(self._matched, number)
