@@ -36,6 +36,7 @@ def source_spec(settings: SourceParameters) -> SourceSpec:
         people=settings.people,
         actions=settings.action.replace(",", " ").split() or None,
         motions=[settings.motion] if settings.motion else None,
+        drive=settings.drive or None,
         seed=settings.seed,
     )
 

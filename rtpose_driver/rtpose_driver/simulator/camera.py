@@ -15,33 +15,39 @@ CUBE_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T * 2 - 1
 
 
 class SimulatedCamera:
-    """It draws the empty room once. For each image it draws the rest, only on the pixels that each solid can cover."""
+    """Unless the rig drives, it draws the empty room once. It draws the rest only where each solid can show."""
 
     def __init__(self, camera: Camera, scene: Scene) -> None:
         self._camera = camera
         self._scene = scene
         self._pose = camera.pose
-        self._from_base = np.linalg.inv(self._pose)
-        self._origin = self._pose[:3, 3].copy()
 
     def image(self, time_s: float) -> UInt8[np.ndarray, "row column rgb"]:
-        distance_m = self._empty_room.distance_m.copy()
-        picture = self._empty_room.colour.copy()
+        rig_pose = self._scene.route.pose(time_s)
+        pose = rig_pose @ self._pose
+        from_room = np.linalg.inv(pose)
+        origin = pose[:3, 3].copy()
+        if self._scene.route.moves:
+            rays = cv2.transform(self._rays, rig_pose[:3, :3])
+            distance_m, picture = self._empty_room(origin, rays)
+        else:
+            rays = self._rays
+            distance_m = self._standing_view.distance_m.copy()
+            picture = self._standing_view.colour.copy()
         solids = self._scene.solids(time_s)
 
-        ends_m = transformed(self._from_base, solids.capsules[:, :6].reshape(-1, 2, 1, 3))
+        ends_m = transformed(from_room, solids.capsules[:, :6].reshape(-1, 2, 1, 3))
         radii_m = solids.capsules[:, 6].reshape(-1, 1, 1, 1)
         around_ends_m = (ends_m + radii_m * CUBE_CORNERS).reshape(-1, 2 * len(CUBE_CORNERS), 3)
         windows = self._windows(around_ends_m)
         for capsule, colour, window in zip(solids.capsules, solids.capsule_colours, windows, strict=True):
-            rays = self._rays[window]
-            draw_capsules(self._origin, rays, capsule[None], colour[None], distance_m[window], picture[window])
+            draw_capsules(origin, rays[window], capsule[None], colour[None], distance_m[window], picture[window])
 
         for block, colour in zip(solids.blocks, solids.block_colours, strict=True):
             # A lens bends long edges, so the window must hold their middles as well as the corners.
             grid = np.indices((5, 5, 5)).reshape(3, -1).T / 4 - 0.5
-            (window,) = self._windows(transformed(self._from_base, block.from_own_axes(grid * block.size_m))[None])
-            draw_block(self._origin, self._rays[window], block, colour, Hits(distance_m[window], picture[window]))
+            (window,) = self._windows(transformed(from_room, block.from_own_axes(grid * block.size_m))[None])
+            draw_block(origin, rays[window], block, colour, Hits(distance_m[window], picture[window]))
         return picture
 
     @cached_property
@@ -55,9 +61,12 @@ class SimulatedCamera:
         return rays.reshape(camera.height_px, camera.width_px, 3)
 
     @cached_property
-    def _empty_room(self) -> Hits:
-        hits = Hits.of_nothing(self._rays)
-        draw_boxes(self._origin, self._rays, self._scene.room.boxes, self._scene.room.colours, *hits)
+    def _standing_view(self) -> Hits:
+        return self._empty_room(self._pose[:3, 3].copy(), self._rays)
+
+    def _empty_room(self, origin: Float64[np.ndarray, "3"], rays: Rays) -> Hits:
+        hits = Hits.of_nothing(rays)
+        draw_boxes(origin, rays, self._scene.room.boxes, self._scene.room.colours, *hits)
         return hits
 
     def _windows(self, points_m: Float64[np.ndarray, "solid point 3"]) -> list[tuple[slice, slice]]:

@@ -17,14 +17,14 @@ NOISE_STREAM = 3
 
 
 def scan(lidar: Lidar, scene: Scene, time_s: float, seconds: float, seed: int) -> Float32[np.ndarray, "point xyzi"]:
-    """The returns of `seconds` of shots, in the LiDAR's frame, with people held as they are at `time_s`."""
+    """The returns of `seconds` of shots, in the LiDAR's frame, with all held as it is at `time_s`."""
     first_shot = round(time_s * lidar.points_per_s)
     shots = first_shot + np.arange(round(seconds * lidar.points_per_s))
     rays = _directions(lidar, shots)
 
-    pose = lidar.mount.matrix
-    rays_in_base = np.einsum("ij,nj->ni", pose[:3, :3], rays).astype(np.float32)
-    hits = cast(pose[:3, 3].copy(), rays_in_base[None], scene.solids(time_s))
+    pose = scene.route.pose(time_s) @ lidar.mount.matrix
+    rays_in_room = np.einsum("ij,nj->ni", pose[:3, :3], rays).astype(np.float32)
+    hits = cast(pose[:3, 3].copy(), rays_in_room[None], scene.solids(time_s))
     distance_m = hits.distance_m[0]
     intensity = hits.colour[0, :, 0]
     noise_m = np.random.default_rng([seed, NOISE_STREAM, first_shot]).normal(0, RANGE_NOISE_M, len(shots))

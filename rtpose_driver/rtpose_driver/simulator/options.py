@@ -1,5 +1,6 @@
 """What a user chooses about a simulated scene. The seed decides the rest."""
 
+import math
 from enum import StrEnum
 from pathlib import Path
 
@@ -11,6 +12,8 @@ MAX_PEOPLE = 4
 MAX_THINGS = 8
 DISTANCE_LIMITS_M = (0.7, 10.0)
 STATURE_LIMITS_M = (1.0, 2.0)
+MAX_SPEED_MPS = 1.5
+MAX_TURNING_RADPS = 1.0
 TRAINING_PEOPLE = (1, 2, 3, 4, 2, 3, 0, 1, 2, 3, 4)
 """How many people the training scenes of consecutive seeds have."""
 
@@ -71,6 +74,8 @@ class SceneOptions(Frozen):
     person's path is at that distance. In a scene with nobody, it places the things."""
     stature_m: tuple[float, float] | None = None
     """Each person's height is drawn from this range. Without it they are adults."""
+    drive: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The rig drives to and fro: forward and to the left in m/s, and turning left in rad/s. As text, "0.5,0,0.2"."""
     seed: int = Field(default=0, ge=0)
     wide: bool = False
     """For training: people also stand where only the radar sees them, improvise, and vary in pace and build.
@@ -96,6 +101,20 @@ class SceneOptions(Frozen):
         if value is not None and not least_m <= value[0] <= value[1] <= most_m:
             raise ValueError(f"give metres from {least_m:g} to {most_m:g}, with the smaller end of a range first")
         return value
+
+    @field_validator("drive", mode="before")
+    @classmethod
+    def _as_three_numbers(cls, value: object) -> object:
+        parts = value.split(",") if isinstance(value, str) else value
+        try:
+            forward, left, turning = map(float, parts)  # type: ignore[call-overload]
+        except (TypeError, ValueError):
+            raise ValueError(f"{value!r} is not FORWARD,LEFT,TURN in m/s and rad/s, such as 0.5,0,0.2") from None
+        if not (math.hypot(forward, left) <= MAX_SPEED_MPS and abs(turning) <= MAX_TURNING_RADPS):
+            raise ValueError(
+                f"the rig drives at up to {MAX_SPEED_MPS:g} m/s, and turns at up to {MAX_TURNING_RADPS:g} rad/s"
+            )
+        return forward, left, turning
 
     def training_scenes(self, count: int) -> list["SceneOptions"]:
         """Scenes of consecutive seeds from this one. Unless `people` was given, each has up to four people."""

@@ -174,7 +174,9 @@ class SourceSpec(Frozen):
         recording = files.pop("location", None)
         if recording is None:
             data_files = []
-            frames_key = self.scene.model_dump_json(exclude={"motions"})
+            # A rig that stands keeps the key that it has in datasets from before rigs could drive.
+            left_out = {"motions"} if any(self.scene.drive) else {"motions", "drive"}
+            frames_key = self.scene.model_dump_json(exclude=left_out)
         else:
             data_files = kinds.stored_kind(recording).data_files(recording)
             frames_key = source.fingerprint

@@ -35,7 +35,7 @@ NOISE_STREAM = 2
 TRAINING_STREAM = 4
 
 Places = Float64[np.ndarray, "time scatterer 3"]
-"""In the base frame, at an odd number of evenly spaced times that span the frame's chirps."""
+"""At an odd number of evenly spaced times that span the frame's chirps."""
 Amplitudes = Complex128[np.ndarray, " scatterer"]
 
 _cached_fmcw = cache(Fmcw)
@@ -49,7 +49,7 @@ class SimulatedRadar:
         self._seed = options.seed
         self._fmcw = _cached_fmcw(radar)
         self._from_base = np.linalg.inv(radar.mount.matrix)
-        self._origin = np.array(radar.mount.xyz_m)
+        self._place_on_rig = np.array(radar.mount.xyz_m)
 
         rng = np.random.default_rng([options.seed, BOARD_STREAM])
         self._gain = log_uniform(rng, *GAIN_COUNTS)
@@ -75,8 +75,13 @@ class SimulatedRadar:
         start_s = number * radar.chirp.frame_period_s
         time_s = start_s + np.array([0, 0.5, 1]) * radar.chirp.active_time_s
         solids = self._scene.solids(time_s[1])
-        clutter = self._fmcw.loop(self._clutter_paths(solids), 0)
-        people = self._people_paths(time_s, solids)
+        paths = self._people_paths(time_s, solids)
+        clutter = self._clutter_paths(time_s, solids)
+        if self._scene.route.moves:
+            paths = Paths.joined([paths, clutter.strongest(np.count_nonzero(clutter.amplitude))])
+            same_in_each_loop = np.zeros(1, np.complex64)
+        else:
+            same_in_each_loop = self._fmcw.loop(clutter, 0)
         # A fan's blade can go right round in one frame, so things are followed through each loop.
         every_half_loop_s = start_s + np.linspace(0, radar.chirp.active_time_s, 2 * radar.chirp.loops + 1)
         things = self._things_paths(every_half_loop_s, solids) if self._scene.things else None
@@ -87,23 +92,25 @@ class SimulatedRadar:
         starts = np.random.default_rng([self._seed, NOISE_STREAM, number]).integers(NOISE_BANK, size=len(out))
 
         def record(loop: int) -> None:
-            signal = (self._fmcw.loop(people, loop, things) + clutter) * self._channels
+            signal = (self._fmcw.loop(paths, loop, things) + same_in_each_loop) * self._channels
             _digitise(signal.view(np.float32).ravel(), bank[starts[loop] :], self._noise, out[loop].ravel())
 
         parallel_map(record, range(len(out)))
         return out
 
-    def _clutter_paths(self, solids: Solids) -> Paths:
+    def _clutter_paths(self, time_s: Signal, solids: Solids) -> Paths:
         room = self._scene.room
         places_m = np.broadcast_to(room.clutter_m, (3, *room.clutter_m.shape))
-        return self._paths(places_m, places_m, room.clutter_amplitude * self._light(room.clutter_m, solids))
+        amplitudes = room.clutter_amplitude * self._light(room.clutter_m, time_s, solids)
+        seen_m = self._seen(places_m, time_s)
+        return self._paths(seen_m, seen_m, amplitudes)
 
     def _people_paths(self, time_s: Float64[np.ndarray, "3"], solids: Solids) -> Paths:
         all_places_m = [np.empty((3, 0, 3))]
         all_amplitudes = [np.empty(0, complex)]
         for motion, body in zip(self._scene.motions, self._scene.bodies, strict=True):
             places_m, normals = body.scatterers(motion.joints(time_s))
-            to_radar_m = self._origin - _midway(places_m)
+            to_radar_m = self._origin(time_s) - _midway(places_m)
             facing = (_midway(normals) * to_radar_m).sum(axis=1) / np.linalg.norm(to_radar_m, axis=1)
             amplitudes = body.reflectivity if self._see_through else body.amplitudes(facing)
             all_places_m.append(places_m[:, amplitudes != 0])
@@ -112,31 +119,38 @@ class SimulatedRadar:
         places_m = np.concatenate(all_places_m, axis=1)
         amplitudes = np.concatenate(all_amplitudes)
         if not self._see_through:
-            amplitudes = amplitudes * self._light(_midway(places_m), solids)
-        return self._paths_with_ghosts(places_m, amplitudes)
+            amplitudes = amplitudes * self._light(_midway(places_m), time_s, solids)
+        return self._paths_with_ghosts(places_m, time_s, amplitudes)
 
     def _things_paths(self, time_s: Signal, solids: Solids) -> Paths:
         things = self._scene.things
         places_m = np.concatenate([thing.scatterers(time_s) for thing in things], axis=1)
         amplitudes = np.concatenate([thing.reflectivity for thing in things])
-        return self._paths_with_ghosts(places_m, amplitudes * self._light(_midway(places_m), solids))
+        return self._paths_with_ghosts(places_m, time_s, amplitudes * self._light(_midway(places_m), time_s, solids))
 
-    def _paths_with_ghosts(self, places_m: Places, amplitudes: Amplitudes) -> Paths:
+    def _paths_with_ghosts(self, places_m: Places, time_s: Signal, amplitudes: Amplitudes) -> Paths:
         """The direct paths, and the strongest of those that go out, back or both ways by the floor or a wall."""
+        seen_m = self._seen(places_m, time_s)
         ghosts = []
         for mirror in self._scene.room.mirrors:
-            images_m = mirror.images(places_m)
+            images_m = self._seen(mirror.images(places_m), time_s)
             reflected_once = -mirror.reflectance * amplitudes
-            ghosts.append(self._paths(places_m, images_m, reflected_once))
-            ghosts.append(self._paths(images_m, places_m, reflected_once))
+            ghosts.append(self._paths(seen_m, images_m, reflected_once))
+            ghosts.append(self._paths(images_m, seen_m, reflected_once))
             ghosts.append(self._paths(images_m, images_m, mirror.reflectance**2 * amplitudes))
         strongest = Paths.joined(ghosts).strongest(round(GHOSTS_PER_ECHO * len(amplitudes)))
-        return Paths.joined([self._paths(places_m, places_m, amplitudes), strongest])
+        return Paths.joined([self._paths(seen_m, seen_m, amplitudes), strongest])
+
+    def _origin(self, time_s: Signal) -> Float64[np.ndarray, "3"]:
+        """Where the radar is in the room, in the middle of these times."""
+        return transformed(self._scene.route.pose(time_s[len(time_s) // 2]), self._place_on_rig)
+
+    def _seen(self, places_m: Places, time_s: Signal) -> Places:
+        """The places in the radar's frame, as that stands at each of the times."""
+        return transformed(self._from_base, self._scene.route.in_base(places_m, time_s))
 
     def _paths(self, outward_m: Places, back_m: Places, amplitudes: Amplitudes) -> Paths:
-        """Apply the radar equation and the antennas' pattern, and take the points into the radar's frame."""
-        outward_m = transformed(self._from_base, outward_m)
-        back_m = transformed(self._from_base, back_m)
+        """Apply the radar equation and the antennas' pattern to points in the radar's frame."""
         legs_m = np.stack([_midway(outward_m), _midway(back_m)])
         lengths_m = np.linalg.norm(legs_m, axis=-1)
         ahead, upward = legs_m[..., 0] / lengths_m, legs_m[..., 2] / lengths_m
@@ -145,11 +159,14 @@ class SimulatedRadar:
         in_range = lengths_m.sum(axis=0) < 2 * self.info.radar.chirp.max_range_m
         return Paths(outward_m, back_m, np.where(in_range, received, 0))
 
-    def _light(self, points_m: Float64[np.ndarray, "point 3"], solids: Solids) -> Float64[np.ndarray, " point"]:
+    def _light(
+        self, points_m: Float64[np.ndarray, "point 3"], time_s: Signal, solids: Solids
+    ) -> Float64[np.ndarray, " point"]:
         """1 in the open, and less where only diffraction and leakage reach."""
-        distance_m = np.linalg.norm(points_m - self._origin, axis=1)
-        rays = ((points_m - self._origin) / distance_m[:, None]).astype(np.float32)
-        first_hit_m = cast(self._origin, rays[None], solids).distance_m[0]
+        origin = self._origin(time_s)
+        distance_m = np.linalg.norm(points_m - origin, axis=1)
+        rays = ((points_m - origin) / distance_m[:, None]).astype(np.float32)
+        first_hit_m = cast(origin, rays[None], solids).distance_m[0]
         return np.where(first_hit_m < distance_m - SHADOW_DEPTH_M, self._light_in_shadow, 1)
 
 

@@ -1,6 +1,6 @@
 """The paths by which a frame's scatterers reach the radar: straight, and as ghosts by way of walls and furniture.
 
-Everything here is in the radar's frame.
+Everything here is along the radar's axes. Velocities are over the ground, and the radar has one of its own.
 """
 
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Surroundings(NamedTuple):
     """The strength of the echo that bounces off the radar itself, and returns from twice the range."""
     shadow: float
     """The share of an echo's amplitude that passes a person."""
+    radar_velocity_mps: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
 
 @kernel
@@ -48,7 +49,7 @@ def echoes(
         mover = movers[index]
         if mover[6] == 0 or count > MAX_ECHOES - 100:
             continue
-        distance, speed = _sight(mover[0], mover[1], mover[2], mover[3], mover[4], mover[5])
+        distance, speed = _from_radar(around, mover[0], mover[1], mover[2], mover[3], mover[4], mover[5])
         amplitude = gain * mover[6] * _pattern(sensor, mover[0], mover[2], distance) / distance**2
         amplitude *= _light(around.shadow, trunks, mover, distance)
         count = _add(sensor, found, count, mover[0], mover[1], mover[2], distance, speed, amplitude, mover[7])
@@ -59,12 +60,13 @@ def echoes(
     for index in range(len(around.clutter)):
         thing = around.clutter[index]
         flickers = (noise[index] * 1000) % 1 < thing[3]
-        if count > MAX_ECHOES - 2 or (sensor.still_echoes == REMOVED and not flickers):
+        _, speed = _from_radar(around, thing[0], thing[1], thing[2], 0.0, 0.0, 0.0)
+        if count > MAX_ECHOES - 2 or (sensor.still_echoes == REMOVED and speed == 0 and not flickers):
             continue
         distance = np.sqrt(thing[0] ** 2 + thing[1] ** 2 + thing[2] ** 2)
         amplitude = gain * thing[6] * _pattern(sensor, thing[0], thing[2], distance) / distance**2
         amplitude *= _light(around.shadow, trunks, thing, distance)
-        speed = 0.5 * noise[index + 1] * sensor.doppler_step_mps if flickers else 0.0
+        speed += 0.5 * noise[index + 1] * sensor.doppler_step_mps if flickers else 0.0
         count = _add(sensor, found, count, thing[0], thing[1], thing[2], distance, speed, amplitude, thing[7])
     return found[:count]
 
@@ -74,6 +76,15 @@ def _sight(x: float, y: float, z: float, vx: float, vy: float, vz: float) -> tup
     """The distance of a place, and how fast that grows."""
     distance = np.sqrt(x * x + y * y + z * z) + 1e-6
     return distance, (x * vx + y * vy + z * vz) / distance
+
+
+@kernel
+def _from_radar(
+    around: Surroundings, x: float, y: float, z: float, vx: float, vy: float, vz: float
+) -> tuple[float, float]:
+    """The same from the radar, which may move. Its turning changes no distance."""
+    own_x, own_y, own_z = around.radar_velocity_mps
+    return _sight(x, y, z, vx - own_x, vy - own_y, vz - own_z)
 
 
 @kernel
@@ -128,14 +139,16 @@ def _add_mirror_images(
     sensor: Sensor, around: Surroundings, found: np.ndarray, count: int, mover: np.ndarray, strength: float
 ) -> int:
     """Each wall gives three ghosts: out straight and back by the wall, the reverse, and both ways by the wall."""
-    distance, speed = _sight(mover[0], mover[1], mover[2], mover[3], mover[4], mover[5])
+    distance, speed = _from_radar(around, mover[0], mover[1], mover[2], mover[3], mover[4], mover[5])
     direct = np.sqrt(_pattern(sensor, mover[0], mover[2], distance)) / distance
     for mirror in around.mirrors:
         nx, ny, nz = mirror[0], mirror[1], mirror[2]
         behind = 2 * (mirror[3] - nx * mover[0] - ny * mover[1] - nz * mover[2])
         toward = -2 * (nx * mover[3] + ny * mover[4] + nz * mover[5])
         x, y, z = mover[0] + behind * nx, mover[1] + behind * ny, mover[2] + behind * nz
-        far, far_speed = _sight(x, y, z, mover[3] + toward * nx, mover[4] + toward * ny, mover[5] + toward * nz)
+        far, far_speed = _from_radar(
+            around, x, y, z, mover[3] + toward * nx, mover[4] + toward * ny, mover[5] + toward * nz
+        )
         patch = 2 * abs((mirror[5] * mover[0] + mirror[6] * mover[1] + mirror[7]) % 1 - 0.5)
         bounced = mirror[4] * min(2 * patch, 1.0) ** 2 * np.sqrt(_pattern(sensor, x, z, far)) / far
         middle, middle_speed = (distance + far) / 2, (speed + far_speed) / 2
@@ -152,11 +165,12 @@ def _add_detours(
 ) -> int:
     """Ghosts that return by way of a reflector, such as a cabinet behind the person, or of the radar itself."""
     x, y, z = mover[0], mover[1], mover[2]
-    distance, speed = _sight(x, y, z, mover[3], mover[4], mover[5])
+    distance, speed = _from_radar(around, x, y, z, mover[3], mover[4], mover[5])
     for thing in around.reflectors:
         apart, parting = _sight(x - thing[0], y - thing[1], z - thing[2], mover[3], mover[4], mover[5])
         back = np.sqrt(thing[0] ** 2 + thing[1] ** 2 + thing[2] ** 2)
-        range_m, range_speed = (distance + apart + back) / 2, (speed + parting) / 2
+        _, back_speed = _from_radar(around, thing[0], thing[1], thing[2], 0.0, 0.0, 0.0)
+        range_m, range_speed = (distance + apart + back) / 2, (speed + parting + back_speed) / 2
         strength = amplitude * thing[3] * distance / back / max(apart, 1.0)
         # A reflector has a size, so the ghost keeps some of the person's shape.
         lift = 0.5 * (z - thing[2])

@@ -8,15 +8,17 @@ import numpy as np
 from jaxtyping import Bool, Float32, Float64
 
 from rtpose_core.people.skeleton import Joint, bone_lengths
-from rtpose_core.rig.transforms import Mount, transformed
+from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.draws import log_uniform
 from rtpose_driver.simulator.points.cast import Repertoire, cast
 from rtpose_driver.simulator.points.detection import MAX_CELLS, POINT_COLUMNS, SUMS, Cells
+from rtpose_driver.simulator.points.drive import Drive
 from rtpose_driver.simulator.points.echoes import echoes
 from rtpose_driver.simulator.points.sensor import NO_LIMIT, Sensor
 from rtpose_driver.simulator.points.skin import MOMENT_S, SCATTERER_COLUMNS, Skin, scatterers
-from rtpose_driver.simulator.points.surroundings import surroundings
+from rtpose_driver.simulator.points.surroundings import seen_after, surroundings
 from rtpose_driver.simulator.points.things import any_thing
+from rtpose_driver.simulator.route import NO_TWIST, Twist
 
 HEIGHT_M = (0.3, 2.5)
 MAX_TILT_RAD = math.radians(35)
@@ -27,7 +29,7 @@ NOISE_BANK = 2**21
 
 
 class PointRecording(NamedTuple):
-    """Everything is in the radar's frame."""
+    """Everything is in the radar's frame, as that stands in each frame. People's velocities are over the ground."""
 
     time_s: Float64[np.ndarray, " frame"]
     tables: list[Float32[np.ndarray, "point 6"]]
@@ -53,28 +55,41 @@ def recorded(
     sensor: Sensor,
     mount: Mount,
     time_s: Float64[np.ndarray, " frame"],
+    twist: Twist = NO_TWIST,
+    *,
+    lifeless: bool = False,
 ) -> PointRecording:
-    """A new scene, with a frame at each of these times."""
+    """A new scene, with a frame at each of these times. A `lifeless` one has no people and no things that move.
+
+    The rig drives at `twist`, and whatever it would run into is left out.
+    """
     frames = len(time_s)
     both_times_s = np.concatenate([time_s, time_s + MOMENT_S])
     to_radar = np.linalg.inv(mount.matrix)
-    on_floor = cast(rng, repertoire, both_times_s, math.asin(min(sensor.max_u, 0.87)))
+    drive = Drive(twist, mount, time_s)
+    on_floor = [] if lifeless else cast(rng, repertoire, both_times_s, math.asin(min(sensor.max_u, 0.87)))
+    on_floor = [joints for joints in on_floor if not drive.runs_into(joints[:frames])]
     visited_m = np.vstack([np.empty((0, 3)), *(joints[:frames:8, Joint.PELVIS] for joints in on_floor)])
-    around = surroundings(rng, sensor, visited_m, to_radar)
+    around = surroundings(rng, sensor, visited_m, to_radar, drive)
 
-    people = transformed(to_radar, np.array(on_floor).reshape(-1, 2 * frames, len(Joint), 3))
+    seen = [np.concatenate([drive.seen(joints[:frames]), drive.seen(joints[frames:])]) for joints in on_floor]
+    people = np.array(seen).reshape(-1, 2 * frames, len(Joint), 3)
     movers = [_person(rng, sensor, joints[:frames], joints[frames:], time_s) for joints in people]
     shares = THINGS_SHARES if on_floor else THINGS_SHARES_WITH_NOBODY
-    movers += [_thing(rng, time_s, to_radar) for _ in range(rng.choice(len(shares), p=shares))]
+    if not lifeless:
+        movers += [_thing(rng, time_s, drive) for _ in range(rng.choice(len(shares), p=shares))]
     all_movers = np.concatenate([np.empty((frames, 0, SCATTERER_COLUMNS)), *movers], axis=1)
 
     joints = people[:, :frames].swapaxes(0, 1)
     pelvises = np.ascontiguousarray(joints[:, :, Joint.PELVIS])
     cells = Cells(sensor)
     starts = rng.integers(NOISE_BANK, size=(frames, 2))
+    velocity_mps = twist.of_radar(mount).velocity_mps
+    from_radar = mount.matrix
     tables = []
     for frame, false_points in enumerate(_false_points(rng, sensor, frames)):
-        heard = echoes(sensor, around, all_movers[frame], pelvises[frame], _noise()[starts[frame, 0] :])
+        now = seen_after(around, drive.to_radar(frame) @ from_radar, velocity_mps) if drive.moves else around
+        heard = echoes(sensor, now, all_movers[frame], pelvises[frame], _noise()[starts[frame, 0] :])
         tables.append(np.concatenate([cells.points(heard, _noise()[starts[frame, 1] :]), false_points]))
 
     velocities_mps = (people[:, frames:, Joint.PELVIS].swapaxes(0, 1) - pelvises) / MOMENT_S
@@ -100,12 +115,12 @@ def _person(
     return scatterers(skin, np.ascontiguousarray(joints), np.ascontiguousarray(later_joints), time_s, noise)
 
 
-def _thing(
-    rng: np.random.Generator, time_s: np.ndarray, to_radar: np.ndarray
-) -> Float64[np.ndarray, "frame scatterer 8"]:
+def _thing(rng: np.random.Generator, time_s: np.ndarray, drive: Drive) -> Float64[np.ndarray, "frame scatterer 8"]:
     moment_s = 1e-4  # a fan's blade turns far in the moment that serves for people
     places_m, amplitudes = any_thing(rng, np.concatenate([time_s, time_s + moment_s]))
-    now_m, later_m = np.split(transformed(to_radar, places_m), 2)
+    now_m, later_m = map(drive.seen, np.split(places_m, 2))
+    if drive.runs_into(places_m[: len(time_s)]):
+        return np.empty((len(time_s), 0, SCATTERER_COLUMNS))
     result = np.empty((*now_m.shape[:2], SCATTERER_COLUMNS))
     result[..., :3] = now_m
     result[..., 3:6] = (later_m - now_m) / moment_s

@@ -6,9 +6,11 @@ import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.rig.transforms import transformed
+from rtpose_driver.simulator.points.drive import Drive
 from rtpose_driver.simulator.points.echoes import Surroundings
 from rtpose_driver.simulator.points.sensor import Sensor
 from rtpose_driver.simulator.points.skin import SCATTERER_COLUMNS
+from rtpose_driver.simulator.room import NOWHERE
 
 BARE_SHARE = 0.15
 """This share of the scenes have no ghosts at all."""
@@ -16,11 +18,18 @@ MAX_CLUTTER = 350
 
 
 def surroundings(
-    rng: np.random.Generator, sensor: Sensor, visited_m: Float64[np.ndarray, "place 3"], to_radar: np.ndarray
+    rng: np.random.Generator,
+    sensor: Sensor,
+    visited_m: Float64[np.ndarray, "place 3"],
+    to_radar: np.ndarray,
+    drive: Drive,
 ) -> Surroundings:
-    """`visited_m` are places of people on the floor. The walls enclose them, and furniture stands near them."""
+    """`visited_m` are places of people on the floor. The walls enclose them, and furniture stands near them.
+
+    The result is for a radar at the middle of its drive, and the walls enclose that too.
+    """
     is_bare = rng.random() < BARE_SHARE
-    walls = _walls(rng, visited_m)
+    walls = _walls(rng, np.vstack([visited_m, drive.track_m]))
     mirrors = np.zeros((0 if is_bare else len(walls), 8))
     strongest = rng.uniform(0.1, 1.0)
     for mirror, (*normal, distance_m) in zip(mirrors, walls, strict=False):
@@ -31,13 +40,35 @@ def surroundings(
 
     reflectors_m = _reflectors(rng, visited_m, 0 if is_bare else int(rng.integers(4)))
     strengths = np.exp(rng.uniform(math.log(0.1), math.log(1.5), len(reflectors_m)))
+    ahead = _clutter(rng, sensor, visited_m, reflectors_m)
+    further = [_moved(_clutter(rng, sensor, NOWHERE, NOWHERE), pose) for pose in drive.further_views()]
+    clutter = np.vstack([ahead, *further])
+    reflectors = np.column_stack([reflectors_m, strengths])
     return Surroundings(
-        clutter=_clutter(rng, sensor, visited_m, reflectors_m, to_radar),
+        clutter=_moved(clutter[drive.misses(clutter[:, :3])], to_radar),
         mirrors=mirrors,
-        reflectors=np.column_stack([transformed(to_radar, reflectors_m), strengths]),
+        reflectors=_moved(reflectors[drive.misses(reflectors_m)], to_radar),
         second_bounce=0.0 if is_bare or rng.random() < 0.6 else rng.uniform(0.05, 0.6),
         shadow=rng.uniform(0.05, 0.8),
     )
+
+
+def seen_after(around: Surroundings, move: np.ndarray, velocity_mps: Float64[np.ndarray, "3"]) -> Surroundings:
+    """The same room for a radar that has moved on at this velocity. `move` takes points into its new frame."""
+    mirrors = around.mirrors.copy()
+    mirrors[:, :3] = mirrors[:, :3] @ move[:3, :3].T
+    mirrors[:, 3] += mirrors[:, :3] @ move[:3, 3]
+    return around._replace(
+        clutter=_moved(around.clutter, move),
+        mirrors=mirrors,
+        reflectors=_moved(around.reflectors, move),
+        radar_velocity_mps=tuple(velocity_mps.tolist()),
+    )
+
+
+def _moved(table: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """A table whose first three columns are a place."""
+    return np.column_stack([transformed(matrix, table[:, :3]), table[:, 3:]])
 
 
 def _walls(rng: np.random.Generator, visited_m: np.ndarray) -> list[tuple[float, float, float, float]]:
@@ -74,7 +105,7 @@ def _reflectors(rng: np.random.Generator, visited_m: np.ndarray, count: int) -> 
 
 
 def _clutter(
-    rng: np.random.Generator, sensor: Sensor, visited_m: np.ndarray, reflectors_m: np.ndarray, to_radar: np.ndarray
+    rng: np.random.Generator, sensor: Sensor, visited_m: np.ndarray, reflectors_m: np.ndarray
 ) -> Float64[np.ndarray, "scatterer 8"]:
     """Lone reflectors, pieces of furniture, and a chair or a bed under someone."""
     most = min(MAX_CLUTTER, sensor.max_points // 3)
@@ -88,7 +119,7 @@ def _clutter(
     places_m = np.vstack([reflectors_m, furniture_m, anywhere(rng, count - len(piece), rng.uniform(4, 12))])
 
     clutter = np.zeros((len(places_m), SCATTERER_COLUMNS))
-    clutter[:, :3] = transformed(to_radar, places_m)
+    clutter[:, :3] = places_m
     clutter[:, 3] = (rng.random(len(clutter)) < sensor.flicker_share) * rng.random(len(clutter))
     typical = rng.uniform(-4, -1.5) if count > 40 else rng.uniform(-2.5, 0)
     clutter[:, 6] = np.minimum(np.exp(rng.normal(typical, 1, len(clutter))), 3)
