@@ -33,6 +33,8 @@ ROWS: dict[str, Callable[[Trial], None]] = {
     "own": simulated.measure_against_demo,
     "iwr6843": simulated.measure_single_chip,
     "stopping": simulated.measure_stopping,
+    "driving": simulated.measure_driving,
+    "driving-empty": simulated.measure_driving_alone,
 }
 
 

@@ -13,7 +13,7 @@ from bench.accuracy.real.motions import Gait, Poses
 from rtpose_core.rig.radar import Radar
 from rtpose_driver.simulator.people.motion import Motion
 from rtpose_driver.sources.source import Source
-from support.foreign_scenes import STYLES, ForeignSource, Style, Thing
+from support.foreign_scenes import STANDING, STYLES, Course, ForeignSource, Style, Thing
 
 PLAIN_TUBES = Style(points=200, limb_radius_m=0.05, body_counts=100, clutter=20)
 SCENE_STYLES = (PLAIN_TUBES, STYLES["glinting tubes, strong clutter"], STYLES["stick figures"])
@@ -33,6 +33,11 @@ BED_M = 0.45
 WALKING_IN_S = 3
 SETTLING_DOWN_S = 2
 STILL_S = 30
+COURSES = (
+    Course(0.15), Course(0.3), Course(0.6), Course(-0.15), Course(-0.5), Course(0.3, 0.3), Course(0.2, -0.45),
+    Course(-0.3, 0.2), Course(0.45, -0.15), Course(-0.2, -0.2), Course(0.45), Course(-0.3),
+)  # fmt: skip
+"""Forward, back and askew, at 0.15 to 0.6 m/s."""
 
 
 class Cast(NamedTuple):
@@ -105,6 +110,18 @@ class Scenes:
     def single_chip(self, number: int) -> Source:
         return self._anyone(number + 1000, _radar(rig="iwr6843isk"), (2.5, 5))
 
+    def driving(self, number: int) -> Source:
+        return self._beside_a_course(number, _course(number))
+
+    def not_driving(self, number: int) -> Source:
+        """The person of `driving`, seen from where the radar is halfway through its drive."""
+        return self._beside_a_course(number, STANDING)
+
+    def driving_alone(self, number: int) -> Source:
+        radar = _radar()
+        rng = self._rng(number + 1300)
+        return ForeignSource(radar, [], _style(number), _frames(radar, self._seconds), rng, course=_course(number))
+
     def stopping(self, *, lies: bool, rig: str | None) -> Source:
         """Someone walks in, sits or lies down, and then does not even breathe for `STILL_S`."""
         rng = self._rng(1100 + lies)
@@ -155,6 +172,13 @@ class Scenes:
         motion = motions.placed(poses, _place(distances_m, rng), rng.uniform(-np.pi, np.pi))
         return ForeignSource(radar, [motion], _style(number), _frames(radar, self._seconds), rng)
 
+    def _beside_a_course(self, number: int, course: Course) -> Source:
+        radar = _radar()
+        rng = self._rng(number + 1200)
+        motion = motions.placed(self._active(number, rng), _place((3.5, 6.5), rng), rng.uniform(-np.pi, np.pi))
+        motion = motion.moved(course.pose(self._seconds / 2))
+        return ForeignSource(radar, [motion], _style(number), _frames(radar, self._seconds), rng, course=course)
+
     def _empty_room(self, number: int, make_thing: Callable[[np.ndarray, np.random.Generator], Thing]) -> Source:
         rng = self._rng(number)
         thing = make_thing(_place((2, 6), rng), rng)
@@ -166,6 +190,10 @@ def _radar(rig: str | None = None, height: float | None = None, tilt: float = 0)
     """The paper's cascade, unless these options of `open_source` say otherwise."""
     source = rtpose.open_source("sim", rig=rig, height=height, tilt=tilt, people=0, seconds=0.1)
     return source.adc_info.radar
+
+
+def _course(number: int) -> Course:
+    return COURSES[number % len(COURSES)]
 
 
 def _style(number: int) -> Style:

@@ -8,11 +8,12 @@ import numpy as np
 
 import rtpose
 from bench.accuracy.demo_model import CMU_JOINTS, FIRST_SEED, unseen_motions, unseen_scenes
+from bench.accuracy.real import long_drive
 from bench.accuracy.real.derived import without_still_echoes
 from bench.accuracy.real.labelled import Frame, Outcome
 from bench.accuracy.real.motions import Gait
 from bench.accuracy.real.report import Target, print_figure, print_simulated
-from bench.accuracy.real.scenes import STILL_S, Cast, Scenes
+from bench.accuracy.real.scenes import COURSES, STILL_S, Cast, Scenes
 from bench.accuracy.real.trial import Trial
 from rtpose_core.frames.frames import Estimate
 from rtpose_core.people.skeleton import Labels
@@ -25,6 +26,7 @@ SCENE_S = 4
 SCENES_A_ROW = 6
 EMPTY_ROOMS_A_ROW = 3
 OWN_SCENES = 12
+EMPTY_DRIVES = 10
 SETTLING_S = 0.5
 """The start of a scene is not scored, since the model has few past frames to read there."""
 WALKS = ("02_01", "02_02")
@@ -67,6 +69,25 @@ def measure_single_chip(trial: Trial) -> None:
     print_simulated("another simulator's IWR6843, from its ADC")
     outcome = _outcome(Scenes.single_chip, 2 * SCENES_A_ROW, trial.model)
     _print_people(outcome, CLEARLY_BETTER * (outcome.scores.mean_pose_mpjpe_cm or 0))
+
+
+def measure_driving(trial: Trial) -> None:
+    print_simulated("another simulator's cascade that drives at 0.15 to 0.6 m/s, with no odometry")
+    driving = _outcome(Scenes.driving, len(COURSES), trial.model)
+    _print_people(driving, 9, least_recall=0.95)
+    print_simulated("the same people before a radar that stands")
+    standing = _outcome(Scenes.not_driving, len(COURSES), trial.model)
+    _print_people(standing, 9, least_recall=0.95)
+    driving_cm, standing_cm = driving.scores.mpjpe_cm, standing.scores.mpjpe_cm
+    cost_cm = None if driving_cm is None or standing_cm is None else driving_cm - standing_cm
+    print_figure("what driving adds to the MPJPE, cm", cost_cm, Target(most=1), 1)
+
+
+def measure_driving_alone(trial: Trial) -> None:
+    print_simulated("another simulator's cascade that drives through empty rooms, with no odometry")
+    outcome = _outcome(Scenes.driving_alone, EMPTY_DRIVES, trial.model)
+    print_figure("false people a frame", outcome.false_per_frame, Target(most=0))
+    long_drive.measure(trial)
 
 
 def measure_against_demo(trial: Trial) -> None:
