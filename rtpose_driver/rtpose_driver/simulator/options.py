@@ -109,7 +109,7 @@ class SceneOptions(Frozen):
         try:
             forward, left, turning = map(float, parts)  # type: ignore[call-overload]
         except (TypeError, ValueError):
-            raise ValueError(f"{value!r} is not FORWARD,LEFT,TURN in m/s and rad/s, such as 0.5,0,0.2") from None
+            raise ValueError("give FORWARD,LEFT,TURN in m/s and rad/s, such as 0.5,0,0.2") from None
         if not (math.hypot(forward, left) <= MAX_SPEED_MPS and abs(turning) <= MAX_TURNING_RADPS):
             raise ValueError(
                 f"the rig drives at up to {MAX_SPEED_MPS:g} m/s, and turns at up to {MAX_TURNING_RADPS:g} rad/s"

@@ -78,7 +78,7 @@ class SimulatedRadar:
         paths = self._people_paths(time_s, solids)
         clutter = self._clutter_paths(time_s, solids)
         if self._scene.route.moves:
-            paths = Paths.joined([paths, clutter.strongest(np.count_nonzero(clutter.amplitude))])
+            paths = Paths.joined([paths, clutter.strongest(int(np.count_nonzero(clutter.amplitude)))])
             same_in_each_loop = np.zeros(1, np.complex64)
         else:
             same_in_each_loop = self._fmcw.loop(clutter, 0)
