@@ -126,3 +126,12 @@ def test_frames_without_odometry_are_counted_and_wrong_requests_are_refused(tmp_
     for odometry in ((0.5, 0.2), ((math.inf, 0, 0), (0, 0, 0)), "forward"):
         with pytest.raises(InputError, match="of base_link in m/s and rad/s"):
             track(source.read(0), odometry=odometry)
+
+
+def test_the_tracker_turns_the_models_memory_as_far_as_plain_odometry_says(tmp_path):
+    source = rtpose.open_source(write_robot_bag(tmp_path / "bag", tables(FRAMES), MOUNT))
+    track = rtpose.tracker(source)
+    for number in range(3):
+        track(source.read(number), odometry=((0, 0, 0), (0, 0, TURNING_RADPS)))
+    rotation = track.estimator.radar_move().before_to_now[:3, :3]
+    assert math.acos((np.trace(rotation) - 1) / 2) == pytest.approx(TURNING_RADPS * 0.1)

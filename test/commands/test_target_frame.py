@@ -1,6 +1,7 @@
 """People in another frame than the radar's, offline."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,13 @@ def test_a_robots_bag_gives_odom_at_each_frames_stamp_even_if_tf_came_late(tmp_p
     for number, joints in found.items():
         expected = transformed(floor_in_odom(stamp_ns(number)) @ MOUNT.matrix, person().joints)
         np.testing.assert_allclose(joints, expected, atol=1e-4)
+
+
+def test_a_velocity_is_over_the_ground_already_so_a_moving_frame_only_turns_it(tmp_path):
+    target = TargetFrame(open_source(write_robot_bag(tmp_path / "bag", tables(FRAMES), MOUNT)), "odom")
+    walker = replace(person(), velocity=np.array([1.0, 0, 0]))
+    (placed,) = target.placed(Estimate(Header(stamp_ns(4)), 4, (walker,))).people
+    np.testing.assert_allclose(placed.velocity, (floor_in_odom(stamp_ns(4)) @ MOUNT.matrix)[:3, 0], atol=1e-4)
 
 
 def test_base_link_is_on_the_floor_and_the_robots_own_frames_are_known_too(tmp_path):
