@@ -28,7 +28,7 @@ SETTLING_S = 1.0
 """For this long after it last moved, a radar may still be creeping by less than Doppler shows."""
 DOUBT_S = 3.0
 """A radar that moved, and sees nothing to go by for this long, has stopped: some firmware then reports nothing."""
-STILL_STEPS, STILL_MPS, STILL_SHARE = 0.8, 0.035, 0.06
+STILL_STEPS, STILL_MPS, STILL_SHARE = 1.2, 0.02, 0.05
 """A point is still within the sum of so many Doppler steps, this speed, and this share of the radar's own."""
 CANNOT_BE_TOLD = (
     "The radar's own motion cannot be told: it was moving, and now sees too little that stands still. "
@@ -144,7 +144,9 @@ class OwnMotion:
         """The points that a radar at rest in the same place would give."""
         sights, _ = sight_lines(cloud, self._radar_height_m)
         over_ground_mps = cloud[:, VELOCITY] + sights @ velocity_mps
-        still_mps = STILL_STEPS * self._doppler_step_mps + STILL_MPS + STILL_SHARE * math.hypot(*velocity_mps)
+        # An error in a point's direction leaves some of the radar's speed in it. Directions are worst at the sides.
+        misplaced_mps = STILL_SHARE * math.hypot(*velocity_mps) / np.maximum(sights[:, 0], 0.3) ** 2
+        still_mps = STILL_STEPS * self._doppler_step_mps + STILL_MPS + misplaced_mps
         result = cloud.copy()
         result[:, VELOCITY] = np.where(np.abs(over_ground_mps) < still_mps, 0, over_ground_mps)
         return result
