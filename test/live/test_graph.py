@@ -92,7 +92,7 @@ def test_the_real_reflector_gets_points_and_a_tensor_but_no_skeletons(graph, dat
     process = graph.bringup("--source", capture, "--calibration", calibration, "--grid", "grid.yaml", "--loop")
     graph.until(lambda: graph.heard[topics.POINTS] and graph.heard[topics.TENSOR])
     process.terminate()
-    assert "rtpose train" in graph.ended(process)
+    assert "no skeletons, because general needs its own grid" in graph.ended(process)
 
     assert not graph.heard[topics.SKELETONS]
     strongest = np.frombuffer(graph.heard[topics.POINTS][0].data, np.float32)[:4]

@@ -23,7 +23,7 @@ def test_rig_tensor_and_pose_on_three_hosts_give_the_offline_skeletons(network, 
     for node, host in hosts.items():
         programs.bringup("--nodes", node, "--params", "params.yaml", host=host)
     source = open_feed(SourceParameters.of(settings))
-    pipeline = Pipeline(source.info, "demo")
+    pipeline = Pipeline(source.info, "general")
     offline = [pipeline(frame) for frame in source.complete_frames()]
     programs.until(lambda: len(listener.heard[topics.SKELETONS]) >= FRAMES)
 
