@@ -149,6 +149,12 @@ def test_a_memory_model_gives_its_stored_skeletons_from_a_bag_and_from_a_levelle
     assert_holds(from_dataset, from_bag, 1e-3)
 
 
+def test_a_model_of_pretrain_gives_its_stored_skeleton(rtpose):
+    v3 = V1.with_name("v3")
+    rtpose("infer", v3 / "walk.csv", "--height", 1, "--model", v3 / "general.safetensors", "--out", "out.jsonl")
+    assert_holds(lines("out.jsonl")[-1:], lines(v3 / "general_last_estimate.jsonl"), 0.01)
+
+
 def test_a_dataset_of_clouds_opens_whole():
     (sequence,) = read_dataset(V1.with_name("v3") / "cloud_dataset")
     points = np.loadtxt(V1.with_name("v3") / "cloud_points.txt")

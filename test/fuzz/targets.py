@@ -230,6 +230,7 @@ TARGETS = {
     "dataset": Target("v1/*_dataset", _dataset, 40),
     "cloud-dataset": Target("v3/cloud_dataset", _dataset, 20),
     "model": Target("v1/*.safetensors", _model, 25),
+    "general-model": Target("v3/general.safetensors", _model, 15),
     "checkpoint": Target("v1/run", _checkpoint, 25),
 }
 

@@ -18,7 +18,7 @@ from rtpose_inference.runtime.holding import Holder, Sighting
 from rtpose_inference.runtime.mount_check import MountCheck
 from rtpose_inference.runtime.own_motion import CANNOT_BE_TOLD, Move, Odometry, OwnMotion
 
-HALVING_SIGMA_M = 0.7
+HALVING_SIGMA_M = 1.0
 """A person's score is the finder's belief, times a factor that falls to a half as their mean sigma rises to this."""
 LEAST_SCORE = 0.02
 """Candidates below this are dropped at once, but for the best."""
