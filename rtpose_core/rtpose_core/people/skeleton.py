@@ -39,7 +39,7 @@ MIRRORED = [0, 4, 5, 6, 1, 2, 3, 7, 8, 12, 13, 14, 9, 10, 11]
 TOTAL_BONE_LENGTH_M = (1.0, 10.0)
 """Wide bounds on the sum of all bones, which is about 4.2 m for an adult."""
 
-BOUND_90_SIGMAS = 1.75
+BOUND_90_SIGMAS = 1.9
 """Nine joints in ten lie within this many times their `Person.sigma` of the truth."""
 
 

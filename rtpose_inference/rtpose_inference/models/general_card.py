@@ -39,7 +39,7 @@ class GeneralCard(Frozen):
     version: Literal[3] = 3
     network: GeneralSettings
     grid: Grid = CLOUD
-    decoding: Decoding = Decoding(threshold=0.85, keep_threshold=0.4, nms_radius_m=0.35, smoothing=False)
+    decoding: Decoding = Decoding(threshold=0.85, keep_threshold=0.35, nms_radius_m=0.35, smoothing=False)
     serves: Served = Served()
     description: str
     """What was real and what was simulated."""
