@@ -1,6 +1,7 @@
 """The stages of the model `general`, apart from its weights."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from rtpose_core.people.skeleton import MIRRORED, Joint, Person
 from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.points.cast import Repertoire
-from rtpose_inference.networks.general.following import AGE, MOST_CANDIDATES, PARENT
+from rtpose_inference.networks.general.following import AGE, MOST_CANDIDATES, NO_PARENT, PARENT
 from rtpose_inference.networks.general.network import FinderInput, General, PoserInput
 from rtpose_inference.networks.general.observer import CandidateAxes, Observer
 from rtpose_inference.networks.general.past import BatchPast, StreamPast
@@ -21,6 +22,7 @@ from rtpose_inference.networks.general.weighing import WEIGHT, Weigher
 from rtpose_inference.pretraining.batches import mirror
 from rtpose_inference.pretraining.clips import Clip, simulated_clip
 from rtpose_inference.pretraining.examples import examples_of
+from rtpose_inference.runtime.facing import Walkers, facing_their_way
 from rtpose_inference.runtime.holding import Holder, Sighting
 from rtpose_inference.runtime.mount_check import MountCheck
 from support.people import STANDING
@@ -199,6 +201,24 @@ def test_feet_that_miss_the_floor_give_the_mount_that_would_fit(height_m, tilt_d
         check.add([someone(x_m, speed_mps=1).moved(told.matrix @ np.linalg.inv(true.matrix))])
     found = re.search(r"--height (\S+) --tilt (\S+) would fit", check.warning())
     assert (float(found[1]), float(found[2])) == pytest.approx((height_m, tilt_deg), abs=0.11)
+
+
+def test_someone_who_crosses_the_room_faces_their_way_and_a_lunge_turns_nobody():
+    walkers = Walkers()
+    walkers.advance(np.array([NO_PARENT, NO_PARENT]), np.zeros((2, 3)), 0.1)
+    for step in range(60):
+        lunge_mps = 0.7 * np.sin(step * np.pi / 10)  # 0.45 m each way
+        is_walker = walkers.advance(np.array([0, 1]), np.array([[0, 0.9, 0], [lunge_mps, 0, 0]]), 0.1)
+        assert not is_walker[1]
+    assert is_walker[0]
+
+    forward = someone(3, speed_mps=1)
+    half_turn = Mount(xyz_m=(6, 0, 0), rpy_rad=(0, 0, np.pi)).matrix
+    backward = replace(forward.moved(half_turn), velocity=forward.velocity)
+    assert facing_their_way(forward) is forward
+    turned = facing_their_way(backward)
+    np.testing.assert_allclose(turned.joints, forward.joints, atol=1e-6)
+    assert turned.sigma[Joint.LEFT_WRIST] > 2 * turned.sigma[Joint.PELVIS]
 
 
 def test_a_right_mount_and_someone_on_a_ladder_give_no_warning():

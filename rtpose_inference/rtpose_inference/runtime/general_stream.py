@@ -8,18 +8,21 @@ import torch
 
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.general_card import GeneralCard
-from rtpose_inference.networks.general.following import MASS, PARENT
+from rtpose_inference.networks.general.following import MASS, PARENT, USUAL_MASS
 from rtpose_inference.networks.general.network import FinderInput, General, PoserInput
 from rtpose_inference.networks.general.observer import CandidateAxes, Observation, Observer
 from rtpose_inference.networks.general.past import StreamPast
 from rtpose_inference.networks.general.steps import LONGEST_STEP_S, Cloud
 from rtpose_inference.runtime.detections import distinct_people, ranked
+from rtpose_inference.runtime.facing import Walkers, facing_their_way
 from rtpose_inference.runtime.holding import Holder, Sighting
 from rtpose_inference.runtime.mount_check import MountCheck
 from rtpose_inference.runtime.own_motion import CANNOT_BE_TOLD, Move, Odometry, OwnMotion
 
 HALVING_SIGMA_M = 1.0
 """A person's score is the finder's belief, times a factor that falls to a half as their mean sigma rises to this."""
+RICH_MASS = 35.0
+"""With this weight of points, or with fine Doppler, the network can tell someone who walks backward."""
 LEAST_SCORE = 0.02
 """Candidates below this are dropped at once, but for the best."""
 
@@ -32,6 +35,7 @@ class GeneralStream:
         self._nms_radius_m = card.decoding.nms_radius_m
         self._observer = Observer(height_m, tilt_rad)
         self._past = StreamPast()
+        self._walkers = Walkers()
         self._holder = Holder()
         self._mount_check = MountCheck(height_m, tilt_rad)
         self._own_motion = OwnMotion(height_m)
@@ -54,7 +58,7 @@ class GeneralStream:
             return [_carried_on(person, time_s - self._people_s) for person in self._people]
         step_s = min((time_s - self._people_s) / len(observations), LONGEST_STEP_S)
         for observation in observations:
-            people = self._holder.with_held(self._sightings(observation), step_s)
+            people = self._holder.with_held(self._sightings(observation, step_s), step_s)
         self._people = ranked(people)
         self._people_s = time_s
         self._mount_check.add(self._people)
@@ -67,9 +71,10 @@ class GeneralStream:
         return [*warnings, wrong_mount] if wrong_mount else warnings
 
     @torch.inference_mode()
-    def _sightings(self, seen: Observation) -> list[Sighting]:
+    def _sightings(self, seen: Observation, step_s: float) -> list[Sighting]:
         """Runs both networks for one step, and drops duplicates."""
-        self._past.advance(seen.candidates[:, PARENT].astype(int))
+        parents = seen.candidates[:, PARENT].astype(int)
+        self._past.advance(parents)
         if len(seen.candidates) == 0:
             return []
         logits = self._network.finder(FinderInput.of(seen), self._past)
@@ -87,9 +92,16 @@ class GeneralStream:
             Person(row, float(scores[row]), joints[row], velocity=velocities_mps[row], sigma=sigmas_m[row])
             for row in rows
         ]
-        return [
-            Sighting(person, seen.candidates[person.id, MASS]) for person in distinct_people(found, self._nms_radius_m)
-        ]
+        is_walker = self._walkers.advance(parents, velocities_mps, step_s)
+        is_poorly_seen = (seen.candidates[:, USUAL_MASS] < RICH_MASS) & (not self._own_motion.has_fine_doppler)
+        sightings = []
+        for person in distinct_people(found, self._nms_radius_m):
+            row = person.id
+            needs_turning = is_walker[row] and is_poorly_seen[row]
+            sightings.append(
+                Sighting(facing_their_way(person) if needs_turning else person, seen.candidates[row, MASS])
+            )
+        return sightings
 
 
 def _carried_on(person: Person, seconds: float) -> Person:

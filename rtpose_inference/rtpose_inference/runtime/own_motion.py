@@ -71,6 +71,10 @@ class OwnMotion:
         self._moved_s = -math.inf
         self._is_in_doubt = False
 
+    @property
+    def has_fine_doppler(self) -> bool:
+        return self._doppler_step_mps < FINE_DOPPLER_MPS
+
     def update(self, time_s: float, cloud: Cloud, odometry: Odometry | None) -> Move:
         elapsed_s = 0.0 if self._last_s is None else min(time_s - self._last_s, LONGEST_GAP_S)
         self._last_s = time_s
@@ -110,12 +114,12 @@ class OwnMotion:
         self._signs_of_a_start.append((time_s, fit.velocity_mps))
 
         has_lasted = len(self._signs_of_a_start) >= PROOF_FRAMES and time_s - self._signs_of_a_start[0][0] >= PROOF_S
-        if has_lasted or fit.support >= WHOLE_ROOM or self._doppler_step_mps < FINE_DOPPLER_MPS:
+        if has_lasted or fit.support >= WHOLE_ROOM or self.has_fine_doppler:
             return fit.velocity_mps
         return assumed.velocity_mps
 
     def _convincing_fit(self, world: StillWorld, assumed: Fit) -> Fit | None:
-        fewest = FEWEST_THINGS if self._doppler_step_mps < FINE_DOPPLER_MPS else SEVERAL_THINGS
+        fewest = FEWEST_THINGS if self.has_fine_doppler else SEVERAL_THINGS
         least_support = max(fewest, CONVINCING_SHARE * world.things, 2 * assumed.support)
         if world.things < least_support:
             return None
