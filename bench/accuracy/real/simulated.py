@@ -105,7 +105,7 @@ def measure_against_demo(trial: Trial) -> None:
     print_figure("MRPE, cm", ours.scores.mrpe_cm, Target(most=demos.scores.mrpe_cm), 1)
     print_figure("recall", ours.scores.recall, Target(least=demos.scores.recall))
     print_figure("false people a frame", ours.false_per_frame, Target(most=demos.false_per_frame))
-    print_figure("joints within the 90% bound", ours.coverage)
+    print_figure("joints within the 90% bound", ours.scores.within_90_bound)
 
 
 def measure_stopping(trial: Trial) -> None:
@@ -148,7 +148,7 @@ def _print_people(outcome: Outcome, most_mpjpe_cm: float, least_recall: float | 
     print_figure("MRPE, cm", scores.mrpe_cm, digits=1)
     print_figure("recall", scores.recall, None if least_recall is None else Target(least=least_recall))
     print_figure("false people a frame", outcome.false_per_frame)
-    print_figure("joints within the 90% bound", outcome.coverage)
+    print_figure("joints within the 90% bound", scores.within_90_bound)
 
 
 def _print_still(radar: str, estimates: Iterator[Estimate], truth: Source) -> None:

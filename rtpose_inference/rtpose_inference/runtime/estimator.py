@@ -75,10 +75,6 @@ class Estimator:
     def radar_move(self) -> RadarMove:
         return RadarMove()
 
-    def __call__(self, tensor: RadarTensor) -> list[Person]:
-        """The people whose score is high enough for the tracker to consider them."""
-        return self.detections(tensor, self.decoding.least_score)
-
     @torch.inference_mode()
     def detections(
         self,

@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Bool, Float64, Int64
 
+from rtpose_core.people.body import facing_axes
 from rtpose_core.people.skeleton import Joint, Person
 from rtpose_inference.networks.general.following import NO_PARENT
 
+UP = np.array([0.0, 0, 1])
 TRAVEL_S, WALKER_S = 1.5, 5.0
 """How long a move adds to a candidate's travel, and how long its farthest travel is remembered."""
 WALKER_M = 0.65
@@ -51,10 +53,8 @@ def facing_their_way(walker: Person) -> Person:
     assert walker.velocity is not None
     assert walker.sigma is not None
     joints = walker.joints
-    left_m = (
-        joints[Joint.LEFT_HIP] - joints[Joint.RIGHT_HIP] + joints[Joint.LEFT_SHOULDER] - joints[Joint.RIGHT_SHOULDER]
-    )
-    facing_rad = math.atan2(-left_m[0], left_m[1])
+    forward = facing_axes(joints, UP)[:, 0]
+    facing_rad = math.atan2(forward[1], forward[0])
     askew_rad = math.remainder(facing_rad - math.atan2(walker.velocity[1], walker.velocity[0]), math.tau)
     speed_mps = math.hypot(*walker.velocity[:2])
     if abs(askew_rad) < ASKEW_RAD or speed_mps < SLOW_MPS:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from rtpose_core.people.skeleton import Joint, Person
+from rtpose_inference.runtime.holding import SURE_SCORE
 
 WALKING_MPS = 0.5
-SURE_SCORE = 0.8
 ANKLE_HEIGHT_M = 0.09
 FEWEST_STEPS, KEPT_STEPS = 30, 1200
 MISS_M = 0.18

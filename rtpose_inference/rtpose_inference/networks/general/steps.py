@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float32, Float64
 
+from rtpose_core.frames.frames import no_cloud
 from rtpose_core.rig.transforms import transformed
 
 X, Y, Z, VELOCITY, STRENGTH, COHERENCE = range(6)
 """The columns of a cloud. Its axes are level, with the origin on the floor under the radar."""
-CLOUD_COLUMNS = 6
 
 STEP_S = 0.1
 SHORTEST_STEP_S, LONGEST_STEP_S = 0.075, 0.25
@@ -19,7 +19,7 @@ MOST_SILENT_STEPS = 60
 """After this many steps without a point, nothing is left of any candidate."""
 
 Cloud = Float32[np.ndarray, "point 6"]
-NO_POINTS: Cloud = np.empty((0, CLOUD_COLUMNS), np.float32)
+NO_POINTS: Cloud = no_cloud()
 
 
 class Step(NamedTuple):
