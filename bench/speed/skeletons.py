@@ -3,8 +3,7 @@
 No peer does this work. xwr's cube is timed in turns with it, as a yardstick that cancels the speed of the machine.
 """
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +21,6 @@ ROUNDS = 3
 def measure(workspace: Workspace) -> None:
     _measure_beside_xwr(workspace)
     _measure_stages(workspace)
-    _measure_start_up(workspace)
 
 
 def pipeline_ms(pipeline: Pipeline, frames: Sequence[AdcFrame]) -> float:
@@ -31,9 +29,9 @@ def pipeline_ms(pipeline: Pipeline, frames: Sequence[AdcFrame]) -> float:
     return mean_ms(pipeline, frames)
 
 
-def _infer(workspace: Workspace, bag: Path, environment: Mapping[str, str] | None = None) -> Run:
+def _infer(workspace: Workspace, bag: Path) -> Run:
     output = workspace.folder / "out.jsonl"
-    return run_rtpose("infer", bag, "--out", output, "--force", environment=environment)
+    return run_rtpose("infer", bag, "--out", output, "--force")
 
 
 def _infer_ms(workspace: Workspace, seconds: int) -> float:
@@ -73,12 +71,3 @@ def _measure_stages(workspace: Workspace) -> None:
     }
     for stage, time_ms in stages_ms.items():
         print_row(f"stage: {stage}", f"{time_ms:.1f} ms")
-
-
-def _measure_start_up(workspace: Workspace) -> None:
-    bag = workspace.folder / "one frame"
-    run_rtpose("simulate", bag, "--seconds", 1 / RATE_HZ)
-    warm = _infer(workspace, bag)
-    print_row("start-up: infer on one frame, kernels compiled before", f"{warm.seconds:.1f} s")
-    cold = _infer(workspace, bag, os.environ | {"NUMBA_CACHE_DIR": str(workspace.folder / "empty cache")})
-    print_row("start-up: the same, compiling them", f"{cold.seconds:.1f} s")
