@@ -51,17 +51,17 @@ def measure_separate_processes(workspace: Workspace) -> None:
     together_ms = _watch_one_process(workspace, "4 people", "--people", 4)
     with closing(Graph()) as graph:
         nodes = graph.separately(workspace.folder, people=4, seed=workspace.seed, duration=DURATION_S)
-        apart_ms = _watch("three processes, 4 people", graph, list(nodes.values()))
+        apart_ms = watch("three processes, 4 people", graph, list(nodes.values()))
     print_row("  p95, three processes less one", f"{apart_ms - together_ms:+.0f} ms")
 
 
 def _watch_one_process(workspace: Workspace, what: str, *options: object) -> float:
     with closing(Graph()) as graph:
         process = graph.bringup("--seed", workspace.seed, "--duration", DURATION_S, *options)
-        return _watch(f"one process, {what}", graph, [process])
+        return watch(f"one process, {what}", graph, [process])
 
 
-def _watch(what: str, graph: Graph, processes: Sequence[Process]) -> float:
+def watch(what: str, graph: Graph, processes: Sequence[Process]) -> float:
     """Listens until the first process ends, and prints a row.
 
     Returns the 95th percentile of the latency in ms, from a frame's stamp to the arrival of its skeletons.
