@@ -7,7 +7,7 @@ setup(
     version="0.1.0",
     packages=find_packages(),
     extras_require={"test": ["pytest"]},
-    package_data={"rtpose_viz": ["py.typed"]},
+    package_data={"rtpose_viz": ["py.typed", "pages/static/*", "pages/*/static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rtpose_viz"]),
         ("share/rtpose_viz", ["package.xml"]),

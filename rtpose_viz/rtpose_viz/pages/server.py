@@ -1,19 +1,17 @@
-"""A viser server that only its own page, on this machine, can talk to."""
+"""A small web server that only its own page, on this machine, can talk to."""
 
-import contextlib
-import io
-import logging
+import json
 import os
 import socket
-from collections.abc import Callable, Iterator
-from functools import partial
+import socketserver
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
-
-import viser
-import websockets.asyncio.server
-from websockets.asyncio.server import ServerConnection
-from websockets.http11 import Request, Response
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import parse_qsl
 
 from rtpose_core.errors import InputError
 from rtpose_core.graph.parameters import DEFAULT_VIEW_PORT
@@ -21,33 +19,85 @@ from rtpose_core.graph.parameters import DEFAULT_VIEW_PORT
 HOST = "127.0.0.1"
 HOST_NAMES = (HOST, "localhost")
 SPARE_PORTS = 20
-CONTENT_POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval' ws://{host}; frame-ancestors 'none'"
-"""The page may load nothing from elsewhere, and no other site may show it in a frame."""
-
-RequestHandler = Callable[[ServerConnection, Request], Response | None]
-"""It answers a request for a file, and returns None to let a websocket connect."""
-
-
-def open_server(title: str, port: int) -> viser.ViserServer:
-    """Start serving an empty page. Port 0 is any free one."""
-    port = _free_port(port)
-    logging.getLogger("websockets.server").setLevel(logging.CRITICAL)  # a browser's spare connections count as errors
-    with _guarding_new_servers() as guarded, contextlib.redirect_stdout(io.StringIO()):
-        server = viser.ViserServer(HOST, port, label=title, verbose=False)
-    if not guarded:
-        close_server(server)
-        raise InputError(f"viser {viser.__version__} cannot be closed to other sites; install viser 1.1")
-    server.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
-    return server
+MAX_BODY_BYTES = 2**16
+STOP_CHECK_S = 0.2
+SHARED_FILES = Path(__file__).parent / "static"
+CONTENT_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+HEADERS = {
+    # The page may load nothing from elsewhere, and no other site may show it, or anything that it is sent.
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
 
 
-def close_server(server: viser.ViserServer) -> None:
-    with contextlib.redirect_stdout(io.StringIO()):
-        server.stop()
+class Request(NamedTuple):
+    """What a route is told. Only a POST has a body."""
+
+    query: Mapping[str, str]
+    body: bytes = b""
 
 
-def address(server: viser.ViserServer) -> str:
-    return f"http://{HOST}:{server.get_port()}"
+class Reply(NamedTuple):
+    """What a route answers."""
+
+    body: bytes
+    content_type: str
+    status: HTTPStatus = HTTPStatus.OK
+
+
+Route = Callable[[Request], Reply]
+"""Each request has a thread of its own, so a route may wait. The text of an error that it raises goes to the page."""
+
+
+def json_reply(content: object) -> Reply:
+    return Reply(json.dumps(content, separators=(",", ":"), allow_nan=False).encode(), "application/json")
+
+
+def text_reply(text: str, status: HTTPStatus) -> Reply:
+    return Reply(text.encode(errors="replace"), "text/plain; charset=utf-8", status)
+
+
+class PageServer(socketserver.ThreadingTCPServer):
+    """Serves a page's files and its routes, from the moment that it is made until it is closed."""
+
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 32
+
+    def __init__(self, folder: Path, port: int, get: Mapping[str, Route], post: Mapping[str, Route] = {}) -> None:
+        """`folder` holds index.html. Its files, and those that all pages share, are served as /NAME.
+
+        Port 0 is any free one. `get` and `post` give the route of each path.
+        """
+        super().__init__((HOST, _free_port(port)), _Handler)
+        self.port: int = self.server_address[1]
+        self.address = f"http://{HOST}:{self.port}"
+        self.routes = {"GET": get, "POST": post}
+        self.files = _read_files(SHARED_FILES) | _read_files(folder)
+        self.files["/"] = self.files["/index.html"]
+        self.connections: set[socket.socket] = set()
+        threading.Thread(target=self.serve_forever, args=[STOP_CHECK_S], name="page", daemon=True).start()
+
+    def close(self) -> None:
+        """A reply that is under way is still sent."""
+        self.shutdown()
+        self.server_close()
+        for connection in self.connections.copy():
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RD)
+
+
+def _read_files(folder: Path) -> dict[str, Reply]:
+    """They are read once, so no path in a request ever reaches the disk."""
+    paths = [path for path in folder.iterdir() if path.suffix in CONTENT_TYPES]
+    return {f"/{path.name}": Reply(path.read_bytes(), CONTENT_TYPES[path.suffix]) for path in paths}
 
 
 def _free_port(wanted: int) -> int:
@@ -63,40 +113,75 @@ def _free_port(wanted: int) -> int:
     raise InputError(f"cannot serve the page on port {wanted}: {reason}. Choose another port, or 0 for any free one")
 
 
-@contextlib.contextmanager
-def _guarding_new_servers() -> Iterator[list[RequestHandler]]:
-    """Put `_only_from_own_page` in front of each websocket server that starts meanwhile. Yields the handlers guarded.
+class _Handler(BaseHTTPRequestHandler):
+    """One connection, which a browser keeps open for many requests."""
 
-    viser 1.1.1 answers a websocket request with another site's Origin and Host with 101, so any page in the user's
-    browser could watch the cameras and edit labels. Its public interface cannot stop that: it passes no options on
-    to `websockets`, and its callbacks see no headers. A proxy in front would leave viser's own port open.
-    """
-    serve = websockets.asyncio.server.serve
-    guarded: list[RequestHandler] = []
+    server: PageServer
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
 
-    def guarded_serve(*arguments: Any, **options: Any) -> object:
-        handler = options.get("process_request")
-        if handler is not None:
-            options["process_request"] = partial(_only_from_own_page, handler)
-            guarded.append(handler)
-        return serve(*arguments, **options)
+    def handle(self) -> None:
+        self.server.connections.add(self.connection)
+        try:
+            with suppress(ConnectionError):  # the tab was closed
+                super().handle()
+        finally:
+            self.server.connections.discard(self.connection)
 
-    websockets.asyncio.server.serve = guarded_serve  # type: ignore[assignment, misc]
-    try:
-        yield guarded
-    finally:
-        websockets.asyncio.server.serve = serve  # type: ignore[misc]
+    def log_message(self, format: str, *args: object) -> None:  # noqa: A002
+        """The terminal is kept for the command's own messages."""
 
+    def do_GET(self) -> None:
+        self._send(self._reply())
 
-def _only_from_own_page(handler: RequestHandler, connection: ServerConnection, request: Request) -> Response | None:
-    """Checking the host's name stops DNS rebinding. Its port may be any, so that an SSH tunnel works."""
-    host = ",".join(request.headers.get_all("Host"))
-    name, _, port = host.partition(":")
-    is_this_machine = name in HOST_NAMES and (not port or port.isdecimal())
-    is_own_page = all(origin == f"http://{host}" for origin in request.headers.get_all("Origin"))
-    if not (is_this_machine and is_own_page):
-        return connection.respond(HTTPStatus.FORBIDDEN, "Only this machine's own page may connect.\n")
-    response = handler(connection, request)
-    if response is not None:
-        response.headers["Content-Security-Policy"] = CONTENT_POLICY.format(host=host)
-    return response
+    def do_POST(self) -> None:
+        self._send(self._reply())
+
+    def _reply(self) -> Reply:
+        path, _, query = self.path.partition("?")
+        is_file = self.command == "GET" and path in self.server.files
+        if not self._is_own_origin() or (self._is_from_another_site() and not is_file):
+            return text_reply("Only this machine's own page may connect.", HTTPStatus.FORBIDDEN)
+        if is_file:
+            return self.server.files[path]
+        route = self.server.routes[self.command].get(path)
+        if route is None:
+            return text_reply("There is no such page.", HTTPStatus.NOT_FOUND)
+        try:
+            return route(Request(dict(parse_qsl(query)), self._body()))
+        except InputError as error:
+            return text_reply(str(error), HTTPStatus.BAD_REQUEST)
+        except Exception as error:  # a fault in a page must not end the program that it shows
+            return text_reply(f"{type(error).__name__}: {error}", HTTPStatus.INTERNAL_SERVER_ERROR)
+
+    def _is_own_origin(self) -> bool:
+        """Checking the host's name stops DNS rebinding. Its port may be any, so that an SSH tunnel works."""
+        host = ",".join(self.headers.get_all("Host", []))
+        name, _, port = host.partition(":")
+        is_this_machine = name in HOST_NAMES and (not port or port.isdecimal())
+        origins = self.headers.get_all("Origin", [])
+        if self.command == "POST" and not origins:
+            return False
+        return is_this_machine and all(origin == f"http://{host}" for origin in origins)
+
+    def _is_from_another_site(self) -> bool:
+        """A link or a picture on another site has no Origin, but the browser marks it so. It may only open the page."""
+        return self.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+
+    def _body(self) -> bytes:
+        length = self.headers.get("Content-Length", "0")
+        if not length.isdecimal() or int(length) > MAX_BODY_BYTES:
+            raise InputError(f"a request may have at most {MAX_BODY_BYTES:,} bytes")
+        return self.rfile.read(int(length))
+
+    def _send(self, reply: Reply) -> None:
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.content_type)
+        self.send_header("Content-Length", str(len(reply.body)))
+        for name, value in HEADERS.items():
+            self.send_header(name, value)
+        has_unread_body = "Content-Length" in self.headers and self.path in self.server.files
+        if reply.status != HTTPStatus.OK or has_unread_body:
+            self.send_header("Connection", "close")  # or a body that was not read would pass for the next request
+        self.end_headers()
+        self.wfile.write(reply.body)
