@@ -24,7 +24,8 @@ ITEMS_AHEAD = min(THREADS, 8) + 1
 
 def kernel(function: F, **options: bool) -> F:
     """A decorator that has Numba compile the function on first use and keep it on disk. It runs without the GIL."""
-    return cast(F, numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy", **options)(function))
+    usual = {"nogil": True, "cache": True, "fastmath": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(error_model="numpy", **(usual | options))(function))
 
 
 def leaf_kernel(function: F) -> F:
@@ -33,6 +34,11 @@ def leaf_kernel(function: F) -> F:
     Otherwise every view of a shared array is an atomic write, and threads fight over that cache line.
     """
     return kernel(function, _nrt=False)
+
+
+def inner_kernel(function: F) -> F:
+    """A leaf kernel that only other kernels call. It compiles sooner, since Python needs no way into it."""
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, cache=False)
 
 
 @cache
