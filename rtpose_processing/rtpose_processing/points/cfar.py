@@ -1,18 +1,16 @@
 """The point cloud: ordered-statistic CFAR over range and Doppler, then angles for what passes."""
 
-import math
-
 import numpy as np
-from jaxtyping import Bool, Complex64, Float32, Int16, Int64
+from jaxtyping import Bool, Float32, Int16, Int64
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rtpose_core.compute.parallel import THREADS, kernel, parallel_map, slices
+from rtpose_core.compute.parallel import leaf_kernel, parallel_map
 from rtpose_core.frames.frames import RadarPoints
 from rtpose_core.frames.grid import Cfar
 from rtpose_core.rig.radar import RadarInfo
 from rtpose_processing.points.angles import AngleFinder
 from rtpose_processing.spectra.aperture import Aperture, VirtualArray
-from rtpose_processing.spectra.range_doppler import BLIND_BINS, RangeDoppler
+from rtpose_processing.spectra.range_doppler import BLIND_BINS, Cube, RangeDoppler
 
 DYNAMIC_RANGE = 1e-6
 """Window sidelobes reach this share of an echo's power, all along its range and its Doppler bin."""
@@ -37,10 +35,8 @@ class PointFinder:
         self._least_noise = ROUNDING_NOISE * HANN_NOISE_BANDWIDTH**2 / (loops * samples)
 
     def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> RadarPoints:
-        cube = self._range_doppler(samples)
-        _, ranges, loops = cube.shape
-        parts = slices(ranges, math.ceil(ranges / THREADS))
-        power = np.concatenate(parallel_map(lambda part: _separate_still(cube, part.start, part.stop), parts))
+        cube, power = self._spectra(samples)
+        loops = power.shape[1]
         # The noise is the lower quartile, since a walking body can fill half of the Doppler bins at its range.
         noise = np.maximum(np.sort(power, axis=1)[:, loops // 4], self._least_noise)
         range_bin, doppler_bin = self._detected_cells(power, noise)
@@ -59,6 +55,21 @@ class PointFinder:
             snr_db=snr_db[order].astype(np.float32),
             coherence=peaks.coherence[order].astype(np.float32),
         )
+
+    def _spectra(
+        self, samples: Int16[np.ndarray, "loop slot rx sample 2"]
+    ) -> tuple[Cube, Float32[np.ndarray, "range doppler"]]:
+        """Each channel's spectrum, with still echoes only at zero speed, and the mean power of the channels."""
+        cube = self._range_doppler.buffer()
+
+        def summed_power(channels: slice) -> Float32[np.ndarray, "range doppler"]:
+            power = np.zeros(cube.shape[1:], np.float32)
+            for part in self._range_doppler.fill(cube, samples, channels):
+                _separate_still(part, power)
+            return power
+
+        powers = parallel_map(summed_power, self._range_doppler.tasks)
+        return cube, np.sum(powers, axis=0) / np.float32(len(cube))
 
     def _detected_cells(
         self, power: Float32[np.ndarray, "range doppler"], noise: Float32[np.ndarray, " range"]
@@ -97,23 +108,19 @@ def _strongest_cells(power: Float32[np.ndarray, "range doppler"], count: int) ->
     return strength >= np.partition(strength.ravel(), -count)[-count]
 
 
-@kernel
-def _separate_still(
-    cube: Complex64[np.ndarray, "channel range doppler"], start: int, stop: int
-) -> Float32[np.ndarray, "range doppler"]:
-    """Take still echoes out of the bins beside zero speed, in place, and return the mean power of the channels.
-
-    It does so for the range bins from `start` up to `stop`.
-    """
-    channels, _, loops = cube.shape
-    power = np.zeros((stop - start, loops), np.float32)
+@leaf_kernel
+def _separate_still(cube: Cube, power: Float32[np.ndarray, "range doppler"]) -> None:
+    """Take still echoes out of the bins beside zero speed, in place, and add each channel's power to `power`."""
+    channels, ranges, loops = cube.shape
+    still_bin = loops // 2
     for channel in range(channels):
-        for range_bin in range(start, stop):
+        spectrum = cube[channel]
+        for range_bin in range(ranges):
             # The Hann window puts minus one half of a still echo into each of the two neighbouring bins.
-            leak = np.float32(0.5) * cube[channel, range_bin, loops // 2]
-            cube[channel, range_bin, loops // 2 - 1] += leak
-            cube[channel, range_bin, loops // 2 + 1] += leak
+            leak = np.float32(0.5) * spectrum[range_bin, still_bin]
+            spectrum[range_bin, still_bin - 1] += leak
+            spectrum[range_bin, still_bin + 1] += leak
+        for range_bin in range(ranges):
             for doppler_bin in range(loops):
-                value = cube[channel, range_bin, doppler_bin]
-                power[range_bin - start, doppler_bin] += value.real**2 + value.imag**2
-    return power / np.float32(channels)
+                value = spectrum[range_bin, doppler_bin]
+                power[range_bin, doppler_bin] += value.real * value.real + value.imag * value.imag

@@ -1,16 +1,23 @@
 """Calibration, then the range and Doppler transforms."""
 
 import threading
+from collections.abc import Iterator
 
 import numpy as np
-import scipy.fft
 from jaxtyping import Complex64, Float32, Float64, Int16, Int32
 
-from rtpose_core.compute.parallel import kernel, parallel_map, slices
+from rtpose_core.compute.large_buffers import empty_aligned
+from rtpose_core.compute.parallel import leaf_kernel, parallel_map, slices
 from rtpose_core.rig.radar import RadarInfo
+from rtpose_processing.spectra.fourier import transform_channels
 
-CHANNELS_PER_TASK = 4
+Cube = Complex64[np.ndarray, "channel range doppler"]
+
+CHANNELS_PER_TASK = 24
+CHANNELS_AT_ONCE = 4
 """Few enough to stay in a core's own cache from conversion to the end of both transforms."""
+ROW_PADDING = 8
+"""Without it, the values in a column of chirps would compete for the same sets of the cache."""
 BLIND_BINS = 4
 """This many range bins at each end hold only the board's own leakage and the edge of its filter."""
 
@@ -18,6 +25,16 @@ BLIND_BINS = 4
 def hann(length: int) -> Float64[np.ndarray, " n"]:
     """A Hann window without zeros at its ends, as MATLAB's `hanning` gives it."""
     return np.hanning(length + 2)[1:-1]
+
+
+class _Buffers(threading.local):
+    """Each thread gets its own arrays, and keeps them from frame to frame. Pages that it never writes cost nothing."""
+
+    def __init__(self, channels: int, samples: int, range_bins: int, loops: int) -> None:
+        self.chirps = empty_aligned((loops, samples + ROW_PADDING), np.complex64)
+        self.signals = empty_aligned((CHANNELS_AT_ONCE, range_bins, loops), np.complex64)
+        self.signals[:, samples:] = 0
+        self.cube: Cube = empty_aligned((channels, range_bins, loops), np.complex64)
 
 
 class RangeDoppler:
@@ -46,69 +63,74 @@ class RangeDoppler:
         correction = np.exp(-1j * info.channel_errors()).reshape(-1, samples)
         self.correction = np.stack([correction.real, correction.imag], axis=1).astype(np.float32)
         """The calibration's factors, with the axes (channel, real or imaginary, sample)."""
-        self._cube_shape = (slots * receivers, range_bins, loops)
-        self._buffers = threading.local()
+        self._buffers = _Buffers(slots * receivers, samples, range_bins, loops)
+        self.tasks = slices(slots * receivers, CHANNELS_PER_TASK)
+        """The channels that each thread takes at a time."""
 
-    def __call__(
-        self, samples: Int16[np.ndarray, "loop slot rx sample 2"]
-    ) -> Complex64[np.ndarray, "channel range doppler"]:
+    def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> Cube:
         """The result is overwritten by this thread's next call."""
+        cube = self.buffer()
+        parallel_map(lambda channels: list(self.fill(cube, samples, channels)), self.tasks)
+        return cube
+
+    def buffer(self) -> Cube:
+        """This thread's own cube."""
+        return self._buffers.cube
+
+    def fill(self, cube: Cube, samples: Int16[np.ndarray, "loop slot rx sample 2"], channels: slice) -> Iterator[Cube]:
+        """Fills these channels of the cube, a few at a time, and yields each part while it is still in the cache."""
         self._radar.check_frame(samples)
         chirp = self._radar.chirp
         # Each pair of I and Q is read as one 32-bit word, which lets the compiler use vector instructions.
         words = np.ascontiguousarray(samples).view(np.int32).reshape(chirp.loops, -1, chirp.samples)
         # Numba would compile the kernel twice if it met both writable and read-only arrays.
         words.flags.writeable = False
-        if not hasattr(self._buffers, "cube"):
-            self._buffers.cube = np.empty(self._cube_shape, np.complex64)
-        cube = self._buffers.cube
-
-        def transform(channels: slice) -> None:
-            part = cube[channels]
-            _calibrate(words, channels.start, self.correction, self.range_window, self.loop_weights, part)
-            spectrum = scipy.fft.fft2(part, overwrite_x=True)
-            if not np.may_share_memory(spectrum, part):  # SciPy works in place when it can, but does not promise to
-                part[...] = spectrum
-
-        parallel_map(transform, slices(len(cube), CHANNELS_PER_TASK))
-        return cube
+        chirps = self._buffers.chirps
+        for first in range(channels.start, channels.stop, CHANNELS_AT_ONCE):
+            part = cube[first : min(first + CHANNELS_AT_ONCE, channels.stop)]
+            signals = self._buffers.signals[: len(part)]
+            _calibrate(words, first, self.correction, self.range_window, self.loop_weights, chirps, signals)
+            transform_channels(signals, part)
+            yield part
 
 
-@kernel
+@leaf_kernel
 def _calibrate(
     words: Int32[np.ndarray, "loop channel sample"],
     first_channel: int,
     correction: Float32[np.ndarray, "channel 2 sample"],
     range_window: Float32[np.ndarray, " sample"],
     loop_weights: Complex64[np.ndarray, " loop"],
-    out: Complex64[np.ndarray, "task_channel range loop"],
+    chirps: Complex64[np.ndarray, "loop padded_sample"],
+    out: Complex64[np.ndarray, "part_channel sample loop"],
 ) -> None:
-    """Correct each channel, remove each chirp's mean, apply both windows, and put loops innermost."""
+    """Correct each channel, remove each chirp's mean, apply both windows, and put loops innermost.
+
+    `chirps` holds one channel before it is transposed.
+    """
     loops, _, samples = words.shape
-    real = np.empty(samples, np.float32)
-    imag = np.empty(samples, np.float32)
-    # One channel, before it is transposed. Its rows are padded, or its columns would compete for the same cache sets.
-    tile = np.empty((loops, samples + 8), np.complex64)
     for index in range(len(out)):
         channel = first_channel + index
-        cos, sin = correction[channel, 0], correction[channel, 1]
+        cos = correction[channel, 0]
+        sin = correction[channel, 1]
         for loop in range(loops):
-            mean_real = mean_imag = np.float32(0)
+            raw = words[loop, channel]
+            chirp = chirps[loop]
+            total_real = total_imag = np.float32(0)
             for sample in range(samples):
-                word = words[loop, channel, sample]
-                i = np.float32(np.int16(word))
-                q = np.float32(np.int16(word >> 16))
-                real[sample], imag[sample] = i * cos[sample] - q * sin[sample], i * sin[sample] + q * cos[sample]
-                mean_real += real[sample]
-                mean_imag += imag[sample]
-            mean_real /= np.float32(samples)
-            mean_imag /= np.float32(samples)
+                i = np.float32(np.int16(raw[sample]))
+                q = np.float32(np.int16(raw[sample] >> 16))
+                total_real += i * cos[sample] - q * sin[sample]
+                total_imag += i * sin[sample] + q * cos[sample]
+            mean_real = total_real / np.float32(samples)
+            mean_imag = total_imag / np.float32(samples)
             weight = loop_weights[loop]
             for sample in range(samples):
-                windowed_real = (real[sample] - mean_real) * range_window[sample]
-                windowed_imag = (imag[sample] - mean_imag) * range_window[sample]
-                tile[loop, sample] = np.complex64(complex(windowed_real, windowed_imag)) * weight
+                i = np.float32(np.int16(raw[sample]))
+                q = np.float32(np.int16(raw[sample] >> 16))
+                real = (i * cos[sample] - q * sin[sample] - mean_real) * range_window[sample]
+                imag = (i * sin[sample] + q * cos[sample] - mean_imag) * range_window[sample]
+                chirp[sample] = complex(real, imag) * weight
         for sample in range(samples):
             for loop in range(loops):
-                out[index, sample, loop] = tile[loop, sample]
-        out[index, samples:] = 0
+                out[index, sample, loop] = chirps[loop, sample]
