@@ -1,6 +1,10 @@
 # People as obstacles for Nav2 (Jazzy). Merge these sections into your own Nav2 parameter file: the lists `plugins`,
 # `polygons` and `observation_sources` replace yours, so keep your own entries in them. The other entries here are
-# those of nav2_bringup's file. docs/robot.md explains the rest, and why the radar itself must stand still.
+# those of nav2_bringup's file. docs/robot.md explains the rest.
+#
+# The costmap gets a flat obstacle layer for people. The robot's laser clears the cells that they have left, so without
+# a laser they leave trails. A voxel layer would not do, since a flat laser clears only its own height there.
+# The collision monitor slows the robot to 30% within 1.5 m of anyone, and stops it when people/points falls silent.
 local_costmap:
   local_costmap:
     ros__parameters:

@@ -1,4 +1,4 @@
-# The recipe of the shipped model `general`. docs/general.md says where its data comes from.
+# The recipe of the shipped model `general`. docs/models.md says where its data comes from.
 version: 1
 description: >-
   Simulated: points of five kinds of radar, with people moved by rtpose's own actions and by the CMU Graphics Lab's

@@ -63,7 +63,7 @@ class _Outcome:
 
 
 def measure(_workspace: Workspace) -> None:
-    """Prints the table of docs/health.md."""
+    """Prints a row for each fault. docs/accuracy.md quotes some of them."""
     sources = [SourceSpec(scene=scene).open() for scene in SCENES]
     frames = [[source.adc(number) for number in range(len(source))] for source in sources]
     print("| fault | unchecked: error in cm, ghosts, missed | checked | frames withheld | CPU ms |")
