@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rtpose.graph.ros_requirements import missing_for
-from rtpose.install.extras import require
 from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import Grid, load_grid
 from rtpose_core.graph.default_grid import default_grid
@@ -186,8 +185,6 @@ def _check_report_and_view(host: HostParameters, plan: Plan) -> None:
         raise InputError(f"report {need}; else read /diagnostics")
     if host.view and not plan.has_results_in_memory:
         raise InputError(f"view {need}; else use RViz")
-    if host.view:
-        require("view", "viser")
 
 
 def _check_recording(recorder: RecorderParameters, unused: dict[NodeName, str]) -> None:

@@ -1,5 +1,6 @@
 """The rate, drops and latency of a live run."""
 
+import statistics
 import time
 from array import array
 from collections import deque
@@ -7,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtpose_core.frames.data_health import DataHealth, described
+from rtpose_core.frames.data_health import DataHealth
 from rtpose_core.frames.frames import Estimate, RadarTensor, RigFrame
 from rtpose_core.people.skeleton import Labels
 
 MAX_UNDER_WAY = 1000
 RECENT_FRAMES = 20
-SILENT_S = 2.0
-"""After this long without a result, the live view says that what it shows is old."""
 
 
 class _FrameUnderWay(NamedTuple):
@@ -43,8 +42,6 @@ class LiveReport:
         """One for each result. An array takes far less memory than a list in a run of days."""
         self._first_result_s = 0.0
         self._recent_results_s: deque[float] = deque(maxlen=RECENT_FRAMES)
-        self._why_withheld = ""
-        """This is empty again once a result has come out."""
 
     def frame_in(self, frame: RigFrame) -> None:
         self.frames_in += 1
@@ -52,12 +49,10 @@ class LiveReport:
             self.incomplete += 1
         self._under_way.append(_FrameUnderWay(frame.radar.number, time.monotonic(), frame.labels))
 
-    def frame_withheld(self, health: DataHealth) -> None:
+    def frame_withheld(self, _health: DataHealth) -> None:
         self.withheld += 1
-        self._why_withheld = described(health.findings)
 
     def frame_out(self, result: Estimate | RadarTensor) -> None:
-        self._why_withheld = ""
         frame = self._under_way.popleft()
         while frame.number < result.number:  # these were dropped on the way
             frame = self._under_way.popleft()
@@ -100,20 +95,13 @@ class LiveReport:
             f"{self.dropped} dropped{withheld}; latency p50 {self._latency_ms(50)} ms, p95 {self._latency_ms(95)} ms"
         )
 
-    def recent_summary(self) -> str:
-        """The latest frames, for the live view. Any thread may ask, and a long run makes it no slower."""
+    def recent_pace(self) -> tuple[float, float] | None:
+        """The rate in Hz and the latency in ms of the latest frames. Any thread may ask, however long the run."""
         times_s = self._recent_results_s.copy()
-        why_withheld = self._why_withheld
-        if why_withheld:
-            return f"Skeletons are withheld, and what is shown is old: {why_withheld}."
         if len(times_s) < 2:
-            return "Waiting for the radar."
-        silent_s = time.monotonic() - times_s[-1]
-        if silent_s > SILENT_S:
-            return f"No frame for {silent_s:.0f} s. What is shown is old."
+            return None
         rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0])
-        latency_ms = 1e3 * np.median(self._latencies_s[-RECENT_FRAMES:])
-        return f"{rate_hz:.1f} Hz, latency {latency_ms:.0f} ms. {self.frames_out} of {self.frames_in} frames."
+        return rate_hz, 1e3 * statistics.median(self._latencies_s[-RECENT_FRAMES:])
 
     def _rate_hz(self) -> float:
         if self.frames_out < 2:

@@ -47,7 +47,7 @@ def _run_with_rig(host: Node, overrides: ParameterValues, report: LiveReport) ->
         if plan.has_results_in_memory:
             observers.enter_context(reporting(pipeline, report, report_file))
         if parameters.host.view:
-            observers.enter_context(live_view(pipeline, report, parameters.host.view_port))
+            observers.enter_context(live_view(pipeline, plan, report, parameters.host.view_port))
         pipeline.connect()
         _run(plan, [host, *pipeline.nodes(), *_subscribing_nodes(plan, overrides)])
 

@@ -92,6 +92,7 @@ class RigNode(Node):
         self._markers = Markers(truth=True)
         self._readiness_of: dict[str, Readiness] = {}
         self._readiness_subscription: Subscription | None = None
+        self._awaited_event: tuple[str, threading.Event] | None = None
         self._is_playing = False
         self._frames = 0
         self._incomplete_frames = 0
@@ -104,6 +105,14 @@ class RigNode(Node):
         self._awaited_nodes = self._awaited_nodes.union(awaited)
         if NodeName.RECORDER in in_memory:
             self._is_recorded_from_topics = False
+
+    def wait_for(self, what: str, event: threading.Event) -> None:
+        """Do not start to play until the event is set. `what` names it to the user."""
+        self._awaited_event = (what, event)
+
+    @property
+    def is_playing(self) -> bool:
+        return self._is_playing
 
     def slow_down_while(self, is_busy: Callable[[], bool]) -> None:
         """A live source that has a backlog works it off no faster than the later stages can follow."""
@@ -159,6 +168,10 @@ class RigNode(Node):
         subscribers += subscribers_of(self, topics.TENSOR) + subscribers_of(self, topics.SPARSE_TENSOR)
         if subscribers < self.settings.wait_for_subscribers:
             return f"{self.settings.wait_for_subscribers} subscribers"
+        if self._awaited_event:
+            what, event = self._awaited_event
+            if not event.is_set():
+                return what
         return ""
 
     def _on_readiness(self, data: bytes) -> None:

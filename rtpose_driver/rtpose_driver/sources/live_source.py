@@ -43,7 +43,7 @@ class LiveSource(Feed):
         self.metadata = Metadata(offsets_s=offsets_s)
         self.lost = 0
         """How many frames the radar took that will never be yielded."""
-        self._noted: set[str] = set()
+        self._noted: dict[str, str] = {}
 
     @abstractmethod
     def frames(self) -> Generator[RadarFrame | None, None, None]:
@@ -64,8 +64,12 @@ class LiveSource(Feed):
         """Tell the user, unless they were told before. Remarks with the same `key` count as one."""
         key = key or remark
         if key not in self._noted:
-            self._noted.add(key)
-            note(f"{self.name}: {remark}.")
+            self._noted[key] = f"{self.name}: {remark}."
+            note(self._noted[key])
+
+    def remarks(self) -> list[str]:
+        """What `note_once` has told the user so far. Any thread may ask."""
+        return list(self._noted.copy().values())
 
 
 def bandwidth_problem(radar: Radar, limit_bits_per_s: float, link: str) -> str | None:

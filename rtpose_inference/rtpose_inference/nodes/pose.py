@@ -162,6 +162,11 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self.estimate_output.send(estimate)
         self.frames += 1
 
+    @property
+    def why_no_model(self) -> str:
+        """Empty unless the default model has turned out not to serve the radar. Estimates then mean nothing."""
+        return self._why_not_served
+
     def problem(self) -> str:
         problems = [self._why_not_served or super().problem() or self.people.problem()]
         if self.odometry and self.is_active:

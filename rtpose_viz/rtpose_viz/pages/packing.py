@@ -1,0 +1,42 @@
+"""Points, pictures and colours, in the forms in which a page's scripts read them."""
+
+import base64
+
+import cv2
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from rtpose_core.messages.markers import person_colour
+
+JPEG_QUALITY = 80
+MAX_VALUE = 300.0
+"""The hundredths of a larger number would not fit in 16 bits."""
+MAX_LIDAR_POINTS = 12_000
+LIDAR_REACH_M = 15.0
+CEILING_M = 2.4
+
+
+def packed(table: Float[np.ndarray, "row column"]) -> str:
+    """The numbers in hundredths, as 16-bit integers in base64. Rows that do not fit are left out.
+
+    `unpacked` in static/points.js reads this.
+    """
+    fitting = table[(np.abs(table) <= MAX_VALUE).all(axis=1)]
+    return base64.b64encode(np.rint(100 * fitting).astype("<i2").tobytes()).decode()
+
+
+def packed_lidar(points: Float[np.ndarray, "point 3"]) -> str:
+    """Takes points above the floor. It leaves out the ceiling, which would hide everything from above."""
+    points = points[(points[:, 2] < CEILING_M) & (np.abs(points).max(axis=1) < LIDAR_REACH_M)]
+    stride = len(points) // MAX_LIDAR_POINTS + 1
+    return packed(points[::stride])
+
+
+def picture_url(picture: UInt8[np.ndarray, "row column bgr"]) -> str:
+    """A data URL that holds the picture."""
+    _, jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
+
+
+def person_rgb(person_id: int) -> list[int]:
+    return [round(255 * share) for share in person_colour(person_id)]
