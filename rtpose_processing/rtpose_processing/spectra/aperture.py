@@ -5,13 +5,14 @@ Two channels overlap if they have the same element. The transmitters take turns 
 from one slot to the next. That phase must be removed before beams are formed.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Complex64, Complex128, Float32, Float64, Int64
 
-from rtpose_core.compute.parallel import kernel
+from rtpose_core.compute.parallel import inner_kernel, kernel
 from rtpose_core.rig.radar import Radar, RadarInfo
 
 MAX_WRAPS = 2
@@ -109,7 +110,6 @@ def _focus(info: RadarInfo, ranges_m: Float64[np.ndarray, " range"]) -> Complex1
     return np.exp(-1j * np.pi / radar.chirp.wavelength_m * np.outer(channel_m2, curvature))
 
 
-@kernel
 def fill_elements(
     aperture: Aperture,
     cube: Complex64[np.ndarray, "channel range doppler"],
@@ -118,11 +118,19 @@ def fill_elements(
     out: Float32[np.ndarray, "element 2 cell"],
 ) -> Int64[np.ndarray, " cell"]:
     """Write the cells' element signals, real then imaginary. Returns their signed, unwrapped Doppler bins."""
-    element_of_channel, channel_weights, slot_weights, overlaps = aperture
-    channels, _, loops = cube.shape
-    slots = len(slot_weights)
-    cells = len(range_bin)
+    real, imag = _focused_cells(cube, aperture.channel_weights, range_bin, doppler_bin)
+    return combine_channels(aperture, real, imag, doppler_bin, cube.shape[-1], out)
 
+
+@kernel
+def _focused_cells(
+    cube: Complex64[np.ndarray, "channel range doppler"],
+    channel_weights: Complex64[np.ndarray, "channel range"],
+    range_bin: Int64[np.ndarray, " cell"],
+    doppler_bin: Int64[np.ndarray, " cell"],
+) -> tuple[Float32[np.ndarray, "channel cell"], Float32[np.ndarray, "channel cell"]]:
+    channels = len(cube)
+    cells = len(range_bin)
     # Focus each channel. With unsigned indices, Numba does not test for negative ones.
     real = np.empty((channels, cells), np.float32)
     imag = np.empty((channels, cells), np.float32)
@@ -131,13 +139,31 @@ def fill_elements(
             at_range = np.uint32(range_bin[cell])
             value = cube[channel, at_range, np.uint32(doppler_bin[cell])] * channel_weights[channel, at_range]
             real[channel, cell], imag[channel, cell] = value.real, value.imag
+    return real, imag
 
-    unwrapped = _unwrapped(overlaps, real, imag, doppler_bin - loops // 2, loops, slots)
+
+@kernel
+def combine_channels(
+    aperture: Aperture,
+    real: Float32[np.ndarray, "channel cell"],
+    imag: Float32[np.ndarray, "channel cell"],
+    doppler_bin: Int64[np.ndarray, " cell"],
+    loops: int,
+    out: Float32[np.ndarray, "element 2 cell"],
+) -> Int64[np.ndarray, " cell"]:
+    """`fill_elements`, for channels that `channel_weights` have already focused."""
+    element_of_channel, _, slot_weights, overlaps = aperture
+    channels, cells = real.shape
+    slots = len(slot_weights)
+    unwrapped = np.empty(cells, np.int64)
+    _unwrap(overlaps, real, imag, doppler_bin, loops, slots, np.empty((3, cells), np.float32), unwrapped)
 
     # Undo each slot's motion, and add its channels to their elements.
-    out[:] = 0
-    cos = np.empty(cells, np.float32)
-    sin = np.empty(cells, np.float32)
+    for element in range(len(out)):
+        for cell in range(cells):
+            out[element, 0, cell] = out[element, 1, cell] = 0
+    turn = np.empty((2, cells), np.float32)
+    cos, sin = turn[0], turn[1]
     receivers = channels // slots
     for slot in range(slots):
         for cell in range(cells):
@@ -151,21 +177,25 @@ def fill_elements(
     return unwrapped
 
 
-@kernel
-def _unwrapped(
+@inner_kernel
+def _unwrap(
     overlaps: Int64[np.ndarray, "pair 2"],
     real: Float32[np.ndarray, "channel cell"],
     imag: Float32[np.ndarray, "channel cell"],
-    bins: Int64[np.ndarray, " cell"],
+    doppler_bin: Int64[np.ndarray, " cell"],
     loops: int,
     slots: int,
-) -> Int64[np.ndarray, " cell"]:
-    """The signed Doppler bins, with whole spans added where the speed is beyond the alias limit.
+    sums: Float32[np.ndarray, "3 cell"],
+    unwrapped: Int64[np.ndarray, " cell"],
+) -> None:
+    """Fills in the signed Doppler bins, with whole spans added where the speed is beyond the alias limit.
 
     Overlapping channels differ only by the motion during one slot, and their phase shows how often a speed has wrapped.
     """
-    cells = len(bins)
-    cross_real, cross_imag, energy = np.zeros((3, cells), np.float32)
+    cells = len(doppler_bin)
+    cross_real, cross_imag, energy = sums[0], sums[1], sums[2]
+    for cell in range(cells):
+        cross_real[cell] = cross_imag[cell] = energy[cell] = 0
     for pair in range(len(overlaps)):
         first, second = overlaps[pair, 0], overlaps[pair, 1]
         for cell in range(cells):
@@ -176,18 +206,22 @@ def _unwrapped(
             cross_imag[cell] += d * a - c * b
             energy[cell] += a * a + b * b + c * c + d * d
 
-    unwrapped = bins.copy()
     wrap_rad = 2 * np.pi / slots  # the phase that each wrap adds to a slot
     for cell in range(cells):
-        cross = np.sqrt(np.float64(cross_real[cell]) ** 2 + np.float64(cross_imag[cell]) ** 2)
+        signed_bin = doppler_bin[cell] - loops // 2
+        unwrapped[cell] = signed_bin
+        cross = math.sqrt(np.float64(cross_real[cell]) ** 2 + np.float64(cross_imag[cell]) ** 2)
         # Next to zero speed lies clutter, whose multipath differs between overlapping channels for other reasons.
-        if abs(bins[cell]) <= 1 or cross <= LEAST_CORRELATION * energy[cell]:
+        if -1 <= signed_bin <= 1 or cross <= LEAST_CORRELATION * energy[cell]:
             continue
-        excess_rad = np.arctan2(cross_imag[cell], cross_real[cell]) - wrap_rad * bins[cell] / loops
-        wraps = int(np.sign(excess_rad) * np.floor(abs(excess_rad) / wrap_rad + 0.5 - WRAP_BIAS))
+        excess_rad = math.atan2(cross_imag[cell], cross_real[cell]) - wrap_rad * signed_bin / loops
+        wraps = math.floor(abs(excess_rad) / wrap_rad + 0.5 - WRAP_BIAS)
+        if not 0 < wraps <= MAX_WRAPS:
+            continue
+        if excess_rad < 0:
+            wraps = -wraps
         # How much better that many wraps explain the phase than none do.
-        gain = cross * (np.cos(excess_rad - wraps * wrap_rad) - np.cos(excess_rad))
+        gain = cross * (math.cos(excess_rad - wraps * wrap_rad) - math.cos(excess_rad))
         noise = (energy[cell] - 2 * cross) / (2 * len(overlaps))
-        if abs(wraps) <= MAX_WRAPS and gain > WRAP_EVIDENCE * noise:
+        if gain > WRAP_EVIDENCE * noise:
             unwrapped[cell] += wraps * loops
-    return unwrapped
