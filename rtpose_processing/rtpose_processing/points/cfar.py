@@ -62,7 +62,7 @@ class PointFinder:
         """Each channel's spectrum, with still echoes only at zero speed, and the mean power of the channels."""
         cube = self._range_doppler.buffer()
 
-        def summed_power(channels: slice) -> Float32[np.ndarray, "range doppler"]:
+        def summed_power(channels: slice) -> np.ndarray:
             power = np.zeros(cube.shape[1:], np.float32)
             for part in self._range_doppler.fill(cube, samples, channels):
                 _separate_still(part, power)

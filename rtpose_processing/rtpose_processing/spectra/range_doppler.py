@@ -14,7 +14,7 @@ from rtpose_processing.spectra.fourier import transform_channels
 Cube = Complex64[np.ndarray, "channel range doppler"]
 
 CHANNELS_PER_TASK = 24
-CHANNELS_AT_ONCE = 4
+CHANNELS_AT_ONCE = 6
 """Few enough to stay in a core's own cache from conversion to the end of both transforms."""
 ROW_PADDING = 8
 """Without it, the values in a column of chirps would compete for the same sets of the cache."""
