@@ -12,8 +12,8 @@ SPAN_DB = 50.0
 LONG_SIDE_PX = 400
 
 
-def top_view(tensor: RadarTensor) -> UInt8[np.ndarray, "height width bgr"]:
-    """The strongest value over Doppler and height, in decibels under the peak. Forward is up; left is left."""
+def strength_from_above(tensor: RadarTensor) -> UInt8[np.ndarray, "y x"]:
+    """The strongest value over Doppler and height, in decibels: 255 is the peak, and 0 is `SPAN_DB` under it."""
     # Positive floats sort as their bits do, and NumPy compares integers a hundred times faster than float16.
     bits = tensor.values.view(np.uint16)
     _, _, y_count, x_count = bits.shape
@@ -23,8 +23,12 @@ def top_view(tensor: RadarTensor) -> UInt8[np.ndarray, "height width bgr"]:
         strength /= peak
     with np.errstate(divide="ignore"):
         level = 1 + 20 * np.log10(strength) / SPAN_DB
-    grey = (255 * level.clip(0, 1)).astype(np.uint8)
-    upright = grey.T[::-1, ::-1]  # x rises towards the top, and y towards the left
+    return (255 * level.clip(0, 1)).astype(np.uint8)
+
+
+def top_view(tensor: RadarTensor) -> UInt8[np.ndarray, "height width bgr"]:
+    """`strength_from_above` in colour. Forward is up; left is left."""
+    upright = strength_from_above(tensor).T[::-1, ::-1]  # x rises towards the top, and y towards the left
 
     depth_m, width_m, _ = tensor.grid.extent_m
     long_side_m = max(depth_m, width_m)

@@ -11,11 +11,8 @@ from PIL import Image
 from fuzz.targets import EXAMPLES
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import atomic_output, check_file_output
-from rtpose_core.frames.frames import Estimate, Header
 from rtpose_core.labels.label_file import label_line
 from rtpose_core.people.skeleton import Origin
-from rtpose_core.rig.radar import PointInfo, PointRadar
-from rtpose_viz.pictures.animation import write_animation
 from support.people import labels, person
 
 POINTS = EXAMPLES / "v2" / "points.csv"
@@ -67,7 +64,7 @@ def test_force_replaces_an_earlier_output(rtpose, command, out):
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".mp4", ".png"])
-def test_a_picture_is_known_as_ours_and_still_opens(tmp_path, suffix):
+def test_a_picture_is_known_as_ours_and_still_opens(rtpose, tmp_path, suffix):
     path = tmp_path / f"ours{suffix}"
     if suffix == ".png":
         cv2.imwrite(str(path), np.zeros((540, 960), np.uint8))
@@ -76,11 +73,10 @@ def test_a_picture_is_known_as_ours_and_still_opens(tmp_path, suffix):
         with atomic_output(path) as scratch:
             shutil.copy(path, scratch)
     else:
-        info = PointInfo(radar=PointRadar(frame_period_s=0.1, height_known=False))
-        write_animation(path, info, [(Estimate(Header(0), 0, (person(),)), None)])
+        rtpose("infer", POINTS, "--height", 1, "--duration", 0.1, "--out", path)
     check_file_output(path, force=True)
     if suffix == ".mp4":
-        assert cv2.VideoCapture(str(path)).read()[1].shape == (540, 960, 3)
+        assert cv2.VideoCapture(str(path)).read()[1].shape == (720, 1280, 3)
     else:
         with Image.open(path) as picture:
-            assert np.asarray(picture).shape == (540, 960)
+            assert np.asarray(picture).shape == ((540, 960) if suffix == ".png" else (506, 900))

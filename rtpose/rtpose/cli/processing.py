@@ -78,19 +78,30 @@ def infer(
     threshold: options.Threshold = None,
     target_frame: options.TargetFrame = None,
     odometry_topic: options.OdometryTopic = None,
+    start: Annotated[float | None, Option(metavar="SECONDS", help="A video starts this far into the source.")] = None,
+    duration: Annotated[float | None, Option(metavar="SECONDS", help="A video's length. Default: to the end.")] = None,
     device: options.Device = "auto",
     force: options.Force = False,
 ) -> None:
     """Estimate and track skeletons."""
-    from rtpose.workflows.estimate_files import check_destination, target_frame_for, write_estimates
+    from rtpose.workflows.estimate_files import check_destination, is_video, target_frame_for, write_estimates
     from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
 
     spec = radar.spec(source, **scene)
     _refuse_label_file(out)
     recording = opened(spec)
-    check_destination(out, recording, force=force, inputs=[*spec.inputs(), model])
+    check_destination(out, force=force, inputs=[*spec.inputs(), model])
     target = target_frame_for(out, recording, target_frame)
+    if is_video(out):
+        from rtpose.workflows.video import shown_frames, write_video  # the codecs are slow to import
+
+        frames = shown_frames(recording, start, duration)
+        pipeline = api.tracker(recording, model, device=device, threshold=threshold)
+        write_video(out, recording, frames, pipeline, model, odometry_topic)
+        return
+    if start is not None or duration is not None:
+        raise InputError(f"--start and --duration are for videos (.mp4, .gif); {out} gets every frame")
     estimates = api.poses(recording, model, device=device, threshold=threshold, odometry_topic=odometry_topic)
     write_estimates(out, recording, with_progress(estimates, "Skeletons", len(recording.complete_numbers)), target)
 

@@ -1,4 +1,4 @@
-"""Writes the skeletons of `infer` as JSON lines, a video or a bag. The output's suffix says which."""
+"""Writes the skeletons of `infer` as JSON lines or a bag, and checks any of its outputs. The suffix says which."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,23 +17,26 @@ from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.people.skeleton import Labels
 from rtpose_driver.sources.source import Source
 from rtpose_driver.sources.target_frame import TargetFrame
-from rtpose_viz.pictures import animation
 
 BAG_SUFFIXES = ("", ".mcap")
+VIDEO_SUFFIXES = (".mp4", ".gif")
 
 
-def check_destination(path: Path, source: Source, *, force: bool, inputs: Inputs) -> None:
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def check_destination(path: Path, *, force: bool, inputs: Inputs) -> None:
     """Refuses an output that cannot be written, or that would replace an input, a recording or labels."""
     suffix = path.suffix.lower()
     if suffix in BAG_SUFFIXES:
         check_bag_output(path, force=force, inputs=inputs)
         if storage_files(path) and not _holds_only_results(Bag(path)):
             raise InputError(f"{path} is a recording, so --force does not replace it with skeletons")
-    elif suffix in (".jsonl", *animation.SUFFIXES):
+    elif suffix in (".jsonl", *VIDEO_SUFFIXES):
         check_file_output(path, force=force, inputs=inputs)
         if suffix == ".jsonl" and path.exists() and holds_labels(path):
             raise InputError(f"{path} holds labels, so --force does not replace it with estimates")
-        animation.check_length(path, len(source))
     else:
         raise InputError(f"--out {path} must end in .jsonl, .mp4, .gif or .mcap, or have no suffix for a bag folder")
 
@@ -45,7 +48,7 @@ def _holds_only_results(bag: Bag) -> bool:
 
 def target_frame_for(path: Path, source: Source, name: str | None) -> TargetFrame:
     """The frame that the user names for this output, or the radar's own."""
-    if name and path.suffix.lower() in animation.SUFFIXES:
+    if name and is_video(path):
         raise InputError(f"{path} is a video, which is drawn around the radar; --target-frame is for .jsonl and bags")
     return TargetFrame(source, name)
 
@@ -54,9 +57,6 @@ def write_estimates(path: Path, source: Source, estimates: Iterable[Estimate], t
     """The estimates are in the radar's frame."""
     if path.suffix.lower() in BAG_SUFFIXES:
         _write_bag(path, source, estimates, target)
-    elif path.suffix.lower() in animation.SUFFIXES:
-        with_truth = ((estimate, source.labels(estimate.number)) for estimate in estimates)
-        animation.write_animation(path, source.info, with_truth)
     elif target.name == source.radar_frame:
         _write_lines(path, estimates, frame_id=None)
     else:

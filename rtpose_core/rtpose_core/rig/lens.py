@@ -57,6 +57,13 @@ class Lens(Frozen):
         cx, cy = self.centre_px
         return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
+    def resized(self, width: int, height: int) -> "Lens":
+        """The lens that would have taken its pictures once they are scaled to this size."""
+        scale = np.divide((width, height), (self.width_px, self.height_px))
+        centre_px = np.add(self.centre_px, 0.5) * scale - 0.5
+        update = {"focal_px": tuple(scale * self.focal_px), "centre_px": tuple(centre_px)}
+        return self.model_copy(update={"width_px": width, "height_px": height, **update})
+
     def check_size(self, width: int, height: int, camera: object, remedy: str = "calibrate it at that size") -> None:
         """Refuse images of another size than the one that was calibrated."""
         if (width, height) != (self.width_px, self.height_px):

@@ -8,10 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from rtpose_core import topics
-from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import Header, RadarFrame, RigFrame
 from rtpose_core.graph.parameters import PlayerParameters
 from rtpose_core.messages.radar_frames import frame_topic
@@ -37,15 +34,8 @@ class Player:
         self.late_s = 0.0
         """How long after it was due the latest frame was played."""
 
-        # The time from the frame before to each frame. Where the stamps do not move on, it is one period.
-        steps_ns = np.diff(source.stamps_ns, prepend=source.stamps_ns[0])
-        self._steps_ns = np.where(steps_ns > 0, steps_ns, self.period_ns)
-        times_s = (np.cumsum(self._steps_ns) - self._steps_ns[0]) / 1e9
-        self._first = int(np.searchsorted(times_s, settings.start - 1e-6))
-        if self._first == len(source):
-            raise InputError(
-                f"start is {settings.start:g} s, past the last frame of {source.name} at {times_s[-1]:g} s"
-            )
+        self._steps_ns = source.steps_ns
+        self._first = source.first_frame_from(settings.start)
         self._lap_frames = len(source) - self._first
 
     @property

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Int64
+from jaxtyping import Float64, Int64
 
 from rtpose_core import topics
 from rtpose_core.errors import InputError
@@ -108,6 +108,10 @@ class Source(Feed):
     """Whether the stamps are already ROS time. Other sources are stamped as they are published."""
     label_file: dict[int, Labels] | None = None
     """The labels of a label file, by frame number. If there is one, it replaces the source's own labels."""
+    credit: str | None = None
+    """For a public dataset, the line with which pictures name its authors."""
+    labelled_by: str | None = None
+    """The sensor that measured the source's own labels, if that is known."""
 
     def __len__(self) -> int:
         return len(self.stamps_ns)
@@ -157,6 +161,26 @@ class Source(Feed):
     def is_timed(self) -> bool:
         """Whether the stamps tell the time, and not only the order of the frames."""
         return not isinstance(self.info, PointInfo) or self.info.radar.period_known
+
+    @property
+    def steps_ns(self) -> Int64[np.ndarray, " frame"]:
+        """The time from the frame before to each frame. Where the stamps do not move on, it is one period."""
+        steps_ns = np.diff(self.stamps_ns, prepend=self.stamps_ns[0])
+        return np.where(steps_ns > 0, steps_ns, self.info.radar.frame_period_ns)
+
+    @property
+    def times_s(self) -> Float64[np.ndarray, " frame"]:
+        """When each frame is played, counted from the first."""
+        steps_ns = self.steps_ns
+        return (np.cumsum(steps_ns) - steps_ns[0]) / 1e9
+
+    def first_frame_from(self, start_s: float) -> int:
+        """The first frame that is left if this many seconds are skipped."""
+        times_s = self.times_s
+        first = int(np.searchsorted(times_s, start_s - 1e-6))
+        if first == len(self):
+            raise InputError(f"start is {start_s:g} s, past the last frame of {self.name} at {times_s[-1]:g} s")
+        return first
 
     def lost_after(self) -> Int64[np.ndarray, " frame-1"]:
         """For each frame but the last, how many frames the radar took next that never reached this source."""

@@ -7,7 +7,7 @@ node, scoring and the benchmark.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -54,6 +54,7 @@ class Pipeline:
         self.processor = Processor(info, card.grid_for(info.radar), device, stay_on_device=True)
         self.pose = PosePipeline(self.estimator, threshold)
         self._model = model
+        self._device = device
         self._mount = info.radar.mount
         self._frames = 0
         self._warning_log = WarningLog(note)
@@ -83,8 +84,20 @@ class Pipeline:
         `twists` are what odometry says, by frame number.
         """
         tensors = self.processor.tensors(source.read, source.complete_numbers)
+        return (estimate for _, estimate in self._results(source, tensors, twists))
+
+    def tensors_and_estimates(
+        self, source: Source, numbers: Iterable[int], twists: Mapping[int, RadarTwist]
+    ) -> Iterator[tuple[RadarTensor, Estimate]]:
+        """Like `estimates`, for pictures of these frames: each tensor has its points, and is not left on a GPU."""
+        processor = Processor(source.info, self.processor.grid, self._device)
+        return self._results(source, processor.tensors(source.read, numbers, with_points=True), twists)
+
+    def _results(
+        self, source: Source, tensors: Iterable[RadarTensor], twists: Mapping[int, RadarTwist]
+    ) -> Iterator[tuple[RadarTensor, Estimate]]:
         for tensor in HealthLog(source.name).trusted(tensors):
-            yield self._estimate(tensor, twists.get(tensor.number))
+            yield tensor, self._estimate(tensor, twists.get(tensor.number))
         self._warning_log.finish(self.pose.warnings())
 
     def _estimate(self, tensor: RadarTensor, twist: RadarTwist | None) -> Estimate:

@@ -1,60 +1,107 @@
-"""Skeletons over time, as a GIF or an MP4."""
+"""A recording's points and people over time, as an MP4 or a GIF that plays in real time."""
 
+import math
+import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
-from PIL import Image
+import numpy as np
+from jaxtyping import Float64
 
+from rtpose_core.compute.parallel import map_ahead
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import atomic_output
-from rtpose_core.frames.frames import Estimate
-from rtpose_core.people.skeleton import Labels
-from rtpose_core.rig.radar import AnyInfo
-from rtpose_viz.pictures.drawing import HEIGHT_PX, WIDTH_PX, Painter, Picture
+from rtpose_core.frames.frames import Estimate, RadarTensor
+from rtpose_core.progress import note, with_progress
+from rtpose_driver.sources.source import Source
+from rtpose_viz.pictures.drawing import Picture
+from rtpose_viz.pictures.moments import Moment, MomentFile
+from rtpose_viz.pictures.painter import Painter
+from rtpose_viz.pictures.video_files import check_h264, write_gif, write_mp4
 
-SUFFIXES = (".gif", ".mp4")
-MAX_GIF_FRAMES = 1200
-"""A GIF is assembled in memory."""
-GIF_COLOURS = 64
+MP4_WIDTH_PX = 1280
+GIF_WIDTH_PX = 900
+SHORTEST_PERIOD_S = 0.02
+"""Browsers slow down a GIF that is faster than this. Of a faster radar, some frames are left out."""
+HELD_S = 0.35
+"""For this long a frame stands in for missing ones. After that the picture says that there is no data."""
+MOST_LATE_S = 0.5
+"""Frames whose stamps come in a burst are shown one after another, but no later than this."""
+LONGEST_GAP_S = 30.0
+"""A longer gap is cut to this, since a clock that jumps would otherwise make hours of video."""
+PALETTE_SAMPLES = 8
 
 
-def check_length(path: Path, frames: int) -> None:
-    """Refuse, before any work is done, an animation that is too long for its format."""
-    if path.suffix.lower() == ".gif" and frames > MAX_GIF_FRAMES:
-        raise InputError(f"{frames} frames are over a GIF's limit of {MAX_GIF_FRAMES}; write an .mp4 instead")
+class _Shot(NamedTuple):
+    """What one picture shows."""
+
+    moment: Moment | None
+    time_s: float
 
 
-def write_animation(path: Path, info: AnyInfo, frames: Iterable[tuple[Estimate, Labels | None]]) -> None:
-    """Draw each frame's estimate with its labels. The suffix of `path` chooses the format."""
-    pictures = _pictures(info, frames)
-    period_s = info.radar.frame_period_s
-    with atomic_output(path) as scratch:
-        if path.suffix.lower() == ".gif":
-            _write_gif(scratch, pictures, period_s)
+def write_animation(
+    path: Path, source: Source, model: str, results: Iterable[tuple[RadarTensor, Estimate]], frames: range
+) -> None:
+    """Draws the time that `frames` span. `results` come in order, and the suffix of `path` chooses the format."""
+    is_gif = path.suffix.lower() == ".gif"
+    if not is_gif:
+        check_h264(path)
+    with atomic_output(path) as scratch, tempfile.TemporaryFile(dir=scratch.parent) as file:
+        moments = MomentFile(file)
+        for tensor, estimate in results:
+            if estimate.number in frames:
+                moments.add(Moment.of(source, tensor, estimate))
+        if len(moments) == 0:
+            raise InputError(f"none of frames {frames[0]} to {frames[-1]} of {source.name} can be used")
+
+        painter = Painter(source, model, moments, GIF_WIDTH_PX if is_gif else MP4_WIDTH_PX)
+        timeline = _Timeline(source, frames)
+        shots = with_progress(timeline.shots(moments), "Drawing", timeline.length)
+        pictures = map_ahead(lambda shot: painter.picture(*shot), shots)
+        if is_gif:
+            write_gif(scratch, pictures, timeline.period_s, _samples(painter, moments))
         else:
-            _write_mp4(scratch, pictures, period_s, shown_as=path)
+            write_mp4(scratch, pictures, timeline.period_s)
 
 
-def _pictures(info: AnyInfo, frames: Iterable[tuple[Estimate, Labels | None]]) -> Iterator[Picture]:
-    painter = Painter(info.radar.mount)
-    origin = "simulated radar" if info.simulated else "radar"
-    for estimate, labels in frames:
-        truth = labels.people if labels else ()
-        yield painter.picture(estimate.people, truth, f"{origin}, frame {estimate.number}")
+def _samples(painter: Painter, moments: MomentFile) -> list[Picture]:
+    """Pictures from all through the animation, for their colours."""
+    step = math.ceil(len(moments) / PALETTE_SAMPLES)
+    return [painter.picture(moment, 0) for moment in (None, *islice(moments, step // 2, None, step))]
 
 
-def _write_gif(path: Path, pictures: Iterable[Picture], period_s: float) -> None:
-    first, *rest = (Image.fromarray(picture).quantize(GIF_COLOURS, Image.Quantize.FASTOCTREE) for picture in pictures)
-    first.save(path, save_all=True, append_images=rest, duration=round(1e3 * period_s), loop=0)
+class _Timeline:
+    """Pictures come at a steady rate, and frames may not. This says what each picture shows."""
 
+    def __init__(self, source: Source, frames: range) -> None:
+        self.period_s = max(source.info.radar.frame_period_s, SHORTEST_PERIOD_S)
+        self._first_frame = frames.start
+        self._times_s = source.times_s[frames.start : frames.stop]
+        steps_s = np.diff(self._times_s, prepend=self._times_s[0])
+        longest_step_s = max(LONGEST_GAP_S, self.period_s)
+        if steps_s.max() > longest_step_s + self.period_s:
+            note(f"Gaps of up to {steps_s.max():,.0f} s in {source.name} are cut to {longest_step_s:g} s each.")
+        self._due: Float64[np.ndarray, " frame"] = np.cumsum(steps_s.clip(max=longest_step_s)) / self.period_s
+        """For each frame, the number of the picture at whose time it was taken."""
+        self.length = round(self._due[-1]) + 1
 
-def _write_mp4(path: Path, pictures: Iterable[Picture], period_s: float, shown_as: Path) -> None:
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 1 / period_s, (WIDTH_PX, HEIGHT_PX))
-    if not video.isOpened():
-        raise InputError(f"this OpenCV build cannot write {shown_as}; write a .gif instead")
-    try:
-        for picture in pictures:
-            video.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-    finally:
-        video.release()
+    def shots(self, moments: Iterable[Moment]) -> Iterator[_Shot]:
+        count = 0
+        latest = _Shot(None, self._times_s[0] - self.period_s)
+        for moment in moments:
+            index = moment.number - self._first_frame
+            due = round(self._due[index])
+            if (count - due) * self.period_s > MOST_LATE_S:
+                continue
+            yield from self._gap(latest, due - count)
+            latest = _Shot(moment, self._times_s[index])
+            yield latest
+            count = max(count, due) + 1
+        yield from self._gap(latest, self.length - count)
+
+    def _gap(self, latest: _Shot, pictures: int) -> Iterator[_Shot]:
+        for count in range(1, pictures + 1):
+            age_s = count * self.period_s
+            yield _Shot(latest.moment if age_s <= HELD_S else None, latest.time_s + age_s)

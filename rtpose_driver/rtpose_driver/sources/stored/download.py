@@ -82,6 +82,8 @@ def sequence_folders(folder: Path) -> list[Path]:
 class DownloadSequence(CascadeCapture):
     """A cascade capture with labels, clouds and images. Files that describe all sequences lie in folders above it."""
 
+    credit = "Data: RT-Pose, by Ho et al., ECCV 2024"
+
     def __init__(self, folder: Path, options: RadarOptions) -> None:
         # The folder's name is the sequence's number. A link that has such a name is not followed.
         folder = folder.absolute() if folder.name.isdecimal() else folder.resolve()

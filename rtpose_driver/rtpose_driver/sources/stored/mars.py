@@ -98,6 +98,9 @@ def split_frames(frame_count: int) -> dict[str, range]:
 class MarsRecording(PointSource):
     """One subject doing one exercise. The labels are left as published, although they are offset from the points."""
 
+    credit = "Real radar and Kinect data: MARS, by Sizhe An and Umit Ogras, 2021 (github.com/SizheAn/MARS, MIT licence)"
+    labelled_by = "Kinect"
+
     def __init__(self, path: Path, options: RadarOptions) -> None:
         has_labels = any(file.is_file() for file in label_files(path).values())
         # Labels can be paired with frames only by the lengths of all the subject's recordings.

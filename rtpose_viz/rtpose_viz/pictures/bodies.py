@@ -1,0 +1,143 @@
+"""A skeleton drawn as a person, with a head, a trunk and limbs of an adult's proportions.
+
+Only the 15 joints are measured. Hands continue the forearms, and feet point the way that the body faces.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float64
+
+from rtpose_core.people.body import Joints, facing_axes
+from rtpose_core.people.skeleton import BONES, Joint, bone_lengths
+from rtpose_viz.pictures.drawing import BLACK, CIRCLE, WHITE, Colour, Picture, draw_dots, draw_lines, fill_around, mixed
+from rtpose_viz.pictures.views import View
+
+ADULT_BONES_M = 4.2
+"""All of an adult's bones together. Someone smaller is drawn thinner."""
+SHADOW_COLOUR = (213, 217, 225)
+UP = np.array([0.0, 0, 1])
+TOWARD_LIGHT = np.array([-0.22, -0.22])
+
+# The places that are drawn besides the joints. Their numbers follow those of the joints.
+LEFT_HAND, RIGHT_HAND, LEFT_TOE, RIGHT_TOE, WAIST, CHEST, CHIN, CROWN = range(len(Joint), len(Joint) + 8)
+
+RADII_M = {
+    Joint.PELVIS: 0.095,
+    Joint.RIGHT_HIP: 0.08,
+    Joint.RIGHT_KNEE: 0.055,
+    Joint.RIGHT_ANKLE: 0.038,
+    Joint.LEFT_HIP: 0.08,
+    Joint.LEFT_KNEE: 0.055,
+    Joint.LEFT_ANKLE: 0.038,
+    Joint.THORAX: 0.045,
+    Joint.HEAD: 0.04,
+    Joint.LEFT_SHOULDER: 0.053,
+    Joint.LEFT_ELBOW: 0.04,
+    Joint.LEFT_WRIST: 0.028,
+    Joint.RIGHT_SHOULDER: 0.053,
+    Joint.RIGHT_ELBOW: 0.04,
+    Joint.RIGHT_WRIST: 0.028,
+    LEFT_HAND: 0.036,
+    RIGHT_HAND: 0.036,
+    LEFT_TOE: 0.03,
+    RIGHT_TOE: 0.03,
+    WAIST: 0.112,
+    CHEST: 0.125,
+    CHIN: 0.072,
+    CROWN: 0.094,
+}
+"""Each place is the centre of a ball."""
+
+
+class _Part(NamedTuple):
+    """A limb, the trunk or the head. It has one outline."""
+
+    solids: tuple[list[int], ...]
+    """Each solid is the skin stretched over the balls of these places."""
+    joints: list[int]
+    """The chain of joints that is drawn on it. Their distance from the eye says which part hides which."""
+
+
+def _limb(inner: int, middle: int, outer: int, tip: int) -> _Part:
+    return _Part(([inner, middle], [middle, outer], [outer, tip]), [inner, middle, outer])
+
+
+PARTS = (
+    _limb(Joint.LEFT_HIP, Joint.LEFT_KNEE, Joint.LEFT_ANKLE, LEFT_TOE),
+    _limb(Joint.RIGHT_HIP, Joint.RIGHT_KNEE, Joint.RIGHT_ANKLE, RIGHT_TOE),
+    _limb(Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW, Joint.LEFT_WRIST, LEFT_HAND),
+    _limb(Joint.RIGHT_SHOULDER, Joint.RIGHT_ELBOW, Joint.RIGHT_WRIST, RIGHT_HAND),
+    _Part(
+        solids=(
+            [Joint.LEFT_HIP, Joint.RIGHT_HIP, Joint.PELVIS, WAIST],
+            [WAIST, CHEST, Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER, Joint.THORAX],
+            [Joint.THORAX, Joint.HEAD],
+            [CHIN, CROWN],
+        ),
+        joints=[Joint.PELVIS, Joint.THORAX, Joint.HEAD],
+    ),
+)
+
+
+class Body:
+    """The balls over which a person's skin is stretched. The joints are in level axes on the floor."""
+
+    def __init__(self, joints: Joints) -> None:
+        size = float(np.clip(bone_lengths(joints).sum() / ADULT_BONES_M, 0.5, 1.1))
+        self._joints = joints
+        self._places_m = _places_m(joints, size)
+        self._radii_m = size * np.array([RADII_M[place] for place in range(len(RADII_M))])
+
+    def draw_shadow(self, picture: Picture, view: View) -> None:
+        """The shadow of a light straight above, which shows where on the floor the person is."""
+        rings_m = np.zeros((len(self._places_m), len(CIRCLE), 3))
+        rings_m[..., :2] = self._places_m[:, None, :2] + self._radii_m[:, None, None] * CIRCLE
+        rings_px = view.pixels(rings_m)
+        for part in PARTS:
+            for solid in part.solids:
+                fill_around(picture, rings_px[solid].reshape(-1, 2), SHADOW_COLOUR)
+
+    def draw(self, picture: Picture, view: View, colour: Colour, *, with_skeleton: bool) -> None:
+        centres_px = view.pixels(self._places_m)[:, None]
+        radii_px = view.px_per_m * self._radii_m[:, None, None]
+        dark = mixed(colour, BLACK, 0.38)
+        coats = (
+            (centres_px + (radii_px + 0.3) * CIRCLE, dark),
+            (centres_px + (radii_px - 0.8) * CIRCLE, mixed(colour, BLACK, 0.06)),
+            (centres_px + radii_px * (0.6 * CIRCLE + TOWARD_LIGHT), mixed(colour, WHITE, 0.2)),
+        )
+        depths_m = view.depths_m(self._joints)
+        for part in sorted(PARTS, key=lambda part: -depths_m[part.joints].sum()):
+            for rings_px, coat_colour in coats:
+                for solid in part.solids:
+                    fill_around(picture, rings_px[solid].reshape(-1, 2), coat_colour)
+        if with_skeleton:
+            draw_skeleton(picture, view, self._joints, WHITE)
+
+
+def draw_skeleton(picture: Picture, view: View, joints: Joints, colour: Colour) -> None:
+    """Thin bones, with a dot for each joint."""
+    joints_px = view.pixels(joints)
+    draw_lines(picture, joints_px[BONES], colour, thickness=1)
+    draw_dots(picture, joints_px, [colour] * len(Joint), radius_px=min(0.012 * view.px_per_m, 2.2))
+
+
+def _places_m(joints: Joints, size: float) -> Float64[np.ndarray, "place 3"]:
+    def beyond(inner: Joint, outer: Joint, distance_m: float) -> Float64[np.ndarray, "3"]:
+        bone_m = joints[outer] - joints[inner]
+        return joints[outer] + size * distance_m * bone_m / max(float(np.linalg.norm(bone_m)), 1e-6)
+
+    foot_m = size * (0.13 * facing_axes(joints, UP)[:, 0] - 0.03 * UP)
+    spine_m = joints[Joint.THORAX] - joints[Joint.PELVIS]
+    places_m = np.empty((len(RADII_M), 3))
+    places_m[: len(Joint)] = joints
+    places_m[LEFT_HAND] = beyond(Joint.LEFT_ELBOW, Joint.LEFT_WRIST, 0.07)
+    places_m[RIGHT_HAND] = beyond(Joint.RIGHT_ELBOW, Joint.RIGHT_WRIST, 0.07)
+    places_m[LEFT_TOE] = joints[Joint.LEFT_ANKLE] + foot_m
+    places_m[RIGHT_TOE] = joints[Joint.RIGHT_ANKLE] + foot_m
+    places_m[WAIST] = joints[Joint.PELVIS] + 0.33 * spine_m
+    places_m[CHEST] = joints[Joint.PELVIS] + 0.7 * spine_m
+    places_m[CHIN] = beyond(Joint.THORAX, Joint.HEAD, -0.045)
+    places_m[CROWN] = beyond(Joint.THORAX, Joint.HEAD, 0.02)
+    return places_m
