@@ -42,15 +42,24 @@ def _infer_ms(workspace: Workspace, seconds: int) -> float:
 def _measure_beside_xwr(workspace: Workspace) -> None:
     xwr = XwrCascade(workspace.source.adc_info.radar, workspace.frames)
     pipeline = Pipeline(workspace.source.info, DEFAULT_MODEL, "cpu")
+    timers = [
+        xwr.fastest_ms,
+        partial(pipeline_ms, pipeline, workspace.frames),
+        partial(_infer_ms, workspace, SHORT_S),
+        partial(_infer_ms, workspace, LONG_S),
+    ]
+    xwr_ms, call_ms, short_ms, long_ms = best_in_turns(timers, ROUNDS)
+    # Both runs start up once, so the long one's further time is that of its further frames.
+    further_ms = (LONG_S * long_ms - SHORT_S * short_ms) / (LONG_S - SHORT_S)
     ours = {
-        "Python call": partial(pipeline_ms, pipeline, workspace.frames),
-        f"rtpose infer, {SHORT_S} s bag, start-up included": partial(_infer_ms, workspace, SHORT_S),
-        f"rtpose infer, {LONG_S} s bag, start-up included": partial(_infer_ms, workspace, LONG_S),
+        "Python call": call_ms,
+        f"rtpose infer, {SHORT_S} s bag, start-up included": short_ms,
+        f"rtpose infer, {LONG_S} s bag, start-up included": long_ms,
+        "rtpose infer, start-up aside": further_ms,
     }
-    xwr_ms, *ours_ms = best_in_turns([xwr.fastest_ms, *ours.values()], ROUNDS)
     print_row(XWR_CUBE, f"{xwr_ms:.0f} ms a frame")
     print("Ours is other work: ADC to CFAR points, the model general, and tracked skeletons.")
-    for what, time_ms in zip(ours, ours_ms, strict=True):
+    for what, time_ms in ours.items():
         print_row(what, f"{time_ms:.1f} ms a frame, {xwr_ms / time_ms:.1f} frames in the time of xwr's cube")
 
 
@@ -64,6 +73,7 @@ def _measure_stages(workspace: Workspace) -> None:
     tensors = [product.tensor for product in products]
     stages_ms = {
         "read from the bag": median_ms(source.adc, range(len(source))),
+        "check the samples": median_ms(processor.screener, samples),
         "calibrate, range, Doppler": median_ms(RangeDoppler(source.adc_info), samples),
         "the same with CFAR and angles": median_ms(processor.point_finder, samples),
         "points to tensor": median_ms(lambda product: product.tensor, products),
