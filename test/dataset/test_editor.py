@@ -130,7 +130,7 @@ def test_hypotheses_come_round_in_turn(editing):
         editor.next_hypothesis(0, 0)
         seen.append(editor.people(0)[0].joints[Joint.PELVIS, 0])
     assert seen == [5, 6, 4]
-    with pytest.raises(InputError, match="no other hypothesis"):
+    with pytest.raises(InputError, match="no other pose"):
         editor.next_hypothesis(0, 1)
 
 
@@ -152,7 +152,7 @@ def test_a_joint_dragged_out_of_reach_is_refused(editing, far):
     editor = editing(labels(person()))
     joints = person().joints
     joints[Joint.HEAD] += far
-    with pytest.raises(InputError, match="not be a body"):
+    with pytest.raises(InputError, match="too long or too short"):
         editor.move(0, 0, joints)
     assert editor.labels[0].origin is None
 
@@ -248,3 +248,46 @@ def test_tracked_people_who_change_places_do_so(editing):
     )  # fmt: skip
     editor.interpolate(range(9))
     assert places(editor, 4) == [(4, 0), (4.5, 0)]
+
+
+def ids(editor):
+    return [[one.id for one in editor.people(number)] for number in sorted(editor.labels)]
+
+
+def test_a_new_id_is_exchanged_with_its_owner_and_changes_no_pose_or_score(editing):
+    first, second, twin = person(score=0.4), person(y=2, person_id=1), person(y=-2)
+    editor = editing(labels(first, second), labels(first), labels(second), labels(first, twin), labels(first))
+    said = editor.change_id(0, 0, 1, range(4))
+    assert ids(editor) == [[1, 0], [1], [1], [0, 0], [0]]
+    assert "2 frames. The former person 1 is now person 0 in 1 frame. Left unchanged: 2 frames" in said
+    assert editor.people(0)[0].score == 0.4
+    np.testing.assert_array_equal(editor.people(0)[0].joints, first.joints)
+    editor.change_id(3, 1, 7, range(3, 4))
+    assert ids(editor)[3] == [0, 7]
+    for new_id, cause in ((-1, "whole number"), (2**32, "whole number"), (0, "already has")):
+        with pytest.raises(InputError, match=cause):
+            editor.change_id(4, 0, new_id, range(4, 5))
+
+
+def test_redo_brings_an_edit_back_until_another_is_made(editing):
+    editor = editing(labels(person()))
+    editor.delete_person(0, 0)
+    editor.history.undo()
+    assert editor.history.redo().description.startswith("Deleted person 0")
+    assert ids(editor) == [[]]
+    editor.history.undo()
+    editor.accept(range(1))
+    with pytest.raises(InputError, match="nothing to redo"):
+        editor.history.redo()
+
+
+def test_undo_spares_what_another_program_has_corrected_since(editing, small_bag, tmp_path):
+    editor = editing(labels(person()), labels(person()))
+    editor.swap_sides(0, 0)
+    editor.swap_sides(1, 0)
+    other = Editor(LabelStore(tmp_path / "labels.jsonl", SourceSpec(location=str(small_bag)).open()), 10)
+    other.change_id(0, 0, 5, range(1))
+    assert editor.history.undo().first_frame == 1
+    with pytest.raises(InputError, match="another program has corrected frame 0"):
+        editor.history.undo()
+    assert ids(other) == [[5], [0]]

@@ -63,10 +63,10 @@ def test_the_file_follows_every_edit_and_undo_walks_back_to_the_first_byte(store
             history.append(store.path.read_bytes())
         assert as_text(read_label_file(store.path, 10)) == as_text(editor.labels)
     for earlier in reversed(history[:-1]):
-        editor.undo()
+        editor.history.undo()
         assert store.path.read_bytes() == earlier
     with pytest.raises(InputError, match="nothing to undo"):
-        editor.undo()
+        editor.history.undo()
 
 
 def test_the_first_edit_of_a_labelled_bag_keeps_its_other_labels(store, source):
@@ -105,7 +105,7 @@ def test_an_edit_that_cannot_be_saved_changes_nothing(store, monkeypatch):
             editor.delete_person(5, 0)
     assert (store.path.read_bytes(), len(editor.people(5))) == (before, 1)
     assert list(store.path.parent.iterdir()) == [store.path]
-    assert editor.undo() == 0
+    assert editor.history.undo().first_frame == 0
 
 
 def test_a_damaged_file_is_never_edited_over(store):

@@ -17,20 +17,18 @@ def review(
     port: Annotated[int | None, Option(min=0, max=65_535, help="Default: the first free one from 8080.")] = None,
 ) -> None:
     """Correct a recording's labels in a browser. Each edit is saved at once."""
-    from rtpose.install.extras import require
-
-    require("view", "viser")
     from rtpose.workflows.annotate import label_store, open_recording
     from rtpose_core.graph.parameters import DEFAULT_VIEW_PORT
     from rtpose_core.progress import note
     from rtpose_viz.pages.review.page import ReviewPage
+    from rtpose_viz.pages.review.parts import unlabelled_notice
 
     spec = radar.spec(bag)
     recording = open_recording(spec)
     store = label_store(spec.location, labels, recording)
     store.check_writable()
     if not store.labels:
-        note(f"{bag} has no labels yet. `rtpose annotate` makes them; on the page you can add people one by one.")
+        note(unlabelled_notice(recording, store.path))
     page = ReviewPage(recording, store, DEFAULT_VIEW_PORT if port is None else port)
     try:
         note(f"Open {page.address} and press Ctrl-C here when you are done.")

@@ -18,6 +18,7 @@ from rtpose_core.schema import Frozen, validated
 
 SUFFIX = ".labels.jsonl"
 MAX_BYTES = 2**30
+MAX_ID = 2**32 - 1
 RECORDING_SUFFIXES = (".mcap", ".db3", ".bag", ".bin", ".csv", ".dat", ".mat")
 MAX_SPEED_MPS = 1e6
 MAX_SIGMA_M = 1e6
@@ -28,7 +29,7 @@ _Sigma = Annotated[float, Field(ge=0, le=MAX_SIGMA_M)]
 
 
 class _Person(Frozen):
-    id: int = Field(default=0, ge=0, lt=2**32)
+    id: int = Field(default=0, ge=0, le=MAX_ID)
     score: float = Field(default=1.0, ge=0, le=1)
     joints: object
     """`checked_joints` checks these and the alternatives. It is quicker than pydantic, and has clearer messages."""

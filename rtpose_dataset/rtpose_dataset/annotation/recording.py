@@ -29,6 +29,7 @@ class Recording:
             surroundings.at(stamp_ns, source.readings(number))
             for number, stamp_ns in enumerate(source.stamps_ns.tolist())
         ]
+        self.has_lidar = any(LIDAR in frame for frame in self.frames)
         self._share_scans()
         self.lenses: dict[str, Lens] = dict(rig.cameras.by_side()) if rig else {}
         self.lenses.update(surroundings.lenses)

@@ -4,13 +4,16 @@ import base64
 
 import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Float64, UInt8
 
+from rtpose_core.frames.frames import RadarPoints
 from rtpose_core.messages.markers import person_colour
+from rtpose_core.rig.transforms import transformed
 
 JPEG_QUALITY = 80
 MAX_VALUE = 300.0
 """The hundredths of a larger number would not fit in 16 bits."""
+MAX_RADAR_POINTS = 2000
 MAX_LIDAR_POINTS = 12_000
 LIDAR_REACH_M = 15.0
 CEILING_M = 2.4
@@ -23,6 +26,12 @@ def packed(table: Float[np.ndarray, "row column"]) -> str:
     """
     fitting = table[(np.abs(table) <= MAX_VALUE).all(axis=1)]
     return base64.b64encode(np.rint(100 * fitting).astype("<i2").tobytes()).decode()
+
+
+def packed_radar(points: RadarPoints, to_floor: Float64[np.ndarray, "4 4"]) -> str:
+    """Rows of x, y, z and velocity. If there are too many, still points give way first, and then weak ones."""
+    kept = np.lexsort((-points.snr_db, points.velocity_mps == 0))[:MAX_RADAR_POINTS]
+    return packed(np.column_stack([transformed(to_floor, points.xyz_m[kept]), points.velocity_mps[kept]]))
 
 
 def packed_lidar(points: Float[np.ndarray, "point 3"]) -> str:

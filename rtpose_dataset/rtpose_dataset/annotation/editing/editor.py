@@ -3,22 +3,21 @@
 That a frame is rejected and that someone is missing from it are two facts. Each changes only when it is asked to.
 """
 
-from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float64
 
 from rtpose_core.errors import InputError
+from rtpose_core.labels.label_file import MAX_ID
 from rtpose_core.people.skeleton import MIRRORED, Joint, Labels, Origin, Person, is_plausible
+from rtpose_dataset.annotation.editing.history import Changes, History
 from rtpose_dataset.annotation.editing.interpolation import DOUBTFUL_SCORE, Joints, interpolated
 from rtpose_dataset.annotation.editing.label_store import LabelStore
 from rtpose_dataset.annotation.editing.pairing import paired
 
-UNDO_DEPTH = 1000
 NEARBY_FRAMES = 10
 """Someone who is added is looked for this many frames before and after."""
 STANDING = np.array([
@@ -33,18 +32,13 @@ UNKNOWN = Labels.of((), partial=True, rejected=False)
 """What an edit of an unlabelled frame starts from. Nobody has said that the room is empty."""
 
 
-class _Edit(NamedTuple):
-    before: dict[int, Labels | None]
-    description: str
-
-
 class Editor:
     """Edits the labels of a store. A person is named by a frame's number and an index, since ids may repeat."""
 
     def __init__(self, store: LabelStore, frame_count: int) -> None:
         self._store = store
         self.frame_count = frame_count
-        self._undo: deque[_Edit] = deque(maxlen=UNDO_DEPTH)
+        self.history = History(store)
         # The last result of `confidences`, and the labels that it was computed from.
         self._confidences = np.empty(0)
         self._rated_labels: Mapping[int, Labels] | None = None
@@ -54,11 +48,6 @@ class Editor:
     @property
     def labels(self) -> Mapping[int, Labels]:
         return self._store.labels
-
-    @property
-    def last_edit(self) -> str:
-        """What `undo` would take back."""
-        return self._undo[-1].description if self._undo else ""
 
     def people(self, number: int) -> tuple[Person, ...]:
         return self._frame(number).people
@@ -82,7 +71,7 @@ class Editor:
     def move(self, number: int, index: int, joints: Joints) -> str:
         """Give a person new joints. Their other hypotheses move with them, or take over the joints that moved."""
         if not is_plausible(joints):
-            raise InputError("that would not be a body")
+            raise InputError("the bones would be far too long or too short for a body")
         person = self._person(number, index)
         shift = joints - person.joints
         has_moved = shift.any(axis=1, keepdims=True)
@@ -108,9 +97,37 @@ class Editor:
         """Take a person's first alternative as their pose, and make the old pose the last alternative."""
         person = self._person(number, index)
         if not person.alternatives:
-            raise InputError("this label has no other hypothesis")
+            raise InputError("the annotator found no other pose for this person")
         changed = replace(person, joints=person.alternatives[0], alternatives=(*person.alternatives[1:], person.joints))
-        return self._replace_person(number, index, changed, f"Took the next hypothesis for person {person.id}.")
+        return self._replace_person(number, index, changed, f"Took the next pose for person {person.id}.")
+
+    def change_id(self, number: int, index: int, new_id: int, numbers: range) -> str:
+        """Give a person of frame `number` another id in these frames. Whoever has that id there takes the old one."""
+        old_id = self._person(number, index).id
+        if not 0 <= new_id <= MAX_ID:
+            raise InputError(f"an id is a whole number from 0 to {MAX_ID}")
+        if new_id == old_id:
+            raise InputError(f"this person already has the id {new_id}")
+        changes = {}
+        exchanges = 0
+        for other_number in numbers:
+            frame = self._frame(other_number)
+            matches = [place for place, person in enumerate(frame.people) if person.id == old_id]
+            if other_number == number:
+                matches = [index]
+            if len(matches) != 1:
+                continue
+            people = [replace(person, id=old_id) if person.id == new_id else person for person in frame.people]
+            people[matches[0]] = replace(people[matches[0]], id=new_id)
+            changes[other_number] = replace(frame, people=tuple(people))
+            exchanges += any(person.id == new_id for person in frame.people)
+        if not changes:
+            raise InputError(f"no frame of the range has exactly one person {old_id}")
+        description = f"Person {old_id} is now person {new_id} in {_count_of_frames(len(changes))}."
+        if exchanges:
+            description += f" The former person {new_id} is now person {old_id} in {_count_of_frames(exchanges)}."
+        description += _unchanged_note(len(numbers) - len(changes), f"with no person {old_id}, or several")
+        return self._commit(changes, description)
 
     def add_person(self, number: int, default_joints: Joints) -> str:
         """Copy someone whom a nearby frame has and this one lacks. If there is nobody, add `default_joints`."""
@@ -218,13 +235,6 @@ class Editor:
         self._made_by_interpolation |= {number: saved[number] for number in result.labels}
         return description
 
-    def undo(self) -> int:
-        """Take the last edit back, and return the number of the first frame that it changed."""
-        if not self._undo:
-            raise InputError("there is nothing to undo")
-        self._save(self._undo[-1].before)
-        return min(self._undo.pop().before)
-
     def _frame(self, number: int) -> Labels:
         return self.labels.get(number, UNKNOWN)
 
@@ -268,21 +278,16 @@ class Editor:
         people[index] = replace(person, score=1.0, velocity=None, sigma=None)
         return self._commit({number: replace(frame, people=tuple(people))}, description)
 
-    def _commit(self, changes: Mapping[int, Labels | None], description: str) -> str:
-        """Save the changed frames as corrected, and remember how to undo that. None makes a frame unlabelled."""
+    def _commit(self, changes: Changes, description: str) -> str:
+        """Save the changed frames as corrected. None makes a frame unlabelled."""
         labels = self.labels
         corrected = dict(changes)
         for number, frame in changes.items():
             if frame is not None:
                 corrected[number] = replace(frame, origin=Origin.CORRECTED)
-        self._save(corrected)
-        self._undo.append(_Edit({number: labels.get(number) for number in changes}, description))
+        self.history.save(corrected, description)
         self._began_unlabelled |= changes.keys() - labels.keys()
         return description
-
-    def _save(self, changes: Mapping[int, Labels | None]) -> None:
-        merged = {**self.labels, **changes}
-        self._store.save({number: frame for number, frame in merged.items() if frame is not None})
 
 
 def _confidence(frame: Labels) -> float:
@@ -308,6 +313,6 @@ def _unchanged_note(frame_count: int, reason: str) -> str:
     return f" Left unchanged: {_count_of_frames(frame_count)} {reason}." if frame_count else ""
 
 
-def _partial_note(changes: Mapping[int, Labels | None]) -> str:
+def _partial_note(changes: Changes) -> str:
     partial = sum(1 for frame in changes.values() if frame and frame.partial)
     return f" Someone is missing in {_count_of_frames(partial)}." if partial else ""

@@ -8,7 +8,6 @@ import numpy as np
 from rtpose_core.errors import InputError
 from rtpose_core.frames.sampling import evenly_spaced
 from rtpose_core.people.skeleton import Joint, Person
-from rtpose_core.rig.transforms import LIDAR
 from rtpose_core.topics import SIDES
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_dataset.annotation.tracking.association import Place, PlaceEstimate, place_by_size
@@ -38,7 +37,7 @@ def check_sensors(recording: Recording, sides: Sequence[str]) -> None:
     for side in sides:
         lens, _ = recording.camera(side)
         lens.check_size(*recording.image_size(side), f"the {side} camera in {name}")
-    if len(sides) < 2 and not any(LIDAR in frame for frame in recording.frames):
+    if len(sides) < 2 and not recording.has_lidar:
         raise InputError(f"{name} has no LiDAR, and one camera cannot measure distance; use both cameras")
 
 

@@ -9,9 +9,8 @@ from rtpose_core.frames.frames import Header, RadarPoints, RadarTensor
 from rtpose_core.people.posture import posture_of
 from rtpose_core.people.skeleton import Person
 from rtpose_core.rig.transforms import transformed
-from rtpose_viz.pages.packing import packed, person_rgb
+from rtpose_viz.pages.packing import packed_radar, person_rgb
 
-MAX_RADAR_POINTS = 2000
 UP = np.array([0.0, 0.0, 1.0])
 
 
@@ -31,7 +30,7 @@ class Result(NamedTuple):
             "number": self.number,
             "people": [_person_json(person.moved(to_floor)) for person in self.people],
             "labelled": [transformed(to_floor, person.joints).round(3).tolist() for person in self.labelled],
-            "points": None if self.points is None else _packed_points(self.points, to_floor),
+            "points": None if self.points is None else packed_radar(self.points, to_floor),
         }
 
 
@@ -45,9 +44,3 @@ def _person_json(person: Person) -> dict[str, object]:
         "posture": posture_of(person.joints, UP).name.lower(),
         "speed_mps": None if person.velocity is None else round(float(np.linalg.norm(person.velocity[:2])), 2),
     }
-
-
-def _packed_points(points: RadarPoints, to_floor: Float64[np.ndarray, "4 4"]) -> str:
-    """Rows of x, y, z and velocity. If there are too many, still points give way first, and then weak ones."""
-    kept = np.lexsort((-points.snr_db, points.velocity_mps == 0))[:MAX_RADAR_POINTS]
-    return packed(np.column_stack([transformed(to_floor, points.xyz_m[kept]), points.velocity_mps[kept]]))

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from rtpose_core.errors import InputError
-from rtpose_core.people.skeleton import Labels, Person
+from rtpose_core.people.skeleton import Person
 from rtpose_dataset.annotation.editing.editor import Editor
+from rtpose_dataset.annotation.editing.flaws import FlawFinder
+from rtpose_dataset.annotation.editing.history import Edit
 from rtpose_dataset.annotation.editing.interpolation import Joints
 
 
 class ReviewSession:
     """The current frame, the chosen person and the marked range. Each edit returns a sentence on what it did."""
 
-    def __init__(self, editor: Editor, new_person: Joints) -> None:
-        """It starts at the most doubtful frame. `new_person` is the pose that is added when nobody can be copied."""
+    def __init__(self, editor: Editor, flaw_finder: FlawFinder, new_person: Callable[[], Joints]) -> None:
+        """It starts at the most doubtful frame. `new_person` gives the pose to add when nobody can be copied."""
         self.editor = editor
+        self.flaw_finder = flaw_finder
         self._new_person = new_person
-        self._queue = editor.doubtful()
+        self._queue = self._doubtful()
         self.number = self._queue[0] if self._queue else 0
         self.chosen: int | None = None
         """The index of the chosen person in the current frame."""
@@ -51,19 +52,6 @@ class ReviewSession:
         numbers = [self.number, self.number + self._direction, self.number - self._direction, *self._queue[:1]]
         return [number for number in numbers if 0 <= number < self.editor.frame_count]
 
-    def description(self) -> list[str]:
-        """Lines about the current frame, its people and the marked range."""
-        lines = [f"Frame {self.number}: {_described_labels(self.editor.labels.get(self.number))}."]
-        for index, person in enumerate(self.people):
-            arrow = "▶" if index == self.chosen else "▷"
-            line = f"{arrow} Person {person.id}: confidence {person.score:.2f}"
-            if person.alternatives:
-                line += f", {len(person.alternatives) + 1} hypotheses"
-            lines.append(line)
-        if self.marked_range:
-            lines.append(f"Range: frames {self.marked_range[0]} to {self.marked_range[-1]}.")
-        return lines
-
     # Moving and choosing.
 
     def go_to(self, number: int) -> None:
@@ -82,13 +70,18 @@ class ReviewSession:
 
     def go_to_next_doubtful(self) -> None:
         """The queue is refilled only when it is empty, so that a frame which is skipped does not come straight back."""
-        doubtful = self.editor.doubtful()
+        doubtful = self._doubtful()
         waiting = set(doubtful) - {self.number}
         self._queue = [number for number in self._queue if number in waiting] or doubtful
         if not self._queue:
             raise InputError("no labelled frame is left to review")
         self.go_to(self._queue.pop(0))
         self._choose_least_sure()
+
+    def _doubtful(self) -> list[int]:
+        """The frames that nobody has reviewed: those with a flaw, and then the others, worst first."""
+        flawed = self.flaw_finder.flawed_frames(self.editor.labels)
+        return sorted(self.editor.doubtful(), key=lambda number: number not in flawed)
 
     def choose(self, index: int) -> None:
         self.chosen = index % max(len(self.people), 1)
@@ -102,8 +95,9 @@ class ReviewSession:
             self.chosen = min(self.chosen, max(len(self.people) - 1, 0))
 
     def _choose_least_sure(self) -> None:
-        scores = [person.score for person in self.people]
-        self.chosen = int(np.argmin(scores)) if scores else 0
+        """Someone with a flaw comes before any score."""
+        scores = [-1 if self.flaw_finder.flaws(person.joints) else person.score for person in self.people]
+        self.chosen = scores.index(min(scores)) if scores else 0
 
     def mark_end(self) -> None:
         """Mark one end of a range, then the other. The third call clears both."""
@@ -111,6 +105,13 @@ class ReviewSession:
             self._marks = []
         else:
             self._marks.append(self.number)
+
+    def cancel(self) -> None:
+        """Clear the range. If there is none, choose nobody."""
+        if self._marks:
+            self._marks = []
+        else:
+            self.chosen = None
 
     # Edits of one person.
 
@@ -127,7 +128,7 @@ class ReviewSession:
         return self.editor.swap_sides(self.number, self._chosen_index(), legs_only=True)
 
     def add_person(self) -> str:
-        description = self.editor.add_person(self.number, self._new_person)
+        description = self.editor.add_person(self.number, self._new_person())
         self.chosen = len(self.people) - 1
         return description
 
@@ -159,29 +160,27 @@ class ReviewSession:
     def mark_empty(self) -> str:
         return self._edit_range(lambda numbers: self.editor.mark_empty(numbers, self.shown))
 
+    def change_id(self, new_id: int) -> str:
+        index = self._chosen_index()
+        return self._edit_range(lambda numbers: self.editor.change_id(self.number, index, new_id, numbers))
+
     def _edit_range(self, edit: Callable[[range], str]) -> str:
-        self.shown.add(self.number)  # its drawing may still be due
         description = edit(self.marked_range or range(self.number, self.number + 1))
         self._marks = []
         return description
 
+    # The history. Both go to the frame where the edit was made.
+
     def undo(self) -> str:
-        """Take the last edit back, and go to where it was made."""
-        description = self.editor.last_edit
-        self.go_to(self.editor.undo())
-        return f"Undone: {description}"
+        edit = self.editor.history.undo()
+        self._go_to_edit(edit)
+        return f"Undone: {edit.description}"
 
+    def redo(self) -> str:
+        edit = self.editor.history.redo()
+        self._go_to_edit(edit)
+        return f"Redone: {edit.description}"
 
-def _described_labels(labels: Labels | None) -> str:
-    if labels is None:
-        return "unlabelled"
-    facts = [labels.origin or "as recorded"]
-    if labels.rejected:
-        facts.append("rejected")
-    if labels.partial:
-        facts.append("someone is missing")
-    elif labels.people:
-        facts.append("everyone is labelled")
-    else:
-        facts.append("the room is empty")
-    return ", ".join(facts)
+    def _go_to_edit(self, edit: Edit) -> None:
+        if self.number not in edit.after:
+            self.go_to(edit.first_frame)
