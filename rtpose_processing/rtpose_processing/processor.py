@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rtpose_core.compute.devices import CPU, device_name
+from rtpose_core.compute.devices import CPU, check_device, device_name
 from rtpose_core.compute.parallel import map_ahead
 from rtpose_core.errors import InputError
 from rtpose_core.frames.data_health import HEALTHY, DataHealth
@@ -69,7 +69,8 @@ class Processor:
         check_grid_suits(grid, info.radar, "this source")
         self.info = info
         self.grid = grid
-        self._device = device_name(device)
+        check_device(device)
+        self._device = device
         self._stay_on_device = stay_on_device
         self._radar_to_grid = grid.from_radar(info.radar.mount)
 
@@ -82,11 +83,12 @@ class Processor:
     @cached_property
     def beamformer(self) -> "CpuBeamformer | GpuBeamformer":
         on_cpu = CpuBeamformer(self._adc_info, self.grid)
-        if self._device == CPU:
+        device = device_name(self._device)
+        if device == CPU:
             return on_cpu
         from rtpose_processing.dense.on_gpu import GpuBeamformer  # it imports torch, which takes seconds
 
-        return GpuBeamformer(on_cpu, self._device, stay_on_device=self._stay_on_device)
+        return GpuBeamformer(on_cpu, device, stay_on_device=self._stay_on_device)
 
     @cached_property
     def point_finder(self) -> PointFinder:

@@ -14,14 +14,16 @@ from rtpose_core.rig.transforms import Mount
 from rtpose_driver.simulator.points.cast import Repertoire
 from rtpose_inference.networks.general.following import AGE, MOST_CANDIDATES, NO_PARENT, PARENT
 from rtpose_inference.networks.general.network import FinderInput, General, PoserInput
+from rtpose_inference.networks.general.numpy_backend import NumpyBackend
 from rtpose_inference.networks.general.observer import CandidateAxes, Observer
-from rtpose_inference.networks.general.past import BatchPast, StreamPast
+from rtpose_inference.networks.general.past import StreamPast
 from rtpose_inference.networks.general.settings import GeneralSettings
 from rtpose_inference.networks.general.steps import NO_POINTS, Stepper
 from rtpose_inference.networks.general.weighing import WEIGHT, Weigher
 from rtpose_inference.pretraining.batches import mirror
 from rtpose_inference.pretraining.clips import Clip, simulated_clip
 from rtpose_inference.pretraining.examples import examples_of
+from rtpose_inference.pretraining.torch_backend import BatchPast, TorchBackend
 from rtpose_inference.runtime.facing import Walkers, facing_their_way
 from rtpose_inference.runtime.holding import Holder, Sighting
 from rtpose_inference.runtime.mount_check import MountCheck
@@ -90,11 +92,15 @@ def test_any_cloud_gives_finite_features(seed, scale, count):
         assert all(np.isfinite(field).all() for field in seen)
 
 
-def test_a_stream_gives_what_training_computes_in_one_batch():
+def test_a_stream_on_numpy_gives_what_torch_computes_in_one_batch():
     torch.manual_seed(0)
-    network = General(GeneralSettings(finder_width=16, poser_width=16))
-    for weight in network.parameters():
-        torch.nn.init.normal_(weight, std=0.1)
+    settings = GeneralSettings(finder_width=16, poser_width=16)
+    backend = TorchBackend()
+    in_training = General(backend, settings)
+    weights = {
+        name: torch.nn.init.normal_(weight, std=0.1).detach().numpy() for name, weight in backend.weights.items()
+    }
+    network = General(NumpyBackend(weights), settings)
     rng = np.random.default_rng(3)
     clips = [simulated_clip(rng, Repertoire([])) for _ in range(4)]
     clip = max(clips, key=lambda one: len(examples_of(one)[0].parents))
@@ -103,20 +109,21 @@ def test_a_stream_gives_what_training_computes_in_one_batch():
     observer = Observer(clip.radar_height_m, clip.radar_tilt_rad)
     past = StreamPast()
     logits = []
-    joints = []
+    poses = []
     sources = []
-    with torch.no_grad():
-        for time_s, cloud in zip(clip.time_s, clip.clouds, strict=True):
-            for seen in observer.observations(time_s, cloud):
-                past.advance(seen.candidates[:, PARENT].astype(int))
-                if len(seen.candidates):
-                    logits.append(network.finder(FinderInput.of(seen), past))
-                    joints.append(network.poser(PoserInput.of(seen), past).joints)
-                    sources.append(PoserInput.of(seen))
-        joined = PoserInput(*map(np.concatenate, zip(*sources, strict=True)))
-        assert len(logits) > 20
-        torch.testing.assert_close(torch.cat(logits), network.finder(whole.source, BatchPast(whole.parents)))
-        torch.testing.assert_close(torch.cat(joints), network.poser(joined, BatchPast(whole.parents)).joints)
+    for time_s, cloud in zip(clip.time_s, clip.clouds, strict=True):
+        for seen in observer.observations(time_s, cloud):
+            past.advance(seen.candidates[:, PARENT].astype(int))
+            if len(seen.candidates):
+                logits.append(network.finder(FinderInput.of(seen), past))
+                poses.append(network.poser(PoserInput.of(seen), past))
+                sources.append(PoserInput.of(seen))
+    assert len(logits) > 20
+    joined = PoserInput(*map(np.concatenate, zip(*sources, strict=True)))
+    batch_past = BatchPast(whole.parents)
+    expected = [in_training.finder(whole.source, batch_past), *in_training.poser(joined, batch_past)]
+    for steps, batch in zip([logits, *zip(*poses, strict=True)], expected, strict=True):
+        torch.testing.assert_close(torch.from_numpy(np.concatenate(steps)), batch.detach())
 
 
 def test_mirroring_an_example_equals_mirroring_its_scene():

@@ -15,6 +15,12 @@ GPU_FILES = (Path("/dev/nvidiactl"), Path("/dev/dxg"))
 """NVIDIA's driver, and WSL's. Without either there is no GPU, and no need to spend seconds on asking torch."""
 
 
+def check_device(asked: str) -> None:
+    """Refuses a device that does not exist. `auto` always does, so that needs no torch."""
+    if asked != AUTO:
+        device_name(asked)
+
+
 def device_name(asked: str) -> str:
     """Turns the value of `--device` into `cpu`, or into the name of a CUDA device that exists."""
     if asked == CPU:

@@ -1,9 +1,8 @@
 """A network's weights in a safetensors file, with its card inside."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError
@@ -12,14 +11,10 @@ from torch import nn
 
 from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import atomic_output
-from rtpose_inference.models.card import CARD_KEY, ModelCard, model_path, read_any_card, read_card
-from rtpose_inference.models.general_card import GeneralCard
-from rtpose_inference.networks.general.network import General
+from rtpose_inference.models.card import CARD_KEY, ModelCard, model_path, read_card
 from rtpose_inference.pose_network import PoseNetwork
 
 NUMBER_TYPES = torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.int64
-
-N = TypeVar("N", bound=nn.Module)
 
 
 class Model(NamedTuple):
@@ -65,22 +60,11 @@ def check_fit(path: Path, weights: dict[str, torch.Tensor], network: nn.Module) 
 def load_model(name: str | Path) -> Model:
     """The model that `model_path` finds under that name, on the CPU."""
     card = read_card(name)
-    return Model(card, _with_weights(lambda: card.config.build(card.channels), model_path(name)))
-
-
-def load_general(name: str | Path) -> tuple[GeneralCard, General]:
-    """Like `load_model`, for `general` and other models of `rtpose pretrain`."""
-    card = read_any_card(name)
-    if not isinstance(card, GeneralCard):
-        raise InputError(f"model {name} was made by `rtpose train`, and this takes general or one of `rtpose pretrain`")
-    return card, _with_weights(lambda: General(card.network), model_path(name))
-
-
-def _with_weights(build: Callable[[], N], path: Path) -> N:
+    path = model_path(name)
     weights = read_tensors(path)
     with torch.device("meta"):  # a damaged card must not make us allocate more than the file holds
-        check_fit(path, weights, build())
+        check_fit(path, weights, card.config.build(card.channels))
     with torch.random.fork_rng([]):  # loading a model must not change the random numbers of a training run
-        network = build()
+        network = card.config.build(card.channels)
     network.load_state_dict(weights)
-    return network
+    return Model(card, network)

@@ -1,5 +1,7 @@
 """One step of training for the finder and the poser."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,12 +9,12 @@ from torch import Tensor, nn
 from rtpose_core.compute.devices import has_bfloat16
 from rtpose_core.errors import InputError
 from rtpose_inference.networks.general.network import General
-from rtpose_inference.networks.general.past import BatchPast
 from rtpose_inference.pretraining.batches import Recent, finder_batch, poser_batch
 from rtpose_inference.pretraining.examples import FinderExample, PoserExample
 from rtpose_inference.pretraining.losses import finder_loss, poser_loss
 from rtpose_inference.pretraining.recipe import Recipe
 from rtpose_inference.pretraining.supply import Examples
+from rtpose_inference.pretraining.torch_backend import BatchPast, TorchBackend
 
 KEPT_CLIPS, KEPT_LINES = 3000, 8000
 FEWEST_LINES = 50
@@ -28,9 +30,11 @@ class _Optimizer:
     All of those layers are matrices, so torch's Muon serves. It computes in bfloat16, which ours cannot.
     """
 
-    def __init__(self, network: nn.Module, recipe: Recipe) -> None:
-        self._weights = list(network.parameters())
-        hidden = [weight for name, weight in network.named_parameters() if weight.ndim == 2 and "head" not in name]
+    def __init__(self, backend: TorchBackend, network: str, recipe: Recipe) -> None:
+        """It trains the weights of the network with that name."""
+        weights = {name: weight for name, weight in backend.weights.items() if name.startswith(f"{network}.")}
+        self._weights = list(weights.values())
+        hidden = [weight for name, weight in weights.items() if weight.ndim == 2 and "head" not in name]
         others = [weight for weight in self._weights if weight not in set(hidden)]
         self._optimizers = (
             torch.optim.Muon(hidden, weight_decay=recipe.weight_decay, ns_steps=3, adjust_lr_fn="match_rms_adamw"),
@@ -51,16 +55,22 @@ class _Optimizer:
 class Learner:
     """It keeps the latest examples, and trains on batches of them."""
 
-    def __init__(self, network: General, recipe: Recipe, first_step: int) -> None:
-        self._network = network
+    def __init__(self, recipe: Recipe, first_step: int, first_weights: Mapping[str, Tensor] | None) -> None:
+        """Without `first_weights`, it draws new ones from the recipe's seed."""
+        torch.manual_seed(recipe.seed)
+        backend = TorchBackend()
+        self._network = General(backend, recipe.network)
+        if first_weights is not None:
+            backend.load(first_weights)
+        self.weights = backend.weights
         self._recipe = recipe
         self._first_step = first_step
         self._rng = np.random.default_rng([recipe.seed, first_step])
         self._bfloat16 = has_bfloat16(torch.device("cpu"))
         self._clips: Recent[FinderExample] = Recent(KEPT_CLIPS)
         self._lines: Recent[PoserExample] = Recent(KEPT_LINES)
-        self._finder_optimizer = _Optimizer(network.finder, recipe)
-        self._poser_optimizer = _Optimizer(network.poser, recipe)
+        self._finder_optimizer = _Optimizer(backend, "finder", recipe)
+        self._poser_optimizer = _Optimizer(backend, "poser", recipe)
         self.finder_losses: list[float] = []
         self.errors_m: list[float] = []
 

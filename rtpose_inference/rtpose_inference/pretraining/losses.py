@@ -33,7 +33,7 @@ def finder_loss(logits: Float[Tensor, " row"], batch: FinderExample) -> Float[Te
     return functional.binary_cross_entropy_with_logits(logits, is_person, torch.from_numpy(batch.counts).float())
 
 
-def poser_loss(poses: Poses, truth: PoserTruth) -> tuple[Float[Tensor, ""], float]:
+def poser_loss(poses: Poses[Tensor], truth: PoserTruth) -> tuple[Float[Tensor, ""], float]:
     """The loss, and the mean error of the joints in metres."""
     joints = torch.from_numpy(truth.joints)
     counts = torch.from_numpy(truth.counts).float()

@@ -19,8 +19,8 @@ from rtpose_core.schema import Frozen, validated
 from rtpose_driver.sources.source import Source
 from rtpose_inference.models.card import CARD_KEY, model_path, read_metadata
 from rtpose_inference.models.general_card import GeneralCard
-from rtpose_inference.models.model_file import load_general, write_tensors
-from rtpose_inference.networks.general.network import General
+from rtpose_inference.models.general_file import load_general
+from rtpose_inference.models.model_file import read_tensors, write_tensors
 from rtpose_inference.pretraining.learner import Learner
 from rtpose_inference.pretraining.recipe import Recipe
 from rtpose_inference.pretraining.supply import Material, read_material, supplied
@@ -45,13 +45,15 @@ def pretrain(recipe: Recipe, data: Path, run: RunFolder, *, resume: bool, force:
     """Everything that can be refused is refused before the folder is touched."""
     run.check_usable(resume=resume, force=force, inputs=[model_path(recipe.init) if recipe.init else None])
     material, sources = read_material(recipe, data)
-    card, network = _first_model(recipe, sources)
+    card = _card(recipe, sources)
+    first_model = recipe.init
     progress = Progress(recipe=recipe, contents=_digest(material), done=0)
     if resume and run.checkpoint.exists():
         progress = _stored_progress(run, progress)
-        _, network = load_general(run.checkpoint)
+        first_model = str(run.checkpoint)
     elif resume and run.model.exists():
         raise InputError(f"{run.path} has a model and no checkpoint to continue from; pass --force to replace it")
+    learner = Learner(recipe, progress.done, _checked_weights(first_model) if first_model else None)
     run.path.mkdir(parents=True, exist_ok=True)
 
     def write_checkpoint(done: int) -> None:
@@ -59,21 +61,20 @@ def pretrain(recipe: Recipe, data: Path, run: RunFolder, *, resume: bool, force:
             CARD_KEY: card.model_copy(update={"steps": done}).model_dump_json(),
             CHECKPOINT_KEY: progress.model_copy(update={"done": done}).model_dump_json(),
         }
-        write_tensors(run.checkpoint, network.state_dict(), metadata)
+        write_tensors(run.checkpoint, learner.weights, metadata)
 
     if progress.done < recipe.steps:
-        for done in _checkpoints(material, network, progress.done):
+        for done in _checkpoints(material, learner, progress.done):
             write_checkpoint(done)
-    halved = {name: weight.half() for name, weight in network.state_dict().items()}
+    halved = {name: weight.half() for name, weight in learner.weights.items()}
     write_tensors(run.model, halved, {CARD_KEY: card.model_dump_json()})
 
 
-def _checkpoints(material: Material, network: General, first_step: int) -> Iterator[int]:
+def _checkpoints(material: Material, learner: Learner, first_step: int) -> Iterator[int]:
     """Trains, and now and then yields the number of steps that are done."""
     steps = material.recipe.steps
     torch.set_num_threads(1)  # the other cores make examples
     reuse_large_buffers()
-    learner = Learner(network, material.recipe, first_step)
     due_s = time.monotonic() + CHECKPOINT_EVERY_S
     with closing(supplied(material, first_step)) as supply, progress_bar("Training", steps, "step", first_step) as bar:
         while not learner.is_ready:
@@ -91,27 +92,28 @@ def _checkpoints(material: Material, network: General, first_step: int) -> Itera
     yield steps
 
 
-def _first_model(recipe: Recipe, sources: list[Source]) -> tuple[GeneralCard, General]:
+def _checked_weights(model: str) -> dict[str, torch.Tensor]:
+    load_general(model)  # it refuses weights that do not fit
+    return read_tensors(model_path(model))
+
+
+def _card(recipe: Recipe, sources: list[Source]) -> GeneralCard:
     """A model that starts from an earlier one has seen that one's recordings too."""
     trained_on = {source.fingerprint for source in sources}
     seen_whole = {source.fingerprint for source in sources if not source.metadata.test_frames}
     if recipe.init:
-        earlier, network = load_general(recipe.init)
+        earlier, _ = load_general(recipe.init)
         if earlier.network != recipe.network:
             raise InputError(f"the recipe's network must be that of {recipe.init}: {earlier.network.model_dump()}")
         trained_on |= set(earlier.trained_on)
         seen_whole |= set(earlier.trained_on) - set(earlier.spared_test_frames)
-    else:
-        torch.manual_seed(recipe.seed)
-        network = General(recipe.network)
-    card = GeneralCard(
+    return GeneralCard(
         network=recipe.network,
         description=recipe.description,
         steps=recipe.steps,
         trained_on=tuple(sorted(trained_on)),
         spared_test_frames=tuple(sorted(trained_on - seen_whole)),
     )
-    return card, network
 
 
 def _digest(material: Material) -> str:

@@ -1,5 +1,6 @@
 """What all estimators share: how their networks' people are thinned out, and what they tell the tracker."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -35,5 +36,4 @@ def ranked(best_first: Iterable[Person]) -> list[Person]:
 
 def apart_m(one: Person, other: Person) -> float:
     """The distance between their pelvises, seen from above."""
-    x_m, y_m, _ = one.joints[Joint.PELVIS] - other.joints[Joint.PELVIS]
-    return float(np.hypot(x_m, y_m))
+    return math.dist(one.joints[Joint.PELVIS, :2].tolist(), other.joints[Joint.PELVIS, :2].tolist())

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import torch
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import RadarTensor, SparseTensor
@@ -23,14 +22,13 @@ class GeneralEstimator:
     The network is so small that it runs on one thread of the CPU, even where there is a GPU.
     """
 
-    def __init__(self, card: GeneralCard, network: General) -> None:
+    def __init__(self, card: GeneralCard, network: General[np.ndarray]) -> None:
         self.card = card
-        self.network = network.eval()
+        self.network = network
         self._stream: GeneralStream | None = None
         self._radar_to_floor = np.eye(4)
         self._floor_to_radar = np.eye(4)
         self._last_ns = 0
-        torch.set_num_threads(1)
 
     def reset(self) -> None:
         self._stream = None

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.general_card import GeneralCard
@@ -30,7 +29,7 @@ LEAST_SCORE = 0.02
 class GeneralStream:
     """Everything is in level axes on the floor under the radar, as it stands at the latest frame."""
 
-    def __init__(self, card: GeneralCard, network: General, *, height_m: float, tilt_rad: float) -> None:
+    def __init__(self, card: GeneralCard, network: General[np.ndarray], *, height_m: float, tilt_rad: float) -> None:
         self._network = network
         self._nms_radius_m = card.decoding.nms_radius_m
         self._observer = Observer(height_m, tilt_rad)
@@ -70,7 +69,6 @@ class GeneralStream:
         wrong_mount = self._mount_check.warning()
         return [*warnings, wrong_mount] if wrong_mount else warnings
 
-    @torch.inference_mode()
     def _sightings(self, seen: Observation, step_s: float) -> list[Sighting]:
         """Runs both networks for one step, and drops duplicates."""
         parents = seen.candidates[:, PARENT].astype(int)
@@ -81,10 +79,11 @@ class GeneralStream:
         poses = self._network.poser(PoserInput.of(seen), self._past)
 
         axes = CandidateAxes(seen.candidates)
-        joints = axes.joints_out(poses.joints.numpy())
-        velocities_mps = axes.velocities_out(poses.velocity_mps.numpy())
-        sigmas_m = poses.sigma_m.numpy().astype(float)
-        scores = logits.sigmoid().numpy() / (1 + (sigmas_m.mean(axis=1) / HALVING_SIGMA_M) ** 2)
+        joints = axes.joints_out(poses.joints)
+        velocities_mps = axes.velocities_out(poses.velocity_mps)
+        sigmas_m = poses.sigma_m.astype(float)
+        beliefs = (1 + np.tanh(logits.astype(float) / 2)) / 2  # the sigmoid, in a form that cannot overflow
+        scores = beliefs / (1 + (sigmas_m.mean(axis=1) / HALVING_SIGMA_M) ** 2)
 
         best, *others = np.argsort(-scores).tolist()
         rows = [best, *(row for row in others if scores[row] >= LEAST_SCORE)]

@@ -78,8 +78,7 @@ class OwnMotion:
     def update(self, time_s: float, cloud: Cloud, odometry: Odometry | None) -> Move:
         elapsed_s = 0.0 if self._last_s is None else min(time_s - self._last_s, LONGEST_GAP_S)
         self._last_s = time_s
-        gaps_mps = np.diff(np.unique(np.append(cloud[:, VELOCITY], 0)))
-        self._doppler_step_mps = max(gaps_mps.min(initial=self._doppler_step_mps), FINEST_DOPPLER_MPS)
+        self._doppler_step_mps = max(_least_gap_mps(cloud, self._doppler_step_mps), FINEST_DOPPLER_MPS)
 
         world = StillWorld(cloud, self._radar_height_m, self._doppler_step_mps)
         assumed = world.at(odometry.velocity_mps if odometry else AT_REST)
@@ -146,14 +145,24 @@ class OwnMotion:
 
     def removed(self, cloud: Cloud, velocity_mps: Velocity) -> Cloud:
         """The points that a radar at rest in the same place would give."""
-        sights, _ = sight_lines(cloud, self._radar_height_m)
-        over_ground_mps = cloud[:, VELOCITY] + sights @ velocity_mps
+        forward, left, _ = sight_lines(cloud, self._radar_height_m)
+        over_ground_mps = cloud[:, VELOCITY] + forward * velocity_mps[0] + left * velocity_mps[1]
         # An error in a point's direction leaves some of the radar's speed in it. Directions are worst at the sides.
-        misplaced_mps = STILL_SHARE * math.hypot(*velocity_mps) / np.maximum(sights[:, 0], 0.3) ** 2
+        misplaced_mps = STILL_SHARE * math.hypot(*velocity_mps) / np.maximum(forward, 0.3) ** 2
         still_mps = STILL_STEPS * self._doppler_step_mps + STILL_MPS + misplaced_mps
         result = cloud.copy()
         result[:, VELOCITY] = np.where(np.abs(over_ground_mps) < still_mps, 0, over_ground_mps)
         return result
+
+
+def _least_gap_mps(cloud: Cloud, so_far_mps: float) -> float:
+    """The least difference between two velocities, with zero among them.
+
+    The networks are told the least speed instead. That cannot serve here, since a moving radar may show no slow point.
+    """
+    velocities_mps = np.sort(np.concatenate([cloud[:, VELOCITY], [0.0]]))
+    gaps_mps = velocities_mps[1:] - velocities_mps[:-1]
+    return float(gaps_mps[gaps_mps > 0].min(initial=so_far_mps))
 
 
 def _before_to_now(shift_m: Float64[np.ndarray, "2"], turn_rad: float) -> Float64[np.ndarray, "4 4"]:

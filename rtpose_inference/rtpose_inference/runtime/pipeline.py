@@ -9,10 +9,11 @@ node, scoring and the benchmark.
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from rtpose_core.compute.devices import AUTO, device_name
+from rtpose_core.compute.devices import AUTO, check_device
 from rtpose_core.errors import WithheldError
 from rtpose_core.frames.data_health import HealthLog, described
 from rtpose_core.frames.frames import Estimate, RadarFrame, RadarTensor
@@ -25,22 +26,26 @@ from rtpose_core.rig.radar import AnyInfo
 from rtpose_driver.sources.source import Source
 from rtpose_inference.models.card import check_threshold, read_any_card
 from rtpose_inference.models.general_card import GeneralCard
-from rtpose_inference.models.model_file import load_general
+from rtpose_inference.models.general_file import load_general
 from rtpose_inference.models.odometry_use import check_uses_odometry
-from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.general_estimator import GeneralEstimator
 from rtpose_inference.runtime.warning_log import WarningLog
 from rtpose_processing.processor import Processor
 
+if TYPE_CHECKING:
+    from rtpose_inference.runtime.estimator import Estimator
+
 FRAMES_BETWEEN_WARNINGS = 10
 
-AnyEstimator = Estimator | GeneralEstimator
+AnyEstimator: TypeAlias = "Estimator | GeneralEstimator"
 
 
 def open_estimator(model: str | Path, device: str = AUTO) -> AnyEstimator:
     if isinstance(read_any_card(model), GeneralCard):
-        device_name(device)  # it needs no GPU, but a device that does not exist is refused as for any model
+        check_device(device)  # it needs no GPU, but a device that does not exist is refused as for any model
         return GeneralEstimator(*load_general(model))
+    from rtpose_inference.runtime.estimator import Estimator  # it imports torch, which general does without
+
     return Estimator(model, device)
 
 

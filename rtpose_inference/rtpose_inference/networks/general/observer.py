@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Complex128, Float, Float32, Float64, Int8, Int64
 
-from rtpose_core.compute.parallel import kernel
-from rtpose_inference.networks.general import images
-from rtpose_inference.networks.general.facts import FACTS, Circumstances, least_speed_mps, rivalries, write_facts
+from rtpose_inference.networks.general.facts import Circumstances, facts_of, least_speed_mps
 from rtpose_inference.networks.general.following import NO_CANDIDATES, SPEED_X, SPEED_Y, Candidates, followed
-from rtpose_inference.networks.general.steps import VELOCITY, Cloud, Step, Stepper, X, Y
+from rtpose_inference.networks.general.images import drawn
+from rtpose_inference.networks.general.near_points import near_points
+from rtpose_inference.networks.general.rivals import rivalries
+from rtpose_inference.networks.general.steps import Cloud, Step, Stepper, X, Y
+from rtpose_inference.networks.general.surroundings import surroundings_of
 from rtpose_inference.networks.general.weighing import Weigher
 
 COARSEST_DOPPLER_MPS = 0.8
@@ -62,27 +64,12 @@ class Observer:
         circumstances = Circumstances(
             self._height_m, self._tilt_rad, step.duration_s, self._steps, self._doppler_step_mps
         )
-        return Observation(self._candidates, *_features(self._candidates, points, circumstances))
-
-
-@kernel
-def _features(
-    candidates: np.ndarray, points: np.ndarray, circumstances: Circumstances
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    count = len(candidates)
-    facts = np.empty((count, FACTS), np.float32)
-    sided = np.empty((count, images.YS, images.SIDED_COLUMNS), np.int8)
-    plain = np.empty((count, images.PLAIN_COLUMNS), np.int8)
-    near = np.empty((count * min(len(points), images.MOST_NEAR_POINTS), images.NEAR_COLUMNS), np.float32)
-    near_counts = np.zeros(count, np.int64)
-    moving = int(np.count_nonzero(points[:, VELOCITY]))
-    for index in range(count):
-        around = images.points_around(candidates[index], points, circumstances.radar_height_m)
-        write_facts(candidates[index], around, (moving, len(points) - moving), circumstances, facts[index])
-        images.draw(around, sided[index], plain[index])
-        near_counts[index] = images.write_near_points(around, near[near_counts.sum() :])
-    rivals, relations = rivalries(candidates, facts)
-    return facts, sided, plain, near[: near_counts.sum()], near_counts, rivals, relations
+        around = surroundings_of(self._candidates, points, self._height_m)
+        facts = facts_of(self._candidates, points, around, circumstances)
+        sided, plain = drawn(around)
+        near, near_counts = near_points(around)
+        rivals, relations = rivalries(self._candidates, facts)
+        return Observation(self._candidates, facts, sided, plain, near, near_counts, rivals, relations)
 
 
 class CandidateAxes:

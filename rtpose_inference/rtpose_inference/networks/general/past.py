@@ -5,62 +5,47 @@ results are the same.
 """
 
 from abc import ABC, abstractmethod
+from typing import Generic
 
 import numpy as np
-import torch
-from jaxtyping import Float, Int64
-from torch import Tensor, nn
-from torch.nn import functional
+from jaxtyping import Float32, Int64
 
-from rtpose_inference.networks.general.following import MOST_CANDIDATES, NO_PARENT
+from rtpose_inference.networks.general.backend import Array
+from rtpose_inference.networks.general.following import MOST_CANDIDATES
 
 LONGEST_LAG = 16
 
 
-class Past(ABC):
+class Past(ABC, Generic[Array]):
     @abstractmethod
-    def earlier(self, layer: nn.Module, values: Float[Tensor, "row channel"], lag: int) -> Float[Tensor, "row channel"]:
-        """The values that this layer had for each row's ancestor of `lag` steps ago, or zeros where there is none."""
+    def with_earlier(self, layer: str, values: Array, lag: int) -> Array:
+        """Each row, and after it what this layer had for its ancestor of `lag` steps ago, or zeros if there is none."""
 
 
-class BatchPast(Past):
-    """The ancestors are other rows of the same batch."""
-
-    def __init__(self, parents: Int64[np.ndarray, " row"]) -> None:
-        # One more row, which is its own parent, stands for all the missing ones.
-        nobody = len(parents)
-        self._ancestors = {1: np.append(np.where(parents == NO_PARENT, nobody, parents), nobody)}
-        for lag in range(2, LONGEST_LAG + 1):
-            self._ancestors[lag] = self._ancestors[1][self._ancestors[lag - 1]]
-
-    def earlier(self, layer: nn.Module, values: Tensor, lag: int) -> Tensor:  # noqa: ARG002
-        return functional.pad(values, (0, 0, 0, 1)).index_select(0, torch.from_numpy(self._ancestors[lag][:-1]))
-
-
-class StreamPast(Past):
+class StreamPast(Past[np.ndarray]):
     """Each layer keeps its values of the last steps in a ring."""
 
     _ROWS = (LONGEST_LAG + 1) * MOST_CANDIDATES
     """The row after these holds zeros."""
 
     def __init__(self) -> None:
-        self._rings: dict[nn.Module, Tensor] = {}
+        self._rings: dict[str, Float32[np.ndarray, "row channel"]] = {}
         self._first_row = 0
-        self._ancestors = np.empty((0, LONGEST_LAG + 1), np.int64)
-        """For each candidate and each lag from 0, a row of the rings."""
+        self._ancestors = np.full((MOST_CANDIDATES + 1, LONGEST_LAG + 1), self._ROWS)
+        """For each candidate and each lag from 0, a row of the rings. `NO_PARENT` picks the last, which has none."""
 
     def advance(self, parents: Int64[np.ndarray, " candidate"]) -> None:
         """Begins a step, whose candidates had these rows in the step before."""
         self._first_row = (self._first_row + MOST_CANDIDATES) % self._ROWS
-        ancestors = np.full((len(parents), LONGEST_LAG + 1), self._ROWS)
-        ancestors[:, 0] = self._first_row + np.arange(len(parents))
-        has_parent = parents != NO_PARENT
-        ancestors[has_parent, 1:] = self._ancestors[parents[has_parent], :-1]
-        self._ancestors = ancestors
+        count = len(parents)
+        self._ancestors[:count, 1:] = self._ancestors.take(parents, axis=0)[:, :-1]
+        self._ancestors[:count, 0] = np.arange(self._first_row, self._first_row + count)
 
-    def earlier(self, layer: nn.Module, values: Tensor, lag: int) -> Tensor:
+    def with_earlier(self, layer: str, values: np.ndarray, lag: int) -> np.ndarray:
+        count, channels = values.shape
         if layer not in self._rings:
-            self._rings[layer] = values.new_zeros(self._ROWS + 1, values.shape[1])
+            self._rings[layer] = np.zeros((self._ROWS + 1, channels), np.float32)
         ring = self._rings[layer]
-        ring[self._first_row : self._first_row + len(values)] = values
-        return ring.index_select(0, torch.from_numpy(self._ancestors[:, lag]))
+        ring[self._first_row : self._first_row + count] = values
+        now_and_then = self._ancestors[:count, : lag + 1 : lag]
+        return ring.take(now_and_then, axis=0).reshape(count, 2 * channels)

@@ -4,10 +4,12 @@ Radars report strength on scales of their own, so it is compared with the stream
 returns the same points again and again, so a point is familiar if its cell was often hit before.
 """
 
+import math
+
 import numpy as np
 from jaxtyping import Float32
 
-from rtpose_core.compute.parallel import kernel
+from rtpose_core.compute.parallel import inner_kernel, leaf_kernel
 from rtpose_inference.networks.general.steps import COHERENCE, STRENGTH, VELOCITY, Cloud, X, Y, Z
 
 WEIGHT, FAMILIARITY, RANGE = range(6, 9)
@@ -25,6 +27,8 @@ SLOTS = 2**17
 BACKGROUND_DECAY, STRENGTH_DECAY = 0.98, 0.95
 """What is left of each memory after a step."""
 STILL_WEIGHT = 0.7
+WEIGHTY = 0.03
+"""Lighter points start and move no candidate, and the poser takes no second look at them."""
 
 
 class Weigher:
@@ -36,7 +40,10 @@ class Weigher:
         # A hash table of cells. Each holds its decayed count of hits, as of the step in which it was last hit.
         self._hits = np.zeros(SLOTS, np.float32)
         self._hit_at = np.zeros(SLOTS, np.int32)
-        self._strength_sums = np.zeros(3)
+        # Decayed sums over the moving points so far.
+        self._moving = 0.0
+        self._strength_sum = 0.0
+        self._square_sum = 0.0
 
     def forget_background(self) -> None:
         """As at the start, all that is still then counts as furniture."""
@@ -47,72 +54,97 @@ class Weigher:
     def weighed(self, cloud: Cloud) -> WeighedPoints:
         """The next step's points. They then become part of the background."""
         self._steps += 1
-        return _weighed(cloud, self._radar_height_m, self._steps, self._hits, self._hit_at, self._strength_sums)
+        usual_db, spread_db = self._usual_strength(cloud)
+        points = np.empty((len(cloud), WEIGHED_COLUMNS), np.float32)
+        slots = np.empty(2 * len(cloud), np.int64)
+        memory = (self._steps, self._hits, self._hit_at)
+        count = _weigh(cloud, self._radar_height_m, usual_db, spread_db, *memory, points, slots)
+        return points[:count]
+
+    def _usual_strength(self, cloud: Cloud) -> tuple[float, float]:
+        """Adds the moving points to the running sums, and returns the mean and the spread of their strengths."""
+        strengths_db = cloud[:, STRENGTH][cloud[:, VELOCITY] != 0].astype(float)
+        self._moving = STRENGTH_DECAY * self._moving + len(strengths_db)
+        self._strength_sum = STRENGTH_DECAY * self._strength_sum + float(strengths_db.sum())
+        self._square_sum = STRENGTH_DECAY * self._square_sum + float(np.square(strengths_db).sum())
+        if self._moving < 1e-9:
+            return 0.0, 1e9  # until something moves, every point counts as one of middling strength
+        mean_db = self._strength_sum / self._moving
+        return mean_db, math.sqrt(max(self._square_sum / self._moving - mean_db**2, 0)) + 1
 
 
-@kernel
-def _weighed(
-    cloud: np.ndarray, height_m: float, step: int, hits: np.ndarray, hit_at: np.ndarray, strength_sums: np.ndarray
-) -> np.ndarray:
-    usual_db, spread_db = _usual_strength(cloud, strength_sums)
-    most_hits = (1 - BACKGROUND_DECAY ** (step - 1)) / (1 - BACKGROUND_DECAY)
-    points = np.empty((len(cloud), WEIGHED_COLUMNS), np.float32)
-    slots = np.empty((len(cloud), 2), np.int64)
+@leaf_kernel
+def _weigh(
+    cloud: np.ndarray,
+    height_m: float,
+    usual_db: float,
+    spread_db: float,
+    step: int,
+    hits: np.ndarray,
+    hit_at: np.ndarray,
+    points: np.ndarray,
+    slots: np.ndarray,
+) -> int:
+    """Writes the points that are not too near, and returns their number. `slots` is room for two of each."""
+    most_hits = (1 - _left_after(step - 1)) / (1 - BACKGROUND_DECAY)
     count = 0
-    for given in cloud:
-        above_m = given[Z] - height_m
-        range_m = np.sqrt(given[X] ** 2 + given[Y] ** 2 + above_m**2)
+    for index in range(len(cloud)):
+        x_m = cloud[index, X]
+        y_m = cloud[index, Y]
+        z_m = cloud[index, Z]
+        above_m = z_m - height_m
+        range_m = math.sqrt(x_m * x_m + y_m * y_m + above_m * above_m)
         if range_m < NEAREST_M:
             continue
         # Two grids, half a cell apart, keep a reflector on a cell's border from looking new.
         past_hits = 0.0
         for grid in range(2):
-            slot = _slot(range_m, given[Y] / range_m, above_m / range_m, grid)
-            slots[count, grid] = slot
+            slot = _slot(range_m, y_m / range_m, above_m / range_m, grid)
+            slots[2 * count + grid] = slot
             if hits[slot] > 0:
-                past_hits = max(past_hits, hits[slot] * BACKGROUND_DECAY ** (step - 1 - hit_at[slot]))
+                past_hits = max(past_hits, hits[slot] * _left_after(step - 1 - hit_at[slot]))
+
+        velocity_mps = cloud[index, VELOCITY]
+        deviations = min(max((cloud[index, STRENGTH] - usual_db) / spread_db, -9.0), 9.0)
+        strength = 1 / (1 + math.exp(-1.6 * deviations))
+        if velocity_mps == 0:
+            familiarity = (past_hits + 1) / (most_hits + 1)  # at first, all that is still is furniture
+            novelty = STILL_WEIGHT * max(1 - familiarity, 0.0) ** 3
+        else:
+            familiarity = past_hits / (most_hits + 1)
+            novelty = 1 - 0.8 * familiarity
+        weight = novelty * (0.25 + 0.75 * strength)
+        if not LOWEST_M < z_m < HIGHEST_M:
+            x_m = math.sqrt(max(range_m * range_m - y_m * y_m - (height_m - 1) * (height_m - 1), 0.0))
+            weight *= 0.4
 
         point = points[count]
         count += 1
-        for column in range(len(given)):
-            point[column] = given[column]
+        point[X] = x_m
+        point[Y] = y_m
+        point[Z] = z_m
+        point[VELOCITY] = velocity_mps
+        point[STRENGTH] = strength
+        point[COHERENCE] = min(np.float64(cloud[index, COHERENCE]), 1.0)
+        point[WEIGHT] = weight
+        point[FAMILIARITY] = familiarity
         point[RANGE] = range_m
-        point[STRENGTH] = 1 / (1 + np.exp(-1.6 * min(max((given[STRENGTH] - usual_db) / spread_db, -9.0), 9.0)))
-        point[COHERENCE] = min(given[COHERENCE], 1.0)
-        if given[VELOCITY] == 0:
-            point[FAMILIARITY] = (past_hits + 1) / (most_hits + 1)  # at first, all that is still is furniture
-            novelty = STILL_WEIGHT * max(1 - point[FAMILIARITY], 0.0) ** 3
-        else:
-            point[FAMILIARITY] = past_hits / (most_hits + 1)
-            novelty = 1 - 0.8 * point[FAMILIARITY]
-        point[WEIGHT] = novelty * (0.25 + 0.75 * point[STRENGTH])
-        if not LOWEST_M < given[Z] < HIGHEST_M:
-            point[X] = np.sqrt(max(range_m**2 - given[Y] ** 2 - (height_m - 1) ** 2, 0.0))
-            point[WEIGHT] *= 0.4
 
-    for hit in slots[:count].ravel():
-        if hit_at[hit] != step:
-            hits[hit] = hits[hit] * BACKGROUND_DECAY ** (step - hit_at[hit]) + 1
-            hit_at[hit] = step
-    return points[:count]
+    for index in range(2 * count):
+        slot = slots[index]
+        if hit_at[slot] != step:
+            hits[slot] = hits[slot] * _left_after(step - hit_at[slot]) + 1
+            hit_at[slot] = step
+    return count
 
 
-@kernel
-def _usual_strength(cloud: np.ndarray, sums: np.ndarray) -> tuple[float, float]:
-    """Adds the moving points to the running sums, and returns the mean and the spread of their strengths."""
-    sums *= STRENGTH_DECAY
-    for point in cloud:
-        if point[VELOCITY] != 0:
-            sums[0] += 1
-            sums[1] += point[STRENGTH]
-            sums[2] += point[STRENGTH] ** 2
-    if sums[0] < 1e-9:
-        return 0.0, np.float64(1e9)  # until something moves, every point counts as one of middling strength
-    mean = sums[1] / sums[0]
-    return mean, np.sqrt(max(sums[2] / sums[0] - mean**2, 0.0)) + 1
+@inner_kernel
+def _left_after(steps: int) -> float:
+    """The share of a cell's hits that is remembered."""
+    return BACKGROUND_DECAY**steps
 
 
-@kernel
+@inner_kernel
 def _slot(range_m: float, u: float, w: float, grid: int) -> int:
     shift = 0.25 + 0.5 * grid
     key = int(range_m / CELL_M + shift) * 128 + int((u + 1) / CELL_U + shift)
