@@ -111,16 +111,11 @@ def test_pooled_voxels_equal_the_strongest_of_their_slow_beams(movers):
     array = VirtualArray.of(RADAR)
     plan = pooled_plan(grid, RADAR.antennas, array, np.arange(256) * RADAR.chirp.range_resolution_m)
     sines = np.angle(plan.steering[:, 1] / plan.steering[:, 0]) / array.step_rad
-    slow = np.zeros((grid.y.count, grid.z.count * grid.x.count, 64))
-    for layer in range(grid.y.count):
-        for ray in range(*plan.layer_start[layer : layer + 2]):
-            for tap in range(*plan.ray_start[ray : ray + 2]):
-                u = sines[plan.ray_beam[ray]]
-                w = plan.tap_weights[tap] / 512 - 1
-                beam = plan.tap_gain[tap] * reference.beam(cube, PAPER, plan.ray_range[ray], u, w)
-                voxel = plan.tap_voxel[tap]
-                slow[layer, voxel] = np.maximum(slow[layer, voxel], beam)
-    slow = slow.reshape(grid.y.count, grid.z.count, grid.x.count, 64).transpose(3, 1, 0, 2)
+    slow = np.zeros((np.prod(grid.shape), 64))
+    for voxel, range_bin, beam, weights, gain in zip(*plan.taps, strict=True):
+        magnitudes = gain * reference.beam(cube, PAPER, range_bin, sines[beam], weights / 512 - 1)
+        slow[voxel] = np.maximum(slow[voxel], magnitudes)
+    slow = slow.T.reshape(64, *grid.shape)
     assert slow.max() > 120  # the first mover is inside, and its amplitude is 200
     tuned = processed(movers, grid).tensor.values
     echoes = slow > 0.5

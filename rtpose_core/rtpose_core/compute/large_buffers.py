@@ -3,6 +3,9 @@
 import ctypes
 import math
 import platform
+import weakref
+from collections import deque
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -24,6 +27,32 @@ def empty_aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.n
     buffer = np.empty(size_bytes + CACHE_LINE_BYTES, np.uint8)
     start = -buffer.ctypes.data % CACHE_LINE_BYTES
     return buffer[start : start + size_bytes].view(dtype).reshape(shape)
+
+
+class RecycledArrays:
+    """Makes arrays in the memory of earlier ones that nobody uses any more. Threads may share it.
+
+    The kernel must map and clear every page of a new large array, which can take longer than filling it.
+    """
+
+    def __init__(self, spares: int = 2) -> None:
+        """The memory of at most `spares` arrays is kept while it is unused."""
+        self._spares: deque[np.ndarray] = deque(maxlen=spares)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """Like `empty_aligned`. The array is the caller's for as long as it, or any view of it, exists."""
+        memory = self._memory(math.prod(shape) * np.dtype(dtype).itemsize)
+        # NumPy's views refer to the first array in a chain of arrays. The memoryview makes `lent` that first one.
+        lent = np.frombuffer(memory.data, dtype)
+        weakref.finalize(lent, self._spares.append, memory)
+        return lent.reshape(shape)
+
+    def _memory(self, size_bytes: int) -> np.ndarray:
+        with suppress(IndexError):
+            spare = self._spares.pop()
+            if len(spare) == size_bytes:
+                return spare
+        return empty_aligned((size_bytes,), np.uint8)
 
 
 def reuse_large_buffers() -> None:

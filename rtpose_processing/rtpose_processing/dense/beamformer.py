@@ -1,207 +1,235 @@
-"""Fills a dense Cartesian tensor straight from the virtual array, one y layer at a time.
+"""Fills a dense Cartesian tensor straight from the virtual array, a band and a block of Doppler bins at a time.
 
-The polar cube is never built: a ray's beams are formed in cache, used for every height, and forgotten.
-`beam_plan` explains layers, rays and taps.
+The polar cube is never built: a ray's beams are formed in registers, used for every height, and forgotten.
+`beam_plan` explains rays and taps, and `bands` explains bands and lines. A block is `LANES` Doppler bins.
 """
 
-import math
+from collections import deque
+from itertools import pairwise, product
+from typing import NamedTuple
 
 import numba
 import numpy as np
-from jaxtyping import Bool, Complex64, Float16, Float32, UInt16
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from jaxtyping import Complex64, Float16, Float32, UInt16
 
-from rtpose_core.compute.parallel import kernel, leaf_kernel, parallel_map, slices
+from rtpose_core.compute.large_buffers import CACHE_LINE_BYTES, RecycledArrays, empty_aligned
+from rtpose_core.compute.parallel import leaf_kernel, parallel_map
 from rtpose_core.frames.grid import Grid
+from rtpose_processing.dense import lanes
+from rtpose_processing.dense.bands import Band, bands_of, sum_count
 from rtpose_processing.dense.beam_plan import BeamPlan
+from rtpose_processing.dense.lanes import LANES
 from rtpose_processing.spectra.aperture import VirtualArray
 
-LAYERS_PER_TASK = 8
 FLOAT16_MAX = 65504.0
-CACHE_LINE_BYTES = 64
-ELEMENTS_AT_ONCE = 8
-"""So many elements are summed in registers before the sum is added to a beam in memory."""
+VALUES_PER_CACHE_LINE = CACHE_LINE_BYTES // 2
+REAL = 0
+IMAG = 1
+POWER = 0
+
+Rows = tuple[tuple[int, int], ...]
+"""The first element of each row of the array, and the one after its last.
+
+Numba compiles a kernel for each length of a tuple, so there the number of rows is a constant.
+"""
 
 
-def beamformed(
-    elements: Float32[np.ndarray, "range element 2 doppler"],
-    array: VirtualArray,
-    plan: BeamPlan,
-    grid: Grid,
-    *,
-    coherent: bool,
-    bins_per_channel: int,
-) -> Float16[np.ndarray, "channel z y x"]:
+class _Scratch(NamedTuple):
+    """The arrays that one task works in."""
+
+    beams: Float32[np.ndarray, "side 2 row lane"]
+    sums: Float32[np.ndarray, "voxel part lane"]
+    """A real and an imaginary part if taps are coherent, and otherwise only a power. Each task leaves it all zero."""
+    tiles: UInt16[np.ndarray, "2 x*lane"]
+    """The values of one line, twice, to be copied back and forth."""
+
+
+class BandBeamformer:
     """A voxel is the magnitude of its taps' sum if `coherent`, and otherwise its strongest tap.
 
-    A channel is the strongest of `bins_per_channel` neighbouring Doppler bins.
+    With `pairs_bins`, a channel is the stronger of two neighbouring Doppler bins. Otherwise it is one bin.
     """
-    ranges, _, _, bins = elements.shape
-    flat_elements = elements.reshape(ranges, -1)
-    out = np.zeros((bins // bins_per_channel, *grid.shape), np.uint16)
-    # Numba compiles a kernel for each length of a tuple. So passing counts as the lengths of tuples makes them
-    # constants, which lets the sums over rows stay in vector registers.
-    row_start = tuple(array.row_start.tolist())
-    each_bin = (0,) * bins
-    sum_parts = 2 if coherent else 1
 
-    def fill(layers: slice) -> None:
-        beams = empty_aligned((len(array.row_elevation) * 2 * bins,))
-        sums = empty_aligned((sum_parts, grid.z.count * grid.x.count, bins))
-        for layer in range(layers.start, layers.stop):
-            touched = np.zeros(sums.shape[1], np.bool_)
-            _sum_layer(flat_elements, row_start, each_bin, plan, layer, beams, sums, touched)
-            _store_layer(sums, touched, each_bin, layer, out)
+    def __init__(
+        self, array: VirtualArray, plan: BeamPlan, grid: Grid, channels: int, *, coherent: bool, pairs_bins: bool
+    ) -> None:
+        self._rows: Rows = tuple(pairwise(array.row_start.tolist()))
+        self._plan = plan
+        self._bands = bands_of(plan, grid)
+        self._shape = (channels, *grid.shape)
+        self._coherent = coherent
+        self._pairs_bins = pairs_bins
+        self._idle_scratch: deque[_Scratch] = deque()
+        self._outputs = RecycledArrays()
 
-    parallel_map(fill, slices(grid.y.count, LAYERS_PER_TASK))
-    return out.view(np.float16)
+    def __call__(
+        self, elements: Float32[np.ndarray, "block range element 2 lane"]
+    ) -> Float16[np.ndarray, "channel z y x"]:
+        out = self._outputs.empty(self._shape, np.uint16)
+        channels_per_block = LANES // 2 if self._pairs_bins else LANES
 
+        def fill(task: tuple[Band, int]) -> None:
+            band, block = task
+            channels = out[block * channels_per_block : (block + 1) * channels_per_block]
+            scratch = self._take_scratch()
+            plan = self._plan
+            _sum_taps(elements[block], self._rows, plan.steering, plan.row_weights, band, scratch.beams, scratch.sums)
+            _store_band(scratch.sums, band, self._pairs_bins, scratch.tiles, channels)
+            self._idle_scratch.append(scratch)
 
-def empty_aligned(shape: tuple[int, ...]) -> Float32[np.ndarray, "..."]:
-    """An uninitialised array that starts on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    buffer = np.empty(size + CACHE_LINE_BYTES // 4, np.float32)
-    bytes_to_next_line = -buffer.ctypes.data % CACHE_LINE_BYTES
-    start = bytes_to_next_line // buffer.itemsize
-    return buffer[start : start + size].reshape(shape)
+        parallel_map(fill, product(self._bands, range(len(elements))))
+        return out.view(np.float16)
+
+    def _take_scratch(self) -> _Scratch:
+        try:
+            return self._idle_scratch.pop()
+        except IndexError:
+            sums = empty_aligned((max(map(sum_count, self._bands)), 2 if self._coherent else 1, LANES))
+            sums[:] = 0
+            beams = empty_aligned((2, 2, len(self._rows), LANES))
+            return _Scratch(beams, sums, tiles=empty_aligned((2, self._shape[-1] * LANES), np.uint16))
 
 
 @leaf_kernel
-def _sum_layer(
-    elements: Float32[np.ndarray, "range element*2*doppler"],
-    row_start: tuple[int, ...],
-    each_bin: tuple[int, ...],
-    plan: BeamPlan,
-    layer: int,
-    beams: Float32[np.ndarray, " row*2*doppler"],
-    sums: Float32[np.ndarray, "part voxel doppler"],
-    touched: Bool[np.ndarray, " voxel"],
+def _sum_taps(
+    elements: Float32[np.ndarray, "range element 2 lane"],
+    rows: Rows,
+    steering: Complex64[np.ndarray, "beam element"],
+    row_weights: Complex64[np.ndarray, "elevation row"],
+    band: Band,
+    beams: Float32[np.ndarray, "side 2 row lane"],
+    sums: Float32[np.ndarray, "voxel part lane"],
 ) -> None:
-    """Gathers a layer's taps in `sums`, and marks their voxels in `touched`. `beams` is scratch space.
+    """Gathers a band's taps in `sums`: added as complex numbers if it has two parts, or else the greatest power."""
+    for ray in range(len(band.ray_range)):
+        range_bin = band.ray_range[ray]
+        beam = band.ray_beam[ray]
+        mirrors_previous = ray > 0 and range_bin == band.ray_range[ray - 1] and beam == band.ray_beam[ray - 1]
+        if not mirrors_previous:
+            _steer(elements[range_bin], rows, steering[beam], beams)
+        rows_real = lanes.load_rows(beams[band.ray_side[ray], REAL], rows)
+        rows_imag = lanes.load_rows(beams[band.ray_side[ray], IMAG], rows)
 
-    If `sums` has two parts, taps are added as complex numbers. If it has one, that gets the greatest power.
-    """
-    rows = len(row_start) - 1
-    bins = len(each_bin)
-    for ray in range(plan.layer_start[layer], plan.layer_start[layer + 1]):
-        _steer(elements[plan.ray_range[ray]], plan.steering[plan.ray_beam[ray]], row_start, bins, beams)
-        for tap in range(plan.ray_start[ray], plan.ray_start[ray + 1]):
-            voxel = plan.tap_voxel[tap]
-            weights = plan.row_weights[plan.tap_weights[tap]]
-            gain = plan.tap_gain[tap]
-            first_part = sums[0, voxel]
-            last_part = sums[-1, voxel]
-            if not touched[voxel]:
-                touched[voxel] = True
-                for doppler in range(bins):
-                    first_part[doppler] = last_part[doppler] = 0
-            if len(sums) == 2:
-                for doppler in range(bins):
-                    real, imag = _dot(weights, beams, rows, bins, doppler)
-                    first_part[doppler] += gain * real
-                    last_part[doppler] += gain * imag
+        for tap in range(band.ray_start[ray], band.ray_start[ray + 1]):
+            # The first row's weight is always 1.
+            real = rows_real[0]
+            imag = rows_imag[0]
+            for row in range(1, len(rows)):
+                weight = row_weights[band.tap_weights[tap], row]
+                real = real + weight.real * rows_real[row] - weight.imag * rows_imag[row]
+                imag = imag + weight.real * rows_imag[row] + weight.imag * rows_real[row]
+            gain = band.tap_gain[tap]
+            total = sums[band.tap_sum[tap]]
+            if len(total) == 2:
+                lanes.store(total[REAL], lanes.load(total[REAL]) + gain * real)
+                lanes.store(total[IMAG], lanes.load(total[IMAG]) + gain * imag)
             else:
-                for doppler in range(bins):
-                    real, imag = _dot(weights, beams, rows, bins, doppler)
-                    first_part[doppler] = max(first_part[doppler], gain * gain * (real * real + imag * imag))
+                power = gain * gain * (real * real + imag * imag)
+                lanes.store(total[POWER], max(lanes.load(total[POWER]), power))
 
 
 @numba.njit(inline="always")
 def _steer(
-    elements: Float32[np.ndarray, " element*2*doppler"],
+    elements: Float32[np.ndarray, "element 2 lane"],
+    rows: Rows,
     weights: Complex64[np.ndarray, " element"],
-    row_start: tuple[int, ...],
-    bins: int,
-    beams: Float32[np.ndarray, " row*2*doppler"],
+    beams: Float32[np.ndarray, "side 2 row lane"],
 ) -> None:
-    """Forms one azimuth beam for each row of the array, in `beams`."""
-    for row in range(len(row_start) - 1):
-        beam = beams[2 * bins * row :]
-        start, stop = row_start[row], row_start[row + 1]
-        for index in range(2 * bins):
-            beam[index] = 0
-        end_of_groups = stop - (stop - start) % ELEMENTS_AT_ONCE
-        for element in range(start, end_of_groups, ELEMENTS_AT_ONCE):
-            _add_dot(weights[element:], elements[2 * bins * element :], ELEMENTS_AT_ONCE, bins, beam)
-        for element in range(end_of_groups, stop):
-            _add_dot(weights[element:], elements[2 * bins * element :], 1, bins, beam)
+    """For each row of the array, forms an azimuth beam and its mirror image.
+
+    Their weights are conjugates, cos + j sin and cos - j sin, so both beams come from the same four sums.
+    """
+    for row in range(len(rows)):
+        start, stop = rows[row]
+        cos_real = cos_imag = sin_real = sin_imag = lanes.zeros()
+        for element in range(np.uint32(start), np.uint32(stop)):
+            weight = weights[element]
+            real = lanes.load(elements[element, REAL])
+            imag = lanes.load(elements[element, IMAG])
+            cos_real = cos_real + weight.real * real
+            cos_imag = cos_imag + weight.real * imag
+            sin_real = sin_real + weight.imag * real
+            sin_imag = sin_imag + weight.imag * imag
+        lanes.store(beams[0, REAL, row], cos_real - sin_imag)
+        lanes.store(beams[0, IMAG, row], cos_imag + sin_real)
+        lanes.store(beams[1, REAL, row], cos_real + sin_imag)
+        lanes.store(beams[1, IMAG, row], cos_imag - sin_real)
 
 
-@numba.njit(inline="always")
-def _add_dot(weights: np.ndarray, signals: np.ndarray, count: int, bins: int, total: np.ndarray) -> None:
-    """Adds `_dot` for every Doppler bin to `total`, which holds all real parts and then all imaginary ones."""
-    for doppler in range(bins):
-        real, imag = _dot(weights, signals, count, bins, doppler)
-        total[doppler] += real
-        total[bins + doppler] += imag
-
-
-@numba.njit(inline="always")
-def _dot(
-    weights: Complex64[np.ndarray, " signal"],
-    signals: Float32[np.ndarray, " signal*2*doppler"],
-    count: int,
-    bins: int,
-    doppler: int,
-) -> tuple[np.float32, np.float32]:
-    """The real and the imaginary part of the weighted sum of the first `count` signals, in one Doppler bin."""
-    real = imag = np.float32(0)
-    for index in range(count):
-        signal_real = signals[2 * index * bins + doppler]
-        signal_imag = signals[(2 * index + 1) * bins + doppler]
-        real += weights[index].real * signal_real - weights[index].imag * signal_imag
-        imag += weights[index].real * signal_imag + weights[index].imag * signal_real
-    return real, imag
-
-
-@kernel
-def _store_layer(
-    sums: Float32[np.ndarray, "part voxel doppler"],
-    touched: Bool[np.ndarray, " voxel"],
-    each_bin: tuple[int, ...],
-    layer: int,
+@leaf_kernel
+def _store_band(
+    sums: Float32[np.ndarray, "voxel part lane"],
+    band: Band,
+    pairs_bins: bool,
+    tiles: UInt16[np.ndarray, "2 x*lane"],
     out: UInt16[np.ndarray, "channel z y x"],
 ) -> None:
-    """Take magnitudes, round to float16, and turn Doppler from the inner axis into the outer one."""
+    """Writes every line of the band, with Doppler as the outer axis, and sets `sums` back to zero."""
     channels, z_count, _, x_count = out.shape
-    bins = len(each_bin)
-    tile = np.empty((x_count, bins), np.uint16)  # the voxels at one z, before they are transposed
+    first_sum = 0
     for z in range(z_count):
-        (filled,) = np.nonzero(touched[z * x_count : (z + 1) * x_count])
-        if len(filled) == 0:
-            continue
-        near, far = filled[0], filled[-1] + 1
-        tile[near:far] = 0
-        for filled_x in filled:
-            voxel = z * x_count + filled_x
-            if len(sums) == 2:
-                for doppler in range(bins):
-                    sums[0, voxel, doppler] = sums[0, voxel, doppler] ** 2 + sums[1, voxel, doppler] ** 2
-            for doppler in range(bins):
-                magnitude = min(np.sqrt(sums[0, voxel, doppler]), np.float32(FLOAT16_MAX))
-                tile[filled_x, doppler] = _float16_bits(magnitude)
-        for channel in range(channels):
-            # The channel's strongest bin is gathered in its first one. Positive floats sort as their bits do.
-            first = channel * bins // channels
-            for doppler in range(first + 1, (channel + 1) * bins // channels):
-                for x in range(near, far):
-                    tile[x, first] = max(tile[x, first], tile[x, doppler])
-            target = out[channel, z, layer, near:far]
-            source = tile[near:far]
-            for x in range(len(target)):
-                target[x] = source[x, first]
+        for layer in range(len(band.layers)):
+            near = band.line_near[z, layer]
+            far = band.line_far[z, layer]
+            tile = tiles[0]
+            for index in range(len(tile)):
+                tile[index] = 0
+            if far > near:
+                _take_magnitudes(sums[first_sum : first_sum + far - near], tile[near * LANES :])
+                first_sum += far - near
+                tile = _transposed(tile, tiles[1], pairs_bins)
+            for channel in range(channels):
+                _copy_line(tile[channel * x_count :], out[channel, z, band.layers[layer]])
 
 
-@intrinsic
-def _float16_bits(_typing_context: object, _value: types.Type) -> tuple[object, object]:
-    """In a kernel, this gives the bits of a float32 that is rounded to float16. Numba has no float16, but LLVM does.
+@numba.njit(inline="always")
+def _take_magnitudes(sums: Float32[np.ndarray, "x part lane"], tile: UInt16[np.ndarray, " x*lane"]) -> None:
+    """Writes the sums' magnitudes to the tile as float16, and sets the sums to zero."""
+    for x in range(len(sums)):
+        if sums.shape[1] == 2:
+            real = lanes.load(sums[x, REAL])
+            imag = lanes.load(sums[x, IMAG])
+            power = real * real + imag * imag
+        else:
+            power = lanes.load(sums[x, POWER])
+        lanes.store_float16(tile[x * LANES :], min(lanes.sqrt(power), np.float32(FLOAT16_MAX)))
+        lanes.store(sums[x, 0], lanes.zeros())
+        lanes.store(sums[x, -1], lanes.zeros())
 
-    Numba calls this definition while it compiles, for the signature and for a function that generates the code.
+
+@numba.njit(inline="always")
+def _transposed(
+    tile: UInt16[np.ndarray, " x*lane"], spare: UInt16[np.ndarray, " x*lane"], pairs_bins: bool
+) -> UInt16[np.ndarray, " channel*x"]:
+    """Turns the axes (x, lane) into (channel, x). Both arrays are overwritten, and the result is in one of them.
+
+    Each pass puts the even items before the odd ones, which moves one bit of the lane from the inner axis to the outer.
+    Unlike a plain transposition, such a pass compiles to vector instructions.
     """
+    size = len(tile)
+    inner_lanes = LANES
+    if pairs_bins:
+        size //= 2
+        inner_lanes //= 2
+        for index in range(size):
+            spare[index] = max(tile[2 * index], tile[2 * index + 1])  # positive floats sort as their bits do
+        tile, spare = spare, tile
+    while inner_lanes > 1:
+        second_half = spare[size // 2 :]
+        for index in range(size // 2):
+            spare[index] = tile[2 * index]
+            second_half[index] = tile[2 * index + 1]
+        tile, spare = spare, tile
+        inner_lanes //= 2
+    return tile
 
-    def generate(_context: object, builder: ir.IRBuilder, _signature: object, arguments: list[ir.Value]) -> ir.Value:
-        return builder.bitcast(builder.fptrunc(arguments[0], ir.HalfType()), ir.IntType(16))
 
-    return types.uint16(types.float32), generate
+@numba.njit(inline="always")
+def _copy_line(values: UInt16[np.ndarray, " value"], line: UInt16[np.ndarray, " x"]) -> None:
+    """The tensor starts on a cache line. So does each of its lines, if their length is a multiple of one."""
+    if len(line) % VALUES_PER_CACHE_LINE == 0:
+        for x in range(0, len(line), VALUES_PER_CACHE_LINE):
+            lanes.copy_cache_line(values[x:], line[x:])
+    else:
+        for x in range(len(line)):
+            line[x] = values[x]

@@ -1,23 +1,23 @@
 """The paper's 4D tensor: calibrate, range, Doppler, beamform, resample."""
 
 import math
+from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float16, Int16, Int64
+from jaxtyping import Float16, Int16
 from scipy.fft import next_fast_len
 
-from rtpose_core.compute.parallel import parallel_map
 from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import Grid, Upstream
 from rtpose_core.rig.radar import RadarInfo
 from rtpose_processing.dense.beam_plan import pooled_plan, upstream_plan
-from rtpose_processing.dense.beamformer import beamformed, empty_aligned
-from rtpose_processing.spectra.aperture import Aperture, VirtualArray, fill_elements
+from rtpose_processing.dense.beamformer import BandBeamformer
+from rtpose_processing.dense.focusing import Focuser
+from rtpose_processing.spectra.aperture import Aperture, VirtualArray
 from rtpose_processing.spectra.range_doppler import RangeDoppler
 
 MAX_TENSOR_VALUES = 2**29
 MAX_RANGE_PADDING = 4
-FOCUS_TASKS = 8
 
 UPSTREAM_STORED_UNIT = 1e8
 UPSTREAM_SCALE = 0.1
@@ -27,7 +27,8 @@ UPSTREAM_SCALE = 0.1
 class CpuBeamformer:
     """Makes dense tensors with compiled kernels. It has one buffer, so it serves one frame at a time.
 
-    Its public attributes are the tables for this radar and grid, which `GpuBeamformer` uses too.
+    Its public attributes are the tables for this radar and grid, which `GpuBeamformer` uses too. What only the
+    CPU needs is made on first use.
     """
 
     def __init__(self, info: RadarInfo, grid: Grid) -> None:
@@ -44,9 +45,6 @@ class CpuBeamformer:
             self._plan_upstream()
         else:
             self._plan_pooled()
-        used_ranges = np.unique(self.plan.ray_range).astype(np.int64)
-        self._ranges_by_task = np.array_split(used_ranges, FOCUS_TASKS)
-        self._elements = empty_aligned((len(self.range_doppler.ranges_m), len(self.array.azimuth), 2, loops))
 
     def _plan_pooled(self) -> None:
         radar = self.info.radar
@@ -69,21 +67,19 @@ class CpuBeamformer:
         self.velocities_mps = chirp.velocities_mps.reshape(-1, 2).mean(axis=1)
         self.scale = UPSTREAM_SCALE
 
+    @cached_property
+    def _focuser(self) -> Focuser:
+        range_bins = self.plan.taps.range_bin
+        used_ranges = range(range_bins.min(), range_bins.max() + 1) if len(range_bins) else range(0)
+        return Focuser(self.aperture, len(self.array.azimuth), self.info.radar.chirp.loops, used_ranges)
+
+    @cached_property
+    def _band_beamformer(self) -> BandBeamformer:
+        channels = len(self.velocities_mps)
+        pairs_bins = channels < self.info.radar.chirp.loops
+        return BandBeamformer(self.array, self.plan, self.grid, channels, coherent=self.coherent, pairs_bins=pairs_bins)
+
     def __call__(self, samples: Int16[np.ndarray, "loop slot rx sample 2"]) -> Float16[np.ndarray, "doppler z y x"]:
         cube = self.range_doppler(samples)
-        doppler_bins = np.arange(cube.shape[-1])
-
-        def focus(range_bins: Int64[np.ndarray, " range"]) -> None:
-            for range_bin in range_bins:
-                same_range = np.full_like(doppler_bins, range_bin)
-                fill_elements(self.aperture, cube, same_range, doppler_bins, self._elements[range_bin])
-
-        parallel_map(focus, self._ranges_by_task)
-        return beamformed(
-            self._elements,
-            self.array,
-            self.plan,
-            self.grid,
-            coherent=self.coherent,
-            bins_per_channel=len(doppler_bins) // len(self.velocities_mps),
-        )
+        elements = self._focuser(cube)
+        return self._band_beamformer(elements)

@@ -128,15 +128,11 @@ def _tap_matrices(tables: CpuBeamformer, device: str) -> list[_TapMatrix]:
     rows = plan.row_weights.shape[1]
     beams = len(plan.steering)
     ranges = len(tables.range_doppler.ranges_m)
-    tap_ray = np.repeat(np.arange(len(plan.ray_range)), np.diff(plan.ray_start))
-    ray_layer = np.repeat(np.arange(grid.y.count), np.diff(plan.layer_start))
-    z, x = np.divmod(plan.tap_voxel, grid.x.count)
-    tap_voxel = np.ravel_multi_index((z, ray_layer[tap_ray], x), grid.shape)
+    tap_voxel = plan.taps.voxel.astype(np.int64)
 
     def tap_matrix(taps: slice, tap_output: np.ndarray, output_voxel: np.ndarray) -> _TapMatrix:
-        ray = tap_ray[taps, None]
-        columns = (np.arange(rows) * beams + plan.ray_beam[ray]) * ranges + plan.ray_range[ray]
-        weights = plan.row_weights[plan.tap_weights[taps]] * plan.tap_gain[taps, None]
+        columns = (np.arange(rows) * beams + plan.taps.beam[taps, None]) * ranges + plan.taps.range_bin[taps, None]
+        weights = plan.row_weights[plan.taps.weights[taps]] * plan.taps.gain[taps, None]
         shape = (len(output_voxel), rows * beams * ranges)
         matrix = csr_array((weights.ravel(), (np.repeat(tap_output, rows), columns.ravel())), shape)
         return _TapMatrix(_torch_sparse(matrix).to(device), torch.from_numpy(output_voxel).to(device))
