@@ -21,9 +21,9 @@ from rtpose_viz.pages.live.result import Result
 from rtpose_viz.pages.packing import packed_lidar, person_rgb, picture_url
 from rtpose_viz.pages.sensor_data import CameraView, SensorData
 
-# They are made at most this often, and take at most this share of the time, however many tabs ask.
+# They are made at most this often, and take at most this share of a core, however many tabs ask.
 EVERY_S = 0.25
-TIME_SHARE = 0.15
+CORE_SHARE = 0.15
 READINGS_KEPT = 8
 """For each sensor. Several are kept, so that a late result is drawn with its own frame's."""
 MAX_READING_AGE_NS = 10**9
@@ -79,9 +79,10 @@ class LiveSensors:
         with self._lock:
             started_s = time.monotonic()
             if result.number != self._made_for and started_s >= self._due_s:
+                started_cpu_s = time.thread_time()
                 self._made = self._decoded(result)
                 self._made_for = result.number
-                self._due_s = started_s + max(EVERY_S, (time.monotonic() - started_s) / TIME_SHARE)
+                self._due_s = started_s + max(EVERY_S, (time.thread_time() - started_cpu_s) / CORE_SHARE)
             return self._made
 
     def _decoded(self, result: Result) -> dict[str, object]:

@@ -28,6 +28,10 @@ export function cssColour([red, green, blue], brightness = 1, opacity = 1) {
   return `rgb(${red * brightness} ${green * brightness} ${blue * brightness} / ${opacity})`;
 }
 
+export function highest(joints) {
+  return Math.max(...joints.map((joint) => joint[2]));
+}
+
 // Solid figures. Far parts are drawn first, so that near ones cover them.
 export function drawBodies(context, camera, people) {
   const parts = people.flatMap((person) => bodyParts(camera, person));

@@ -15,8 +15,14 @@ export function drawFloor(context, project, reachM, labelsDeg = 0) {
   const distances = [];
   for (let distance = stepM; distance < reachM + stepM; distance += stepM) distances.push(distance);
 
+  // It is filled ring by ring, since the parts that lie behind the camera must be left out.
   context.beginPath();
-  traceLine(context, arc(distances.at(-1)).map(project).filter(Boolean));
+  for (const distance of distances) {
+    const inner = arc(distance - stepM).map(project);
+    const outer = arc(distance).map(project);
+    const seen = [...outer.keys()].filter((step) => inner[step] && outer[step]);
+    traceLine(context, [...seen.map((step) => outer[step]), ...seen.reverse().map((step) => inner[step])]);
+  }
   context.fillStyle = themeColour("--floor");
   context.fill();
 

@@ -1,16 +1,19 @@
 // Aims the camera so that the radar and everyone are in view. It moves seldom, and leaves the angle to the user.
 
-import { PELVIS } from "./bodies.js";
+import { PELVIS, highest } from "./bodies.js";
 import { nowS } from "./connection.js";
 
-const YAW = -0.6;
+const YAW = -0.5;
 const PITCH = 0.3;
 // The view also holds where people have been for this long, so that it does not follow their every step.
 const REMEMBERED_S = 15;
 const CELL_M = 0.5;
 const ROOM_AROUND_M = 0.7;
-const HEADROOM_M = 2.3;
-const EMPTY_ROOM = [[2, 0, 0], [4, -2, 0], [4, 2, 0]];
+const ROOM_AROUND_RADAR_M = 0.2;
+// The view reaches at least this high, and this far above someone's highest joint, where their tag is.
+const LEAST_HEIGHT_M = 2.3;
+const HEADROOM_M = 0.55;
+const EMPTY_ROOM = [[2, 0], [4, -2], [4, 2]];
 const MARGIN_PX = 16;
 // It closes in only once that would make everything this much larger.
 const WORTH_CLOSING_IN = 1.2;
@@ -18,7 +21,7 @@ const MOVE_S = 0.5;
 
 export class Framing {
   #camera;
-  #seenS = new Map();
+  #places = new Map();
   #from = null;
   #to = null;
   #movedS = 0;
@@ -52,7 +55,7 @@ export class Framing {
   }
 
   forget() {
-    this.#seenS.clear();
+    this.#places.clear();
     this.jump();
   }
 
@@ -63,9 +66,11 @@ export class Framing {
   }
 
   // `poses` are the joints of everyone in the scene, and `size` is the canvas's width and height.
-  aim(poses, radar, size) {
-    const wanted = this.#fitted([radar, [0, 0, 0], ...this.#placesInUse(poses), ...poses.flat()], size);
-    const essentials = poses.flatMap((joints) => [...joints, ...around(joints[PELVIS], ROOM_AROUND_M / 3)]);
+  aim(poses, radarHeightM, size) {
+    const radar = around([0, 0], ROOM_AROUND_RADAR_M, radarHeightM + ROOM_AROUND_RADAR_M);
+    const wanted = this.#fitted([...radar, ...this.#placesInUse(poses), ...poses.flat()], size);
+    const closelyAround = (joints) => around(joints[PELVIS], ROOM_AROUND_M / 3, highest(joints) + HEADROOM_M / 2);
+    const essentials = poses.flatMap((joints) => [...joints, ...closelyAround(joints)]);
     const holds = (view) => this.#holds(view, essentials, size);
     if (!this.#to) {
       this.#from = this.#to = wanted;
@@ -86,14 +91,15 @@ export class Framing {
   #placesInUse(poses) {
     for (const joints of poses) {
       const [x, y] = joints[PELVIS].map((metres) => Math.round(metres / CELL_M) * CELL_M);
-      this.#seenS.set(`${x} ${y}`, { place: [x, y], seenS: nowS() });
+      const height = Math.max(LEAST_HEIGHT_M, highest(joints) + HEADROOM_M);
+      this.#places.set(`${x} ${y}`, { corners: around([x, y], ROOM_AROUND_M, height), seenS: nowS() });
     }
     // While nobody is there, the view stays as the last person left it.
-    for (const [key, { seenS }] of this.#seenS) {
-      if (poses.length > 0 && nowS() > seenS + REMEMBERED_S) this.#seenS.delete(key);
+    for (const [key, { seenS }] of this.#places) {
+      if (poses.length > 0 && nowS() > seenS + REMEMBERED_S) this.#places.delete(key);
     }
-    const places = this.#seenS.size > 0 ? [...this.#seenS.values()].map(({ place }) => place) : EMPTY_ROOM;
-    return places.flatMap((place) => around(place, ROOM_AROUND_M));
+    if (this.#places.size === 0) return EMPTY_ROOM.flatMap((place) => around(place, ROOM_AROUND_M, LEAST_HEIGHT_M));
+    return [...this.#places.values()].flatMap((place) => place.corners);
   }
 
   // The view in which these points just fill the canvas.
@@ -135,11 +141,10 @@ export class Framing {
   }
 }
 
-// The corners of an upright box around a place on the floor, with room for a person and their tag.
-function around([x, y], reach) {
-  return [-reach, reach].flatMap((dx) =>
-    [-reach, reach].flatMap((dy) => [0, HEADROOM_M].map((z) => [x + dx, y + dy, z])),
-  );
+// The corners of an upright box around a place on the floor.
+function around([x, y], reach, height) {
+  const corners = [[x - reach, y - reach], [x - reach, y + reach], [x + reach, y - reach], [x + reach, y + reach]];
+  return corners.flatMap((corner) => [[...corner, 0], [...corner, height]]);
 }
 
 function magnification(view) {

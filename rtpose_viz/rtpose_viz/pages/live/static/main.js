@@ -10,7 +10,7 @@ import { Scene } from "./scene.js";
 const JUDGE_EVERY_MS = 200;
 // The model or the radar may miss a few frames, which is not worth a message.
 const ABSENT_S = 1;
-const OLD_SENSORS_S = 3;
+const OLD_SENSORS_S = 2;
 const NO_RESULT = { people: [], labelled: [], points: {}, pointCount: 0 };
 
 const connection = new Connection(update);

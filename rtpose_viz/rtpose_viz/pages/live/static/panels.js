@@ -49,6 +49,8 @@ export function sigmaText({ sigma }) {
 export function showPeople(people, hasModel) {
   const section = document.querySelector("#people");
   section.hidden = !hasModel;
+  section.querySelector("table").hidden = people.length === 0;
+  section.querySelector("p").hidden = people.length > 0;
   const sorted = people.toSorted((a, b) => a.id - b.id);
   const rows = children(section.querySelector("tbody"), sorted.length, emptyRow);
   sorted.forEach((person, index) => {
@@ -83,11 +85,11 @@ export function showHealth({ answer, sensors, sensorsFailure }, lacksPoints) {
     [health.repaired, "repaired"],
     [status.too_slow, "dropped because rtpose was too slow"],
   ].filter(([count]) => count > 0);
+  if (status.frames > 0) add(`${frames(status.frames)} so far.`);
   if (status.frames > 0 && counts.length === 0) {
-    const verdict = health.is_checked ? "none lost or faulty" : "none lost here";
-    add(`${frames(status.frames)} so far, ${verdict}.`, "good");
-  } else if (status.frames > 0) {
-    add(`${frames(status.frames)} so far.`);
+    // What a recording lost is among its notes, and only raw samples can be checked.
+    if (source.is_live) add("No frame was lost.", "good");
+    if (health.is_checked) add("No fault was found in the samples.", "good");
   }
   for (const [count, fate] of counts) add(`${frames(count)} ${count === 1 ? "was" : "were"} ${fate}.`, "warning");
 
@@ -100,7 +102,7 @@ export function showHealth({ answer, sensors, sensorsFailure }, lacksPoints) {
     add("There are no points, because the radar detects nothing.");
   }
   if (!source.is_height_known) add("The radar's height is not known, so the floor is drawn at its level.");
-  for (const note of source.notes) add(note);
+  for (const note of source.notes) add(sentence(note.replace(`${source.name}: `, "")));
 
   const section = document.querySelector("#health");
   section.hidden = lines.length === 0;

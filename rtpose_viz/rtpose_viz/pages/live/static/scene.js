@@ -1,6 +1,6 @@
 // The 3D scene. The floor and the LiDAR have a canvas of their own, which is drawn less often than the people's.
 
-import { HEAD, PELVIS, cssColour, drawBodies, drawSticks } from "./bodies.js";
+import { HEAD, PELVIS, cssColour, drawBodies, drawSticks, highest } from "./bodies.js";
 import { Camera } from "./camera.js";
 import { FONT, clearedContext, themeColour, traceDisc, traceLine } from "./canvas.js";
 import { drawFloor, drawRadar } from "./floor.js";
@@ -9,6 +9,7 @@ import { sigmaText } from "./panels.js";
 import { drawLidar, drawRadarPoints } from "./points.js";
 
 const FLOOR_REACH_M = 10;
+const LIDAR_OPACITY = 0.6;
 const FOOT_RING_M = 0.35;
 const ABOVE_HEAD_M = 0.22;
 const TAG_HEIGHT_PX = 22;
@@ -70,7 +71,7 @@ export class Scene {
     const { people, labelled, toFloor } = content;
     const poses = [...people.map((person) => person.joints), ...labelled];
     const size = [this.#stage.clientWidth, this.#stage.clientHeight];
-    this.#framing.aim(poses, [0, 0, toFloor[2][3] + ABOVE_HEAD_M], size);
+    this.#framing.aim(poses, toFloor[2][3], size);
     this.#resetButton.hidden = !this.#framing.isUsersOwn;
     this.#drawRoom(content, floorReach(poses), size);
 
@@ -89,7 +90,9 @@ export class Scene {
     this.#roomDrawn = { view, lidar };
     const context = clearedContext(document.querySelector("#room"));
     drawFloor(context, this.#project, reachM);
+    context.globalAlpha = LIDAR_OPACITY;
     if (lidar) drawLidar(context, this.#project, lidar);
+    context.globalAlpha = 1;
     if (showsRadar) drawRadar(context, this.#project, toFloor);
   }
 
@@ -119,7 +122,7 @@ export class Scene {
     });
   }
 
-  // A tag that would cover another is moved up, and keeps a line to its person.
+  // A tag that would cover another is moved up, or down if there is no room, and keeps a line to its person.
   #drawTags(context, people, canvasWidth) {
     context.font = `600 13px ${FONT}`;
     context.textAlign = "center";
@@ -127,13 +130,15 @@ export class Scene {
     const placed = [];
     for (const person of people.toSorted((a, b) => a.id - b.id)) {
       const [x, y] = person.joints[HEAD];
-      const anchor = this.#project([x, y, Math.max(...person.joints.map((joint) => joint[2])) + ABOVE_HEAD_M]);
-      if (!anchor || anchor[0] < 0 || anchor[0] > canvasWidth) continue;
+      const anchor = this.#project([x, y, highest(person.joints) + ABOVE_HEAD_M]);
+      if (!anchor || anchor[0] < 0 || anchor[0] > canvasWidth || anchor[1] < 0) continue;
       const text = [person.id, person.posture, sigmaText(person)].filter((part) => part !== "").join(" · ");
       const width = context.measureText(text).width + 16;
       const left = Math.min(Math.max(anchor[0] - width / 2, 2), canvasWidth - width - 2);
       const tag = { left, width, top: anchor[1] - TAG_HEIGHT_PX };
-      while (placed.some((other) => overlap(tag, other))) tag.top -= 4;
+      const isCovered = () => placed.some((other) => overlap(tag, other));
+      while (isCovered()) tag.top -= 4;
+      while (tag.top < 2 || isCovered()) tag.top += 4;
       placed.push({ ...tag, text, anchor, colour: person.colour });
     }
     context.lineWidth = 1;
