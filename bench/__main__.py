@@ -11,7 +11,21 @@ import torch
 from bench.accuracy import annotation, calibration, demo_model, health
 from bench.accuracy.real import rows
 from bench.skipping import SkippedError
-from bench.speed import commands, drivers, gpu, live, nodes, pages, paper, points, release, skeletons, start_up, tensors
+from bench.speed import (
+    commands,
+    drivers,
+    gpu,
+    live,
+    nodes,
+    pages,
+    paper,
+    points,
+    release,
+    serial_radar,
+    skeletons,
+    start_up,
+    tensors,
+)
 from bench.workspace import Workspace
 from rtpose_core.compute.devices import has_bfloat16
 
@@ -26,6 +40,7 @@ SPEED_PARTS: dict[str, Part] = {
     "live": live.measure_one_process,
     "processes": live.measure_separate_processes,
     "release": release.measure,
+    "serial": serial_radar.measure,
     "commands": commands.measure,
     "nodes": nodes.measure,
     "drivers": drivers.measure,

@@ -8,12 +8,14 @@ node, scoring and the benchmark.
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from rtpose_core.compute.devices import AUTO, check_device
+from rtpose_core.compute.first_run import compiling_beside
 from rtpose_core.errors import WithheldError
 from rtpose_core.frames.data_health import HealthLog, described
 from rtpose_core.frames.frames import Estimate, RadarFrame, RadarTensor
@@ -28,6 +30,7 @@ from rtpose_inference.models.card import check_threshold, read_any_card
 from rtpose_inference.models.general_card import GeneralCard
 from rtpose_inference.models.general_file import load_general
 from rtpose_inference.models.odometry_use import check_uses_odometry
+from rtpose_inference.runtime import compile_general
 from rtpose_inference.runtime.general_estimator import GeneralEstimator
 from rtpose_inference.runtime.warning_log import WarningLog
 from rtpose_processing.processor import Processor
@@ -101,6 +104,8 @@ class Pipeline:
     def _results(
         self, source: Source, tensors: Iterable[RadarTensor], twists: Mapping[int, RadarTwist]
     ) -> Iterator[tuple[RadarTensor, Estimate]]:
+        if isinstance(self.estimator, GeneralEstimator):
+            tensors = _while_general_compiles(iter(tensors))
         for tensor in HealthLog(source.name).trusted(tensors):
             yield tensor, self._estimate(tensor, twists.get(tensor.number))
         self._warning_log.finish(self.pose.warnings())
@@ -111,6 +116,14 @@ class Pipeline:
         if self._frames % FRAMES_BETWEEN_WARNINGS == 0:
             self._warning_log.add(self.pose.warnings())
         return estimate
+
+
+def _while_general_compiles(tensors: Iterator[RadarTensor]) -> Iterator[RadarTensor]:
+    """The same tensors. If the first has to wait for its kernels, another core compiles general's meanwhile."""
+    with compiling_beside(compile_general.__name__):
+        first = list(islice(tensors, 1))
+    yield from first
+    yield from tensors
 
 
 class PosePipeline:

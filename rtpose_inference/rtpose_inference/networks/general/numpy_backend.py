@@ -13,6 +13,8 @@ Rows = Float32[np.ndarray, "row channel"]
 LEAST_VARIANCE = 1e-5
 """As in torch's layer norm."""
 CACHE_LINE_BYTES = 64
+INPUTS_AT_ONCE = 8
+"""A product adds this many terms to each sum before it stores that again."""
 
 
 class WrongWeightError(Exception):
@@ -94,23 +96,21 @@ def _write_product(
         for output in range(outputs):
             result[row, output] = bias[output]
 
-    in_fours = inputs - inputs % 4
-    for first in range(0, in_fours, 4):
+    groups = inputs // INPUTS_AT_ONCE
+    for group in range(groups):
+        first = group * INPUTS_AT_ONCE
         for row in range(len(values)):
-            a = values[row, first]
-            b = values[row, first + 1]
-            c = values[row, first + 2]
-            d = values[row, first + 3]
-            if abs(a) + abs(b) + abs(c) + abs(d) == 0:
+            size = np.float32(0)
+            for step in range(INPUTS_AT_ONCE):
+                size += abs(values[row, first + step])
+            if size == 0:
                 continue
             for output in range(outputs):
-                result[row, output] += (
-                    a * weight[first, output]
-                    + b * weight[first + 1, output]
-                    + c * weight[first + 2, output]
-                    + d * weight[first + 3, output]
-                )
-    for rest in range(in_fours, inputs):
+                total = result[row, output]
+                for step in range(INPUTS_AT_ONCE):
+                    total += values[row, first + step] * weight[first + step, output]
+                result[row, output] = total
+    for rest in range(groups * INPUTS_AT_ONCE, inputs):
         for row in range(len(values)):
             for output in range(outputs):
                 result[row, output] += values[row, rest] * weight[rest, output]
