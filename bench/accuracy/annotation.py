@@ -1,4 +1,8 @@
-"""How accurate the labels of `annotate` are: on simulated scenes, on real pictures, and as training data."""
+"""How accurate the labels of `annotate` are: on simulated scenes, on real pictures, and as training data.
+
+Each scene has two people for 5 s. They do the built-in actions or move as CMU's subject 2, whom the prior never saw.
+Bodies are capsules. Errors are for each joint, with no alignment. The scores were tuned on other scenes than these.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,10 @@
-"""The detector and the lifting on real pictures. PERSON_MODEL and POSE_MODEL in the environment choose the models."""
+"""The detector and the lifting on real pictures. PERSON_MODEL and POSE_MODEL in the environment choose the models.
+
+The figures in docs/accuracy.md are for facebook/detr-resnet-50, with its backbone's weights renamed for transformers'
+own ResNet and images scaled to 480 px, and for pose_landmark_full.tflite from MediaPipe 0.10.14. The pictures are
+COCO's images 785 and 196141, and the two views of Pose2Sim's demo. That demo has no 3D truth, and the fit itself
+holds bones constant, so it shows only consistency. Reprojection is measured against the detector's keypoints.
+"""
 
 import json
 import os

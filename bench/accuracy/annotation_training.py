@@ -1,4 +1,8 @@
-"""One model trained on automatic labels and one on the truth, with the same scenes, seed and steps."""
+"""One model trained on automatic labels and one on the truth, with the same scenes, seed and steps.
+
+The `realtime` model gets 500 steps of 16 on 90 scenes, and is scored against the truth of 36 others. A model that is
+trained for longer errs less, and may lose more to its labels.
+"""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,8 @@
-"""The shipped weights on simulated scenes that they never saw. None of this is accuracy on a real radar."""
+"""The shipped weights on simulated scenes that they never saw. None of this is accuracy on a real radar.
+
+Scenes have one to three people. Half of them move as CMU's subject 2 did, and half do the paper's actions. The other
+simulator shares only the motion and the FMCW equation with ours.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""What each fault of the ADC does to the skeletons, without the health checks and with them."""
+"""What each fault of the ADC does to the skeletons, without the health checks and with them.
+
+The model `demo` runs on three simulated scenes of 12 cascade frames, and the last 8 of each are scored by Abs-MPJPE.
+"""
 
 import time
 from collections.abc import Callable, Sequence

@@ -1,4 +1,7 @@
-"""A board's channel errors, from a corner reflector on boresight."""
+"""A board's channel errors, from a corner reflector on boresight.
+
+The residual is the phase spread of the recording's second half, when it is corrected with the first half.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""Real walkers on radars that no shipped model was trained on. They have no labels, so geometry gives their tracks."""
+"""Real walkers on radars that no shipped model was trained on. They have no labels, so geometry gives their tracks.
+
+The profile of the people tracking recording gives a height of 2 m, which would leave its walker in the air. The
+facing figures are not clean held-out ones: the rule that turns walkers was chosen after they had been seen without
+it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,15 @@
-"""From a recording's LiDAR and 2D keypoints to a label for every frame."""
+"""From a recording's LiDAR and 2D keypoints to a label for every frame.
+
+1. The floor is fitted and the LiDAR's background is learnt. Peaks of the other points become boxes. Still things of a
+   person's size stay as candidates, and the cameras tell those who stand or sit from furniture.
+2. 2D people are paired across the cameras and with the boxes by geometry, and are tracked.
+3. Each frame gets hypotheses from several headings, also with left and right swapped.
+4. Each track is fitted at once, with constant bone lengths and smooth motion. Rival poses are kept for review.
+
+A pose's score weighs unseen joints, rival poses, an unusual pose, a bad fit and a short track. A frame is partial if
+a camera shows someone who got no label, if something of a person's size moves unlabelled, or if a tracked person is
+hidden for a while.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,8 @@
-"""Trains the pose prior: `python -m rtpose_dataset.annotation.prior_training OUT.safetensors MOTION...`."""
+"""Trains the pose prior: `python -m rtpose_dataset.annotation.prior_training OUT.safetensors MOTION...`.
+
+The shipped prior, weights/prior.safetensors, had 12,000 steps on the simulator's actions and on the CMU clips that
+docs/models.md lists. CMU's subject 2 was held out.
+"""
 
 import sys
 from collections.abc import Sequence

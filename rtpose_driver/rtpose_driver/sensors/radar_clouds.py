@@ -1,4 +1,8 @@
-"""The points in another radar driver's message: a PointCloud2, or radar_msgs' RadarScan."""
+"""The points in another radar driver's message: a PointCloud2, or radar_msgs' RadarScan.
+
+A LiDAR's cloud has no velocity field, which is how a bag's radar is told from its LiDAR. TI's `ti_mmwave_rospkg` has
+our axes and our sign of velocity. Its topic `radar_scan` has one message for each point, and is not read.
+"""
 
 from collections.abc import Sequence
 

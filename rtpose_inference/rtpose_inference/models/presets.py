@@ -1,4 +1,14 @@
-"""The named recipes. HRRadarPose comes in three sizes, and every other preset is a set of changes to any of them."""
+"""The named recipes. HRRadarPose comes in three sizes, and every other preset is a set of changes to any of them.
+
+The baselines and ablations take their size's optimizer, schedule and augmentation, instead of their authors' Adam.
+
+The choices of `realtime` were each tested in simulation, with a narrower network, 600 steps of 16 and one seed. Its
+MPJPE was 15.3 cm and its precision 0.965. AdamW instead of Muon gave 16.6 cm, no 1 x 1 layers in the offset head
+15.7, and no augmentation 15.6. Without past frames, precision fell to 0.931. Weighing points by their coherence,
+resolving aliased speeds and near-field focus changed it by under 0.3 cm, which is noise. The last two stay because
+points and dense tensors are misplaced or blurred without them. Longer training matters far more: 15,000 steps of 32
+gave 9.1 cm.
+"""
 
 from typing import Annotated
 

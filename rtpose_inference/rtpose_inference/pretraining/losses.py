@@ -1,4 +1,9 @@
-"""What the finder and the poser are trained to make small."""
+"""What the finder and the poser are trained to make small.
+
+The distances between joints are trained too. Without that, a pose that the points leave open shrinks, and walkers
+glide. `sigma` is trained to be the mean error. The network knows its few real people by heart, so their errors are
+widened for that.
+"""
 
 import torch
 from jaxtyping import Float

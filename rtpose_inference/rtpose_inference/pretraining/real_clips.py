@@ -1,4 +1,8 @@
-"""Reads real recordings as long clips."""
+"""Reads real recordings as long clips.
+
+Labels are moved onto the points, for each subject, and the ankles are put on the floor. A recording without labels
+teaches only the finder: its one person is placed on the path that has the most weight, and the rest are ghosts.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby

@@ -1,4 +1,7 @@
-"""Makes many clips of one real recording, so that the network learns neither its few people nor where they stood."""
+"""Makes many clips of one real recording, so that the network learns neither its few people nor where they stood.
+
+A clip is resized, turned, moved, thinned, and sometimes mirrored or played backward.
+"""
 
 import numpy as np
 from jaxtyping import Float64

@@ -1,4 +1,8 @@
-"""Finds the radar's own velocity from one frame. Whatever stands still seems to come toward it that fast."""
+"""Finds the radar's own velocity from one frame. Whatever stands still seems to come toward it that fast.
+
+Each thing in the room has one vote, so people nearby do not sway the result. Motion under about two Doppler steps is
+not noticed, and turning gives no Doppler at all.
+"""
 
 import math
 from typing import NamedTuple, TypeVar

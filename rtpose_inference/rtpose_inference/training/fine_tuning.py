@@ -1,4 +1,9 @@
-"""Starting from another model's weights, and never ending up worse than they were."""
+"""Starting from another model's weights, and never ending up worse than they were.
+
+The first weights, the last ones and their mean are scored on validation frames, and the best are kept. The score is
+the mean of MPJPE and Abs-MPJPE, with a penalty for each missed or false person. A small gain on little data may be
+chance, so the less data there is, the more the score must fall.
+"""
 
 import math
 from collections.abc import Sequence

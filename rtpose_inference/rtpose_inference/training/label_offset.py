@@ -1,4 +1,8 @@
-"""Measures how far the labels lie from the radar's own echoes. Two sensors are seldom quite registered."""
+"""Measures how far the labels lie from the radar's own echoes. Two sensors are seldom quite registered.
+
+Mirroring a sample with such an offset would put the body on the wrong side of its points. The offset is the median
+distance, forward and sideways, from a person's moving points to their moving joints.
+"""
 
 from collections.abc import Iterator, Sequence
 

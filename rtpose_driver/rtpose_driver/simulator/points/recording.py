@@ -1,4 +1,9 @@
-"""A few seconds of a random scene, as a random radar's points with the truth."""
+"""A few seconds of a random scene, as a random radar's points with the truth.
+
+Simulating ADC gives about 10 frames a second on one core. This skips the ADC, and gives about 3,000. Each scene has a
+new radar, a room with clutter and ghosts, up to four people, and often something else that moves. Of the kinds of
+radar, people tracking and a single chip's ADC were compared with nothing real.
+"""
 
 import math
 from functools import cache

@@ -1,4 +1,8 @@
-"""`dca1000://ADDRESS`: a single-chip board behind a DCA1000 capture card, live."""
+"""`dca1000://ADDRESS`: a single-chip board behind a DCA1000 capture card, live.
+
+The receiver of the library xwr is not used, because it drops reordered packets and does not survive a restart of the
+card. The tests check our sample order, antennas and command codes against xwr.
+"""
 
 import errno
 import ipaddress

@@ -1,4 +1,16 @@
-"""mm-Pose draws the points as two small images, and runs one fork of a CNN on each."""
+"""mm-Pose draws the points as two small images, and runs one fork of a CNN on each.
+
+This is a re-implementation of Sengupta et al. (2020), from that paper's abstract, introduction and conclusion, with
+layer sizes from a third party's code. It differs from the original in these ways:
+
+- Both images come from one radar's points.
+- The loss is L1, since the squared error did worse than the mean pose.
+- Joints are given from the pelvis, and start at the mean pose of the training labels, with inputs scaled to the data.
+  Otherwise the noise of dropout drowns the movements, and the network answers with a constant.
+- An added output says whether anyone is there.
+
+Its input holds it back: one frame, no Doppler, and points as sorted pixels.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,4 +1,11 @@
-"""In mmMesh, attention over all points finds the body, and a grid of anchors around it finds the pose."""
+"""In mmMesh, attention over all points finds the body, and a grid of anchors around it finds the pose.
+
+This is a re-implementation of Xue et al. (2021), with facts from the authors' code. It differs in these ways:
+
+- It gives joints instead of an SMPL mesh, since there are no mesh labels. The pelvis is given from the anchors.
+- The LSTMs start again for each frame and see 8 frames. The original trains on 64 and keeps its state.
+- An added output says whether anyone is there.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple

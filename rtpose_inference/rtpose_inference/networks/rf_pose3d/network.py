@@ -1,4 +1,12 @@
-"""RF-Pose3D computes features, proposes regions in the top view, and classifies each joint over a region's voxels."""
+"""RF-Pose3D computes features, proposes regions in the top view, and classifies each joint over a region's voxels.
+
+This is a re-implementation of Zhao et al. (2018), from its abstract and introduction and from RT-Pose's account of
+it. The depths and the overlap thresholds could not be checked against its paper. It differs in these ways:
+
+- It uses plain convolutions on the 4D tensor, with Doppler as channels, instead of decomposed ones on two planes.
+- All windows have one size.
+- A joint is the mean of its distribution instead of the likeliest voxel, since voxels are up to 36 cm tall.
+"""
 
 import torch
 from jaxtyping import Float
