@@ -15,6 +15,7 @@ from rtpose.install.extras import why_no_ros_wheels
 def test_make_demo_runs_offline_and_says_why_where_there_are_no_ros_wheels(shell, repository):
     shell("git", "clone", repository, "a clone")
     make = ["make", "-C", "a clone", f"PYTHON='{shell.venv()}'"]
+    make += ["TORCH=cpu", "TORCH_CPU_INDEX=https://pypi.org/simple"]  # the checks need no other index than pip's own
     if not why_no_ros_wheels():
         # setarch makes Python report a processor that has no ROS wheels. Pip runs before it, to find the other wheels.
         shell(*make, "setup", "ROS_LOCK=")

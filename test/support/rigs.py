@@ -12,6 +12,7 @@ from rtpose_core import topics
 from rtpose_core.bags.writer import atomic_bag
 from rtpose_core.frames.frames import AdcFrame, Header, RigFrame
 from rtpose_core.messages.sensors import cloud_reading
+from rtpose_core.rig.radar import RadarInfo
 from rtpose_core.rig.rig import Camera, Cameras, Rig
 from rtpose_core.rig.transforms import Mount, transformed
 from rtpose_dataset.calibration.checkerboard import Checkerboard
@@ -138,28 +139,38 @@ def _reflector_facets(apex: np.ndarray, radar_place: np.ndarray, rng: np.random.
     return [*faces, stand]
 
 
-def reflector_bag(path: Path, truth: Rig, seed: int, places: int = 8, frames_each: int = 6) -> Path:
-    """A corner reflector that is moved from place to place. If there is only one place, it is straight ahead."""
-    rng = np.random.default_rng(seed)
-    room = _room(rng)
+def reflector_frames(
+    truth: Rig, room: Room, rng: np.random.Generator, seed: int, places: int = 8, frames_each: int = 6
+) -> Iterator[tuple[RadarInfo, np.ndarray, np.ndarray]]:
+    """The radar, its samples and the LiDAR's cloud in each frame, while a corner reflector goes from place to place.
+
+    If there is only one place, it is straight ahead.
+    """
     bearings_rad = np.linspace(-0.5, 0.5, places) if places > 1 else np.zeros(1)
+    for index, bearing_rad in enumerate(bearings_rad):
+        range_m = (2.5, 5.5, 4.0)[index % 3] + rng.uniform(-0.4, 0.4)
+        height_m = 0.95 + range_m * rng.uniform(-0.1, 0.1)
+        apex = np.array([range_m * np.cos(bearing_rad), range_m * np.sin(bearing_rad), height_m])
+        facets = _reflector_facets(apex, np.array(truth.radar.mount.xyz_m), rng)
+        clutter_m = np.vstack([room.clutter_m, apex])
+        amplitudes = np.append(room.clutter_amplitude, REFLECTOR_AMPLITUDE)
+        scene = Scene((), (), replace(room, clutter_m=clutter_m, clutter_amplitude=amplitudes))
+        radar = SimulatedRadar(truth.radar, scene, SceneOptions(seed=seed))
+        for number in range(index * frames_each, (index + 1) * frames_each):
+            yield radar.info, radar.samples(number), _scan(truth, room, facets, number)
+
+
+def reflector_bag(path: Path, truth: Rig, seed: int, places: int = 8, frames_each: int = 6) -> Path:
+    """The same as a bag, in a room that is clear in front of the rig."""
+    rng = np.random.default_rng(seed)
+    frames = reflector_frames(truth, _room(rng), rng, seed, places, frames_each)
     with atomic_bag(path, {}) as writer:
-        for index, bearing_rad in enumerate(bearings_rad):
-            range_m = (2.5, 5.5, 4.0)[index % 3] + rng.uniform(-0.4, 0.4)
-            height_m = 0.95 + range_m * rng.uniform(-0.1, 0.1)
-            apex = np.array([range_m * np.cos(bearing_rad), range_m * np.sin(bearing_rad), height_m])
-            facets = _reflector_facets(apex, np.array(truth.radar.mount.xyz_m), rng)
-            clutter_m = np.vstack([room.clutter_m, apex])
-            amplitudes = np.append(room.clutter_amplitude, REFLECTOR_AMPLITUDE)
-            scene = Scene((), (), replace(room, clutter_m=clutter_m, clutter_amplitude=amplitudes))
-            radar = SimulatedRadar(truth.radar, scene, SceneOptions(seed=seed))
-            for number in range(index * frames_each, (index + 1) * frames_each):
-                header = Header(EPOCH_NS + number * PERIOD_NS)
-                cloud = _scan(truth, room, facets, number)
-                if number == 0:
-                    writer.write_rig(header, radar.info, ())
-                reading = cloud_reading(header.stamp_ns, cloud.copy)
-                writer.write_frame(RigFrame(AdcFrame(header, number, radar.samples(number)), None, (reading,)))
+        for number, (info, samples, cloud) in enumerate(frames):
+            header = Header(EPOCH_NS + number * PERIOD_NS)
+            if number == 0:
+                writer.write_rig(header, info, ())
+            reading = cloud_reading(header.stamp_ns, cloud.copy)
+            writer.write_frame(RigFrame(AdcFrame(header, number, samples), None, (reading,)))
     return path
 
 
