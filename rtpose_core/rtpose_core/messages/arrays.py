@@ -6,7 +6,6 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from rtpose_core.errors import InputError
-from rtpose_core.messages.typestore import Message, make
 
 
 def flat_bytes(values: np.ndarray) -> UInt8[np.ndarray, " byte"]:
@@ -20,15 +19,6 @@ def read_array(data: UInt8[np.ndarray, " byte"], dtype: type, shape: tuple[int, 
     if len(data) != expected:
         raise InputError(f"{topic}: a message has {len(data):,} bytes, but its shape {shape} needs {expected:,}")
     return np.frombuffer(data, dtype).reshape(shape)
-
-
-def point_messages(points: Float[np.ndarray, "point 3"]) -> list[Message]:
-    return [make("geometry_msgs/msg/Point", x=x, y=y, z=z) for x, y, z in np.asarray(points, float).tolist()]
-
-
-def vector_message(vector: Float[np.ndarray, "3"]) -> Message:
-    x, y, z = np.asarray(vector, float).tolist()
-    return make("geometry_msgs/msg/Vector3", x=x, y=y, z=z)
 
 
 def is_rigid(matrix: Float[np.ndarray, "4 4"]) -> bool:

@@ -3,11 +3,9 @@
 import colorsys
 from collections.abc import Sequence
 
-import numpy as np
-
 from rtpose_core import topics
 from rtpose_core.frames.frames import Header
-from rtpose_core.messages.arrays import point_messages
+from rtpose_core.messages.geometry import point_message, point_messages, pose_message
 from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.typestore import Message, make
 from rtpose_core.people.skeleton import BONES, Joint, Person
@@ -76,8 +74,7 @@ class Markers:
         joints.scale.x = joints.scale.y = joints.scale.z = JOINT_DIAMETER_M
 
         text = _marker(header, "id", marker_id, type=TEXT_VIEW_FACING, color=colour, text=str(person.id))
-        text_position = person.joints[Joint.HEAD] + [0, 0, text_above_head_m]
-        (text.pose.position,) = point_messages(np.array([text_position]))
+        text.pose.position = point_message(person.joints[Joint.HEAD] + [0, 0, text_above_head_m])
         text.scale.z = TEXT_HEIGHT_M
         return [bones, joints, text]
 
@@ -96,7 +93,7 @@ def _marker(header: Header, part: str, marker_id: int, **fields: object) -> Mess
         header=header_message(header),
         ns=part,
         id=marker_id,
-        pose=make("geometry_msgs/msg/Pose", orientation=make("geometry_msgs/msg/Quaternion", w=1.0)),
+        pose=pose_message((0, 0, 0)),
         lifetime=make("builtin_interfaces/msg/Duration", sec=LIFETIME_S),
         **fields,
     )

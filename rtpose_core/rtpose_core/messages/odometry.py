@@ -5,23 +5,19 @@ from dataclasses import replace
 
 from rtpose_core import topics
 from rtpose_core.frames.frames import Header
-from rtpose_core.frames.odometry import OdometrySample, Vector
+from rtpose_core.frames.odometry import OdometrySample
+from rtpose_core.messages.geometry import pose_message, read_quaternion, read_xyz, vector_message
 from rtpose_core.messages.headers import header_message, read_header
 from rtpose_core.messages.typestore import Message, make
 
 
 def odometry_message(sample: OdometrySample) -> Message:
     """Its covariances are zero, which means unknown."""
-    x, y, z, w = sample.quaternion
-    pose = make(
-        "geometry_msgs/msg/Pose",
-        position=_xyz_message("Point", sample.position_m),
-        orientation=make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w),
-    )
+    pose = pose_message(sample.position_m, sample.quaternion)
     twist = make(
         "geometry_msgs/msg/Twist",
-        linear=_xyz_message("Vector3", sample.linear_mps),
-        angular=_xyz_message("Vector3", sample.angular_radps),
+        linear=vector_message(sample.linear_mps),
+        angular=vector_message(sample.angular_radps),
     )
     return make(
         topics.ODOMETRY.typename,
@@ -41,10 +37,10 @@ def read_odometry(message: Message) -> OdometrySample:
         stamp_ns=header.stamp_ns,
         parent=header.frame_id.lstrip("/"),
         child=message.child_frame_id.lstrip("/"),
-        position_m=_read_xyz(pose.position),
-        quaternion=(*_read_xyz(pose.orientation), pose.orientation.w),
-        linear_mps=_read_xyz(twist.linear),
-        angular_radps=_read_xyz(twist.angular),
+        position_m=read_xyz(pose.position),
+        quaternion=read_quaternion(pose.orientation),
+        linear_mps=read_xyz(twist.linear),
+        angular_radps=read_xyz(twist.angular),
     )
 
 
@@ -53,12 +49,3 @@ def renamed_odometry(message: Message, new_name: Callable[[str], str], shift_ns:
     sample = read_odometry(message)
     header = header_message(Header(sample.stamp_ns + shift_ns, new_name(sample.parent)))
     return replace(message, header=header, child_frame_id=new_name(sample.child))
-
-
-def _xyz_message(kind: str, vector: Vector) -> Message:
-    x, y, z = vector
-    return make(f"geometry_msgs/msg/{kind}", x=x, y=y, z=z)
-
-
-def _read_xyz(message: Message) -> Vector:
-    return message.x, message.y, message.z

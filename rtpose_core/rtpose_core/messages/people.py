@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from rtpose_core import topics
 from rtpose_core.frames.placed_people import PlacedPeople
-from rtpose_core.messages.arrays import point_messages, vector_message
+from rtpose_core.messages.geometry import point_messages, pose_message, vector_message
 from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.sensors import cloud_message
 from rtpose_core.messages.typestore import Message, make
@@ -95,7 +95,4 @@ def _detection_message(header: Message, person: Person, axes: Axes) -> Message:
 
 
 def _pose_message(position_m: Vector, axes: Axes) -> Message:
-    (position,) = point_messages(np.array([position_m]))
-    x, y, z, w = Rotation.from_matrix(axes).as_quat().tolist()
-    orientation = make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w)
-    return make("geometry_msgs/msg/Pose", position=position, orientation=orientation)
+    return pose_message(position_m, Rotation.from_matrix(axes).as_quat())

@@ -3,7 +3,7 @@
 from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import Header
-from rtpose_core.messages.arrays import point_messages
+from rtpose_core.messages.geometry import point_messages
 from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.typestore import Message, make
 from rtpose_core.people.skeleton import Labels, Person, Status, checked_joints

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import Header
+from rtpose_core.messages.geometry import quaternion_message, read_quaternion, read_xyz, vector_message
 from rtpose_core.messages.headers import header_message, read_time
 from rtpose_core.messages.typestore import Message, make
 from rtpose_core.rig.tf_tree import TfSample
@@ -29,10 +30,8 @@ def samples_message(samples: Iterable[TfSample]) -> Message:
 
 
 def _transform_message(sample: TfSample) -> Message:
-    x, y, z = sample.position_m
-    translation = make("geometry_msgs/msg/Vector3", x=x, y=y, z=z)
-    x, y, z, w = sample.quaternion
-    rotation = make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w)
+    translation = vector_message(sample.position_m)
+    rotation = quaternion_message(sample.quaternion)
     return make(
         "geometry_msgs/msg/TransformStamped",
         header=header_message(Header(sample.stamp_ns, sample.parent)),
@@ -60,10 +59,8 @@ def read_samples(message: Message, *, is_static: bool) -> list[TfSample]:
 
 
 def _read_sample(message: Message, *, is_static: bool) -> TfSample:
-    translation = message.transform.translation
-    rotation = message.transform.rotation
-    position_m = (translation.x, translation.y, translation.z)
-    quaternion = (rotation.x, rotation.y, rotation.z, rotation.w)
+    position_m = read_xyz(message.transform.translation)
+    quaternion = read_quaternion(message.transform.rotation)
     can_be_normalized = 1e-6 < math.hypot(*quaternion) < 1e6
     if not (can_be_normalized and all(abs(value) <= MAX_PLACE_M for value in position_m)):
         raise InputError(f"{topics.TF_STATIC.name}: {message.child_frame_id} has no valid rotation or place")
