@@ -4,12 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from ruamel.yaml import YAML
 
-from rtpose.graph.dds import LAUNCH_FOLDER
 from rtpose.graph.launch_processes import processes
 from rtpose.graph.plan import make_plan
-from rtpose_core import topics
 from rtpose_core.errors import InputError
 from rtpose_core.frames.grid import load_grid
 from rtpose_core.graph.parameters import GraphParameters, SourceParameters
@@ -39,14 +36,6 @@ def full_install(monkeypatch):
 def test_a_tensor_node_of_its_own_is_given_the_models_grid():
     _, tensor, _ = processes({"publish_tf": False}, None, composed=False)
     assert load_grid(tensor.parameters["grid"]) == load_grid("cloud")
-
-
-def test_rviz_shows_skeletons_labels_lidar_points_and_both_cameras():
-    displays = YAML(typ="safe").load(LAUNCH_FOLDER / "rtpose.rviz")["Visualization Manager"]["Displays"]
-    shown = {display["Topic"]["Value"] for display in displays if "Topic" in display and display["Enabled"]}
-    images = [topics.image(side) for side in topics.SIDES]
-    wanted = [topics.SKELETON_MARKERS, topics.LABEL_MARKERS, topics.LIDAR, topics.POINTS, *images]
-    assert shown >= {topic.full_name() for topic in wanted}
 
 
 def test_help_imports_nothing_heavy():

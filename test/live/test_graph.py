@@ -16,7 +16,7 @@ from support.captures import reflector_capture
 SEEN = (
     topics.INFO, topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.SKELETONS, topics.SKELETON_MARKERS, topics.LABELS,
     topics.LABEL_MARKERS, topics.image("left"), topics.camera_info("right"), topics.DIAGNOSTICS,
-    topics.RIG_DESCRIPTION,
+    topics.RIG_DESCRIPTION, topics.COLOURED_POINTS,
 )  # fmt: skip
 SLOWLY = 0.4
 """These tests are not about speed, and must pass on a busy machine."""
@@ -46,7 +46,7 @@ def test_one_process_publishes_every_topic_and_stops_cleanly_on_ctrl_c(graph):
     assert report["frames_in"] == report["frames_out"] + report["dropped"] >= 9
     assert 0 < report["latency_ms"]["p50"] <= report["latency_ms"]["p95"]
     stamps = {read_header(message).stamp_ns for message in heard[topics.LABELS]}
-    for topic in (topics.POINTS, topics.HEATMAP, topics.LIDAR, topics.image("left")):
+    for topic in (topics.POINTS, topics.COLOURED_POINTS, topics.HEATMAP, topics.LIDAR, topics.image("left")):
         assert read_header(heard[topic][-1]).stamp_ns in stamps
     assert (heard[topics.INFO][0].simulated, heard[topics.INFO][0].loops) == (True, 64)
     transforms = read_rig_description(heard[topics.RIG_DESCRIPTION][0]).transforms

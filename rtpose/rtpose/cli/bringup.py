@@ -1,4 +1,4 @@
-"""`rtpose bringup`. Each option stands for a parameter of the nodes."""
+"""`rtpose bringup`. Nearly every option stands for a parameter of the nodes."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -22,6 +22,7 @@ def bringup(
     view_port: Annotated[
         int | None, Option("--port", help="For --view. Default: the first free one from 8080.")
     ] = None,
+    rviz: Annotated[bool, Option("--rviz", help="Show the scene in RViz. It needs a full ROS install.")] = False,
     overlay: Annotated[bool, Option("--overlay", help="Publish the camera images with skeletons drawn on.")] = False,
     model: options.Model = None,
     threshold: options.Threshold = None,
@@ -97,4 +98,4 @@ def bringup(
     }
     # An option that is not given, or a switch that is off, leaves the parameter file's value alone.
     overrides = {name: value for name, value in values.items() if value is not None and value is not False}
-    run_live(overrides, LiveReport(), params, network=network, namespace=namespace)
+    run_live(overrides, LiveReport(), params, network=network, namespace=namespace, rviz=rviz)

@@ -44,11 +44,20 @@ def described_arguments() -> dict[str, str]:
 
 
 def processes(
-    given: ParameterValues, parameter_file: Path | None, *, composed: bool, namespace: str = NAMESPACE
+    given: ParameterValues,
+    parameter_file: Path | None,
+    *,
+    composed: bool,
+    namespace: str = NAMESPACE,
+    rviz_layout: Path | None = None,
 ) -> list[Process]:
-    """This host's processes, for these launch arguments. With `composed`, most nodes share one process."""
+    """This host's processes, for these launch arguments. With `composed`, most nodes share one process.
+
+    If `rviz_layout` is given, a layout for this run is written there.
+    """
     # These are slow to import, and listing the arguments does not need them.
     from rtpose.graph.plan import make_plan
+    from rtpose.graph.rviz import write_layout
     from rtpose_driver.playback.feeds import with_meant_source
 
     values = file_parameters(parameter_file, namespace) | with_meant_source(given)
@@ -57,6 +66,8 @@ def processes(
     values |= parameters.values()
     values["use_sim_time"] = validated(bool, values.get("use_sim_time", parameters.rig.publish_clock), "use_sim_time")
     plan = make_plan(parameters, composed=composed)
+    if rviz_layout:
+        write_layout(rviz_layout, plan, namespace, parameters.rig.base_frame)
 
     if composed:
         programs = _composed_programs(plan)
@@ -66,8 +77,8 @@ def processes(
         values |= _plan_as_parameters(plan, parameters)
         if plan.why_no_model:
             note(plan.why_no_model)
-    if _runs_rig_tf(plan, parameters):
-        programs.append(NodeName.RIG_TF)
+        if _runs_rig_tf(plan, parameters):
+            programs.append(NodeName.RIG_TF)
 
     is_local = os.environ.get(RANGE_VARIABLE) == "LOCALHOST"
     environment = dds_environment(len(programs), local=is_local, shared=bool(parameters.host.nodes))
@@ -134,4 +145,7 @@ def main() -> None:
         file_name = given.pop("params", None)
         namespace = given.pop("namespace", NAMESPACE)
         parameter_file = Path(file_name) if file_name else None
-        print(json.dumps(processes(given, parameter_file, composed=composed, namespace=namespace)))
+        layout_name = given.pop("rviz_layout", None)
+        rviz_layout = Path(layout_name) if layout_name else None
+        planned = processes(given, parameter_file, composed=composed, namespace=namespace, rviz_layout=rviz_layout)
+        print(json.dumps(planned))

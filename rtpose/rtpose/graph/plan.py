@@ -48,10 +48,14 @@ class Plan:
     """Those that share the rig's process and are handed their input, instead of subscribing to it."""
     grid_for: GridChoice
     """The grid for the tensor node, once it knows the radar."""
-    radar: AnyRadar | None
-    """None on a host that does not open the source."""
+    source: Feed | None
+    """None on a host that does not open it."""
     why_no_model: str
     """Empty if a model runs."""
+
+    @property
+    def radar(self) -> AnyRadar | None:
+        return None if self.source is None else self.source.info.radar
 
     @property
     def awaited(self) -> set[NodeName]:
@@ -96,7 +100,7 @@ def make_plan(parameters: GraphParameters, *, composed: bool, source: Feed | Non
         here=here,
         in_memory=_fed_in_memory(nodes, here, records_estimates=records_estimates) if composed else set(),
         grid_for=grid_for,
-        radar=None if source is None else source.info.radar,
+        source=source,
         why_no_model=why_no_model,
     )
     _check_report_and_view(parameters.host, plan)

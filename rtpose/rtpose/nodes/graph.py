@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 
 from rtpose.graph.plan import Plan, make_plan, runs_here
 from rtpose.graph.report import LiveReport
+from rtpose.graph.rviz import running_rviz
 from rtpose.nodes.observers import checked_report_file, live_view, reporting
 from rtpose.nodes.optional_nodes import overlay_node, pose_node, sync_node
 from rtpose.nodes.pipeline import build_pipeline
@@ -17,33 +18,38 @@ from rtpose_core.nodes.process import ros_context, spin
 from rtpose_core.progress import note
 from rtpose_driver.nodes.recorder import RecorderNode
 from rtpose_driver.nodes.rig import RigNode
+from rtpose_driver.nodes.rig_tf import publish_rig_frames
 from rtpose_processing.nodes.tensor import TensorNode
 
 
-def run_graph(arguments: Sequence[str], overrides: ParameterValues, report: LiveReport) -> None:
+def run_graph(arguments: Sequence[str], overrides: ParameterValues, report: LiveReport, *, rviz: bool = False) -> None:
     """Run until the source ends, a node fails, or the user stops it.
 
     `arguments` is a ROS command line, and `overrides` are parameter values that take precedence over it. `report` is
-    filled with the run's rate, drops and latency.
+    filled with the run's rate, drops and latency. With `rviz`, RViz is open during the run.
     """
     with ros_context(arguments):
-        # This node handles no frames. It only holds the parameters that say which nodes run on this host.
+        # This node handles no frames. Its parameters say which nodes run on this host, and it publishes the rig's TF.
         host = Node(NodeName.GRAPH, overrides)
         host_settings = host.declare_settings(HostParameters)
         if runs_here(NodeName.RIG, host_settings):
-            _run_with_rig(host, overrides, report)
+            _run_with_rig(host, overrides, report, rviz=rviz)
         else:
-            _run_without_rig(host, overrides)
+            _run_without_rig(host, overrides, rviz=rviz)
 
 
-def _run_with_rig(host: Node, overrides: ParameterValues, report: LiveReport) -> None:
+def _run_with_rig(host: Node, overrides: ParameterValues, report: LiveReport, *, rviz: bool) -> None:
     """The rig node reads the source here, so the nodes that follow it can be handed its frames in memory."""
     rig = RigNode(overrides)
     parameters = GraphParameters.of(rig.given_parameters)
     plan = make_plan(parameters, composed=True, source=rig.source)
     report_file = checked_report_file(parameters)
-    pipeline = build_pipeline(rig, plan, overrides)
+    if parameters.rig_tf.publish_tf:
+        publish_rig_frames(host, rig.description)
     with ExitStack() as observers:
+        if rviz:  # first, so that its window opens while the model loads
+            observers.enter_context(_rviz(host, plan, parameters))
+        pipeline = build_pipeline(rig, plan, overrides)
         if plan.has_results_in_memory:
             observers.enter_context(reporting(pipeline, report, report_file))
         if parameters.host.view:
@@ -52,10 +58,17 @@ def _run_with_rig(host: Node, overrides: ParameterValues, report: LiveReport) ->
         _run(plan, [host, *pipeline.nodes(), *_subscribing_nodes(plan, overrides)])
 
 
-def _run_without_rig(host: Node, overrides: ParameterValues) -> None:
+def _run_without_rig(host: Node, overrides: ParameterValues, *, rviz: bool) -> None:
     """The rig node runs elsewhere, so every node here gets its input from topics."""
-    plan = make_plan(GraphParameters.of(host.given_parameters), composed=True)
-    _run(plan, [host, *_subscribing_nodes(plan, overrides)])
+    parameters = GraphParameters.of(host.given_parameters)
+    plan = make_plan(parameters, composed=True)
+    with _rviz(host, plan, parameters) if rviz else nullcontext():
+        _run(plan, [host, *_subscribing_nodes(plan, overrides)])
+
+
+def _rviz(host: Node, plan: Plan, parameters: GraphParameters) -> AbstractContextManager[None]:
+    use_sim_time = bool(host.get_parameter("use_sim_time").value)
+    return running_rviz(plan, host.get_namespace(), parameters.rig.base_frame, use_sim_time=use_sim_time)
 
 
 def _run(plan: Plan, nodes: Sequence[Node]) -> None:

@@ -5,9 +5,9 @@ and asks the program `launch_plan` (`rtpose.graph.launch_processes`) what to sta
 """
 
 import json
-import re
 import signal
 import subprocess
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -17,15 +17,14 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.conditions import evaluate_condition_expression
 from launch.events.process import ProcessExited
+from launch.logging import launch_config
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from rtpose.graph.dds import LAUNCH_FOLDER
 from rtpose.graph.process import Process
 from rtpose_core.topics import NAMESPACE
 
-RVIZ_LAYOUT = LAUNCH_FOLDER / "rtpose.rviz"
 CLOSING_S = "60"
 """By default, launch would kill a recorder that is still writing its backlog after 5 s."""
 RESTARTS = 5
@@ -53,7 +52,7 @@ def graph_description(bag: BagArgument | None = None, defaults: Mapping[str, str
         arguments.append(DeclareLaunchArgument("bag", description=bag.description))
     arguments += [
         DeclareLaunchArgument("composed", default_value="true", description="false gives each node its own process"),
-        DeclareLaunchArgument("rviz", default_value="true", description="Open RViz with the shipped layout"),
+        DeclareLaunchArgument("rviz", default_value="true", description="Open RViz, with a layout for this source"),
         DeclareLaunchArgument("params", default_value="", description="A parameter file; arguments override it"),
         DeclareLaunchArgument("namespace", default_value=NAMESPACE, description="Of the nodes and their topics"),
         DeclareLaunchArgument("use_sim_time", default_value="", description="Run on /clock. Default: publish_clock"),
@@ -79,12 +78,17 @@ def _start(context: LaunchContext, argument_of: Mapping[str, str]) -> list[Actio
         text = context.launch_configurations[argument]
         if text:
             given[parameter] = text
+    layout = None
+    if evaluate_condition_expression(context, [LaunchConfiguration("rviz")]):
+        # One launch may include this file several times, and each of those needs a layout of its own.
+        layout = Path(tempfile.mkdtemp(prefix="rviz-", dir=launch_config.log_dir)) / "rtpose.rviz"
+        given["rviz_layout"] = str(layout)
     processes = [Process(*fields) for fields in json.loads(_run_launch_plan(json.dumps(given)))]
 
     namespace = context.launch_configurations["namespace"]
     actions = [_node(namespace, process, RESTARTS) for process in processes]
-    if evaluate_condition_expression(context, [LaunchConfiguration("rviz")]):
-        actions.append(_rviz(namespace, processes[0].parameters))
+    if layout:
+        actions.append(_rviz(namespace, layout, processes[0].parameters))
     return actions
 
 
@@ -132,16 +136,13 @@ def _node(namespace: str, process: Process, restarts_left: int) -> Action:
     )
 
 
-def _rviz(namespace: str, parameters: Mapping[str, object]) -> Action:
+def _rviz(namespace: str, layout: Path, parameters: Mapping[str, object]) -> Action:
     if "rviz2" not in get_packages_with_prefixes():
         return LogInfo(msg="RViz does not open, because the package rviz2 is not installed.")
-    # The layout names its topics in the default namespace. Made relative, they follow the chosen one.
-    topic_names = re.findall(rf"{NAMESPACE}/([\w/]+)", RVIZ_LAYOUT.read_text())
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=namespace,
-        arguments=["-d", str(RVIZ_LAYOUT), "-f", parameters["base_frame"]],
+        arguments=["-d", str(layout)],
         parameters=[{"use_sim_time": parameters["use_sim_time"]}],
-        remappings=[(f"{NAMESPACE}/{name}", name) for name in topic_names],
     )

@@ -7,6 +7,7 @@ from rtpose.graph.dds import dds_environment
 from rtpose.graph.parameter_file import file_parameters
 from rtpose.graph.report import LiveReport
 from rtpose.graph.ros_requirements import why_no_ros
+from rtpose.graph.rviz import check_rviz_installed
 from rtpose.install.message_build import build_if_needed
 from rtpose_core.errors import InputError
 from rtpose_core.graph.parameters import ParameterValues
@@ -21,22 +22,26 @@ def run_live(
     *,
     network: bool = False,
     namespace: str = NAMESPACE,
+    rviz: bool = False,
 ) -> None:
     """Run the graph until it ends, and fill in `report`. Other machines see its topics only with `network`.
 
     `overrides` take precedence over the parameter file, and that over the defaults.
     """
+    if rviz:
+        check_rviz_installed()
     build_if_needed()
     reason = why_no_ros()
     if reason:
         raise InputError(f"the live graph cannot run: {reason}")
     namespace = _full_namespace(namespace)
     values = file_parameters(parameter_file, namespace) | with_meant_source(overrides)
-    os.environ.update(dds_environment(1, local=not network, shared=bool(values["nodes"])))
+    processes = 2 if rviz else 1
+    os.environ.update(dds_environment(processes, local=not network, shared=bool(values["nodes"])))
     # This imports ROS, which must wait until its messages are built and its environment is set.
     from rtpose.nodes.graph import run_graph
 
-    run_graph(["--ros-args", "--remap", f"__ns:={namespace}"], values, report)
+    run_graph(["--ros-args", "--remap", f"__ns:={namespace}"], values, report, rviz=rviz)
 
 
 def _full_namespace(namespace: str) -> str:

@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from rtpose_core import topics
-from rtpose_core.frames.frames import Header, Reading
+from rtpose_core.frames.frames import Header, RadarPoints, Reading
+from rtpose_core.frames.velocity_colours import velocity_colours
 from rtpose_core.messages.arrays import flat_bytes
 from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.typestore import Message, make
@@ -16,6 +17,10 @@ from rtpose_core.rig.transforms import CAMERA_FRAMES, LIDAR_FRAME
 FLOAT32_FIELD = 7
 """The value of `PointField.FLOAT32`."""
 FLOAT32_BYTES = 4
+ON_DARK_BACKGROUND = (
+    (60, 120, 255), (60, 160, 255), (80, 190, 240), (75, 78, 88), (245, 130, 130), (255, 85, 95), (255, 45, 80),
+)  # fmt: skip
+"""The palette for a radar's points in RViz. Still points are dim, so that people stand out from the furniture."""
 
 
 def cloud_message(header: Header, names: Sequence[str], points: Float[np.ndarray, "point field"]) -> Message:
@@ -35,6 +40,14 @@ def cloud_message(header: Header, names: Sequence[str], points: Float[np.ndarray
         data=flat_bytes(points.astype("<f4")),
         is_dense=bool(np.isfinite(points).all()),
     )
+
+
+def coloured_cloud_message(header: Header, points: RadarPoints) -> Message:
+    """A radar's points with their velocity as a colour, since none of RViz's colour maps is dim in its middle."""
+    red, green, blue = velocity_colours(points.velocity_mps, ON_DARK_BACKGROUND).astype("<u4").T
+    # By PCL's convention, the three bytes are packed into the bits of a float32.
+    rgb = (red << 16 | green << 8 | blue).astype("<u4").view("<f4")
+    return cloud_message(header, ("x", "y", "z", "rgb"), np.column_stack([points.xyz_m.astype("<f4"), rgb]))
 
 
 def image_message(header: Header, pixels: UInt8[np.ndarray, "row column 3"], encoding: str) -> Message:

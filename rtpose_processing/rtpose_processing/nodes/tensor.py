@@ -14,7 +14,7 @@ from rtpose_core.graph.outputs import Output
 from rtpose_core.graph.parameters import ParameterValues, TensorParameters
 from rtpose_core.messages.diagnostics import Counts, Loss
 from rtpose_core.messages.radar_frames import frame_topic, read_frame
-from rtpose_core.messages.sensors import cloud_message, image_message
+from rtpose_core.messages.sensors import cloud_message, coloured_cloud_message, image_message
 from rtpose_core.messages.tensors import sparse_tensor_message, tensor_message
 from rtpose_core.messages.typestore import Message
 from rtpose_core.nodes.process import run_alone
@@ -50,6 +50,7 @@ class TensorNode(StageNode[RadarFrame]):
         self._sparse = self.advertise(topics.SPARSE_TENSOR)
         self._dense = self.advertise(topics.TENSOR)
         self._points = self.advertise(topics.POINTS)
+        self._coloured_points = self.advertise(topics.COLOURED_POINTS)
         self._heatmap = self.advertise(topics.HEATMAP)
         self._health_log = HealthLog("the radar")
         self._fault = ""
@@ -92,6 +93,7 @@ class TensorNode(StageNode[RadarFrame]):
         if is_sparse:
             self._dense.publish_if_subscribed(partial(tensor_message, tensor))
         self._points.publish_if_subscribed(lambda: cloud_message(item.header, POINT_COLUMNS, products.points.table))
+        self._coloured_points.publish_if_subscribed(lambda: coloured_cloud_message(item.header, products.points))
         self._heatmap.publish_if_subscribed(lambda: image_message(item.header, top_view(tensor), "bgr8"))
 
     def _hand_to_networks(self, tensor: RadarTensor) -> None:

@@ -140,6 +140,20 @@ def test_rig_tf_publishes_the_frames_of_whichever_rig_runs(programs, small_bag):
             np.testing.assert_allclose(poses[name], transform.matrix, atol=1e-9)
 
 
+@needs("rig_tf")
+@pytest.mark.parametrize("publish_tf", [True, False])
+def test_bringup_publishes_the_rigs_frames_unless_told_not_to(programs, playing, small_bag, publish_tf):
+    Path("params.yaml").write_text(json.dumps({"/**": {"ros__parameters": {"publish_tf": publish_tf}}}))
+    listener = programs.listener(topics.TF_STATIC, topics.TENSOR)
+    programs.bringup(*playing, "--params", "params.yaml")
+    wait_for_more(programs, listener, topics.TENSOR)
+
+    messages = [deserialized(heard.data, topics.TF_STATIC) for heard in listener.heard[topics.TF_STATIC]]
+    published = {stamped.child_frame_id for message in messages for stamped in message.transforms}
+    of_the_rig = {transform.child for transform in SourceSpec(location=str(small_bag)).open().transforms}
+    assert published == (of_the_rig if publish_tf else set())
+
+
 @needs("overlay")
 def test_the_overlay_takes_the_cameras_places_from_tf_when_a_bag_player_stands_in_for_the_rig(graph, small_bag):
     source = SourceSpec(location=str(small_bag)).open()
