@@ -19,7 +19,7 @@
     # The simulated scene.
     seconds: 10.0                 # then it loops
     people: 1
-    action: ""                    # walk, walk-wave, walk-sit, wave, lift-leg, random-pose, exercise, still; or a mix: "walk,wave"
+    action: ""                    # one that `rtpose simulate --help` lists, or a mix: "walk,wave"
     motion: ""                    # a BVH file, or joint arrays
     drive: ""                     # the rig drives to and fro: "0.5,0,0.2" is forward and left in m/s, and turning in rad/s
     seed: 0
@@ -35,7 +35,7 @@
 
     # Processing.
     model: ""                     # a model file, general or demo; empty is general
-    grid: ""                      # used when no model runs: full, crop, upstream, realtime, room or a grid file
+    grid: ""                      # used when no model runs: full, crop, upstream, realtime, room, cloud or a grid file
     threshold: ""                 # the score that makes a person, from 0 to 1; default: the model's
     device: auto                  # cpu, cuda or cuda:N
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager
@@ -54,9 +55,9 @@ def test_the_readme(rtpose, graph):
     reader.take("make demo")  # check_checkout.py runs it
     reader.take("make test")  # CI runs it
     reader.take("source .venv/bin/activate")
-    Path("out").mkdir()  # as `make demo` does
 
     assert reader.run("--version").out.startswith("rtpose 0.")
+    subprocess.run(reader.take("mkdir"), check=True)
     reader.run("simulate")
     reader.run("infer")
     assert b"ftyp" in Path("out/walk.mp4").read_bytes()[:16]

@@ -77,7 +77,7 @@ Force = Annotated[bool, Option("--force", help="Replace the output if it exists.
 Json = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
 Bag = Annotated[str, Argument(metavar="BAG", help="A recording with LiDAR and cameras.")]
 Size = Annotated[
-    str | None, Option(help="Of baselines and ablations: realtime or paper. Default: the dataset's, or realtime.")
+    str | None, Option(help="Of baselines and ablations: memory, realtime or paper. Default: what suits the data.")
 ]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, such as tcp://HOST:8786. Default: this machine.")

@@ -197,8 +197,9 @@ class RigNode(Node):
         self._radar.publish_if_subscribed(partial(frame_message, frame.radar))
         if frame.labels is not None:
             self._labels.publish(skeletons_message(header, frame.labels))
-        # A recording must not lose images or clouds, so playback waits for them. A live radar cannot wait.
-        self._sensor_worker.submit(frame, wait=self._is_recorded_from_topics and not self._is_live)
+        if not self._is_live:
+            # A recording must not lose images or clouds, so playback waits for them.
+            self._sensor_worker.submit(frame, wait=self._is_recorded_from_topics)
         self._frames += 1
         if not frame.radar.complete:
             self._incomplete_frames += 1

@@ -94,10 +94,10 @@ class Recorder:
     def check_disk(self, frames: int | None) -> None:
         """Refuse a disk that has no room for this many frames, and warn of one that is too slow."""
         check_space(self._folder, (frames or 1) * self._frame_bytes)
-        note(
-            f"Recording {self._bytes_per_s / 1e6:.0f} MB/s to {self._path}; "
-            f"there is room for {self.room_s() / 60:.1f} minutes."
-        )
+        rate = f"{self._bytes_per_s / 1e6:.0f}" if self._bytes_per_s >= 1e6 else "under 1"
+        minutes = self.room_s() / 60
+        room = f"{minutes:.1f} minutes" if minutes < 120 else f"{minutes / 60:.0f} hours"
+        note(f"Recording {rate} MB/s to {self._path}; there is room for {room}.")
         disk_bytes_per_s = write_speed(self._folder)
         if disk_bytes_per_s < self._bytes_per_s:
             if isinstance(self._source, Source):

@@ -88,7 +88,7 @@ class SerialStream(LiveSource):
             return "start the radar, or pass --profile and --serial-port, and rtpose will"
         if commands and self._has_one_port() and not commands.is_low_power:
             return f"this firmware uses two ports; --serial-port takes the first, and {SCHEME} the second"
-        return "check that this is the board's data port, and that guiMonitor turns the point cloud on"
+        return "if none comes, check that this is the data port, and that guiMonitor turns the point cloud on"
 
     def _has_one_port(self) -> bool:
         """Whether commands and data share a port, as on the low-power boards."""

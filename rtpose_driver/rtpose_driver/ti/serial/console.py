@@ -1,5 +1,6 @@
 """The serial command line of TI's firmware."""
 
+import os
 import re
 import termios
 import time
@@ -76,8 +77,10 @@ def opened_port(name: str, baud: int = BAUD) -> Iterator[serial.Serial]:
         with serial.Serial(name, baud, timeout=READ_S, write_timeout=ANSWER_S, exclusive=True) as port:
             yield port
     except (*PORT_ERRORS, ValueError) as error:
+        number = getattr(error, "errno", None)
+        cause = os.strerror(number) if number else error  # pyserial's own text names the port twice more
         raise InputError(
-            f"the serial port {name} cannot be used: {error}. Check that the board is plugged in, that no other "
+            f"the serial port {name} cannot be used: {cause}. Check that the board is plugged in, that no other "
             "program has the port, and on Linux that your user is in the group dialout"
         ) from None
 
