@@ -1,49 +1,86 @@
-import json
-import re
+"""`bringup --view` in a browser. test/viz/test_pages_live.py tries the page's other states, without ROS."""
+
 import signal
-from pathlib import Path
-from types import SimpleNamespace
+import threading
+from contextlib import contextmanager
 
 import pytest
 
-from rtpose.graph.report import LiveReport
-from rtpose_core.frames.frames import AdcFrame, Header, RigFrame
+from rtpose_core.frames.frames import Header
+from rtpose_core.messages.sensors import cloud_message
 from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page
-from support.people import labels
+from support.live_points import DRIVER
+from support.live_view import is_faded, panels, wait_for_text, wait_until_live, wait_until_not_live
+from support.point_files import tables
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason=NO_BROWSER)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason=NO_BROWSER)
-def test_the_live_page_shows_skeletons_sensors_and_rate_and_loads_nothing_from_elsewhere(graph):
-    process = graph.bringup("--seconds", 0.5, "--rate", 0.4, "--view", "--port", 0, "--report", "report.json")
+@contextmanager
+def sending_flat_points(driver):
+    """Another driver's radar, which turns out to measure no elevation."""
+    stop = threading.Event()
+    (table,) = tables(1, points=20)
+    table[:, 2] = 0
+
+    def send():
+        while not stop.wait(0.1):
+            header = Header((1 + driver.sent) * 10**8, "ti_mmwave")
+            driver.send(cloud_message(header, ("x", "y", "z", "velocity", "intensity"), table))
+
+    thread = threading.Thread(target=send)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_tab_tells_the_truth_through_two_runs(graph, small_bag):
+    """It is one test, because each start of the graph takes seconds."""
     with chromium() as browser:
-        page = new_page(browser)
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
+        # A bag waits for its first browser.
+        process = graph.bringup("--source", small_bag, "--loop", "--view", "--port", 0)
         address = announced(process)
+        line = next(line for line in process.stderr if "waiting for a browser" in line or "playing" in line)
+        assert "waiting for a browser" in line
+        page = new_page(browser)
         page.goto(address)
-        for text in (", simulated", "right camera", "radar, from above", re.compile(r"\d Hz, latency \d+ ms")):
-            page.get_by_text(text).wait_for()
-        picture = page.locator("img[src^='blob:']").first
-        page.wait_for_function(
-            "old => document.querySelector(`img[src^='blob:']`).src !== old", arg=picture.get_attribute("src")
-        )
-        assert page.get_by_text(re.compile("No LiDAR|No skeletons|has stopped")).count() == 0
-        process.send_signal(signal.SIGINT)
-        graph.ended(process)
-    assert {url for url in requests if not url.startswith(("blob:", "data:"))} == {address + "/"}
-    assert json.loads(Path("report.json").read_text())["frames_out"] > 1
+        wait_until_live(page)
+        wait_for_text(page, "#pace", "Hz, latency")
+        wait_for_text(page, "#people tbody", "standing")
+        wait_for_text(page, "aside", "No fault was found")
+        page.locator("#right-camera").wait_for()
 
+        # Ctrl-C
+        graph.interrupt(process)
+        wait_until_not_live(page, "Stopped", "The run has ended")
 
-def test_a_radar_that_falls_silent_is_not_shown_at_its_last_rate(monkeypatch):
-    report = LiveReport()
-    now_s = 0.0
-    monkeypatch.setattr("rtpose.graph.report.time", SimpleNamespace(monotonic=lambda: now_s))
-    assert report.recent_summary() == "Waiting for the radar."
-    for number in range(3):
-        frame = AdcFrame(Header(0), number, None)
-        report.frame_in(RigFrame(frame, labels(), ()))
-        now_s += 0.1
-        report.frame_out(frame)
-    assert report.recent_summary() == "10.0 Hz, latency 100 ms. 3 of 3 frames."
-    now_s += 5
-    assert report.recent_summary().startswith("No frame for 5 s")
+        # The tab picks up the next run, and forgets the first.
+        port = address.rpartition(":")[2]
+        process = graph.bringup("--source", f"topic://{DRIVER.name}", "--height", 1, "--view", "--port", port)
+        wait_until_not_live(page, "No radar", f"Start the driver that publishes {DRIVER.name}")
+        assert panels(page) == []
+
+        # The default model cannot serve this radar, and that is not the same as an empty room.
+        driver = graph.publisher(DRIVER)
+        graph.until(driver.is_heard)
+        with sending_flat_points(driver):
+            wait_for_text(page, "#notice", "it measures no elevation")
+            wait_until_live(page)
+            assert page.locator("#notice strong").inner_text() == "No model"
+            assert panels(page) == ["Data", "From above"]
+            assert not is_faded(page)
+
+        # A silent radar
+        wait_until_not_live(page, "No radar", "No frame has come for")
+
+        # A hang, and a kill
+        process.send_signal(signal.SIGSTOP)
+        wait_until_not_live(page, "Stopped", "has not answered")
+        process.send_signal(signal.SIGCONT)
+        with sending_flat_points(driver):
+            wait_until_live(page)
+            graph.kill(process)
+            wait_until_not_live(page, "Stopped", "no longer running")

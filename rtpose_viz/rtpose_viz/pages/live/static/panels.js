@@ -85,11 +85,11 @@ export function showHealth({ answer, sensors, sensorsFailure }, lacksPoints) {
     [health.repaired, "repaired"],
     [status.too_slow, "dropped because rtpose was too slow"],
   ].filter(([count]) => count > 0);
-  if (status.frames > 0) add(`${frames(status.frames)} so far.`);
-  if (status.frames > 0 && counts.length === 0) {
+  if (status.frames > 0) {
+    add(`${frames(status.frames)} so far.`);
     // What a recording lost is among its notes, and only raw samples can be checked.
-    if (source.is_live) add("No frame was lost.", "good");
-    if (health.is_checked) add("No fault was found in the samples.", "good");
+    if (source.is_live && status.lost + status.damaged === 0) add("The radar has lost no frame.", "good");
+    if (health.is_checked && health.withheld + health.repaired === 0) add("No fault was found in the ADC.", "good");
   }
   for (const [count, fate] of counts) add(`${frames(count)} ${count === 1 ? "was" : "were"} ${fate}.`, "warning");
 
