@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from rtpose.graph.dds import NETWORK_PROFILE, PROFILE_VARIABLE, dds_environment
+from rtpose.graph.message_sizes import has_only_small_messages
 from rtpose.workflows import doctor
 
 
@@ -24,6 +25,21 @@ def test_too_little_shared_memory_means_udp_and_says_why(tmp_path, capsys):
     environment = dds_environment(1, local=True, shared_memory=tmp_path / "absent")
     assert "SHM" not in Path(environment[PROFILE_VARIABLE]).read_text()
     assert "--shm-size" in capsys.readouterr().err
+
+
+def test_a_serial_radar_alone_takes_no_segment_of_shared_memory_and_gets_no_warning(tmp_path, capsys):
+    alone = {"source": "serial:///dev/ttyACM1", "rig": "iwr6843aop", "grid": "", "model": ""}
+    rig_file = tmp_path / "with_cameras.yaml"
+    rig_file.touch()
+    assert has_only_small_messages(alone)
+    for change in ({"source": "dca1000://"}, {"rig": str(rig_file)}, {"model": "demo"}):
+        assert not has_only_small_messages(alone | change)
+
+    limit_file = tmp_path / "rmem_max"
+    limit_file.write_text("212992\n")
+    environment = dds_environment(1, local=True, small_messages=True, shared_memory=tmp_path, limit_file=limit_file)
+    assert "SHM" not in Path(environment[PROFILE_VARIABLE]).read_text()
+    assert capsys.readouterr().err == ""
 
 
 def test_a_graph_shared_among_hosts_is_warned_of_small_socket_buffers_and_of_staying_local(tmp_path, capsys):

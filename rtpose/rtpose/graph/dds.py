@@ -41,12 +41,14 @@ def dds_environment(
     *,
     local: bool,
     shared: bool = False,
+    small_messages: bool = False,
     shared_memory: Path = SHARED_MEMORY,
     limit_file: Path = LIMIT_FILE,
 ) -> dict[str, str]:
     """The variables to set for this many processes. It warns of whatever will make large messages slow.
 
     `local` keeps all traffic on this machine. `shared` says that some nodes of the graph may run on other hosts.
+    With only `small_messages`, UDP serves, and saves each process the memory of a large segment.
     If the user has named a profile, that one stays.
     """
     environment = {RANGE_VARIABLE: "LOCALHOST", "ROS_STATIC_PEERS": ""} if local else {}
@@ -59,13 +61,13 @@ def dds_environment(
         uses_shared_memory = False
         profile = f"file://{CYCLONE_PROFILE}"
     else:
-        uses_shared_memory = _segments_fit(processes, free_bytes, shared_memory)
+        uses_shared_memory = not small_messages and _segments_fit(processes, free_bytes, shared_memory)
         profile = str(_fast_dds_profile(kind, local=local, uses_shared_memory=uses_shared_memory))
 
     if shared and local:
         _warn("Nodes on other hosts will not be found: this run stays on this machine.")
     reaches_other_hosts = shared and not local
-    if reaches_other_hosts or not uses_shared_memory:
+    if not small_messages and (reaches_other_hosts or not uses_shared_memory):
         warning = small_buffer_warning(system_limit_bytes(limit_file))
         if warning:
             _warn(warning)

@@ -56,6 +56,7 @@ def processes(
     If `rviz_layout` is given, a layout for this run is written there.
     """
     # These are slow to import, and listing the arguments does not need them.
+    from rtpose.graph.message_sizes import has_only_small_messages
     from rtpose.graph.plan import make_plan
     from rtpose.graph.rviz import write_layout
     from rtpose_driver.playback.feeds import with_meant_source
@@ -81,7 +82,12 @@ def processes(
             programs.append(NodeName.RIG_TF)
 
     is_local = os.environ.get(RANGE_VARIABLE) == "LOCALHOST"
-    environment = dds_environment(len(programs), local=is_local, shared=bool(parameters.host.nodes))
+    environment = dds_environment(
+        len(programs),
+        local=is_local,
+        shared=bool(parameters.host.nodes),
+        small_messages=has_only_small_messages(values),
+    )
     return [
         Process(
             package=_package(program, plan),

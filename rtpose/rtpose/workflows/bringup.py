@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from rtpose.graph.dds import dds_environment
+from rtpose.graph.message_sizes import has_only_small_messages
 from rtpose.graph.parameter_file import file_parameters
 from rtpose.graph.report import LiveReport
 from rtpose.graph.ros_requirements import why_no_ros
@@ -37,7 +38,10 @@ def run_live(
     namespace = _full_namespace(namespace)
     values = file_parameters(parameter_file, namespace) | with_meant_source(overrides)
     processes = 2 if rviz else 1
-    os.environ.update(dds_environment(processes, local=not network, shared=bool(values["nodes"])))
+    is_small = has_only_small_messages(values)
+    os.environ.update(
+        dds_environment(processes, local=not network, shared=bool(values["nodes"]), small_messages=is_small)
+    )
     # This imports ROS, which must wait until its messages are built and its environment is set.
     from rtpose.nodes.graph import run_graph
 
