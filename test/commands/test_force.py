@@ -76,7 +76,7 @@ def test_a_picture_is_known_as_ours_and_still_opens(rtpose, tmp_path, suffix):
         rtpose("infer", POINTS, "--height", 1, "--duration", 0.1, "--out", path)
     check_file_output(path, force=True)
     if suffix == ".mp4":
-        assert cv2.VideoCapture(str(path)).read()[1].shape == (720, 1280, 3)
+        assert cv2.VideoCapture(str(path)).read()[1].shape[1:] == (1280, 3)
     else:
         with Image.open(path) as picture:
-            assert np.asarray(picture).shape == ((540, 960) if suffix == ".png" else (506, 900))
+            assert np.asarray(picture).shape[1] == (960 if suffix == ".png" else 900)

@@ -15,13 +15,16 @@ def evaluate(
     radar: options.Radar,
     scene: options.Scene,
     inputs: options.Inputs,
-    model: options.Model = None,
+    models: Annotated[
+        list[str] | None,
+        Option("--model", help="A model file, general or demo; repeat it to compare models. Default: general."),
+    ] = None,
     as_json: options.Json = False,
-    plots: Annotated[Path | None, Option(help="A .png, .svg or .pdf of errors, paths and poses.")] = None,
+    plots: Annotated[Path | None, Option(help="A figure (.png, .svg or .pdf) of errors, paths and poses.")] = None,
     paper_protocol: Annotated[
         bool, Option("--paper-protocol", help="Score the top detection against its label, with no gate.")
     ] = False,
-    held_out: Annotated[bool, Option("--held-out", help="Leave out the sequences that the model trained on.")] = False,
+    held_out: Annotated[bool, Option("--held-out", help="Leave out the sequences that any model trained on.")] = False,
     split: Annotated[
         Literal["test", "validation", "all"], Option(help="Which frames, where the publisher has split a sequence.")
     ] = "test",
@@ -30,13 +33,13 @@ def evaluate(
     cluster: options.Cluster = None,
     force: options.Force = False,
 ) -> None:
-    """Score a model: MRPE, MPJPE, Abs-MPJPE, MAE, RMSE, precision and recall."""
+    """Score or compare models: MRPE, MPJPE, Abs-MPJPE, MAE, RMSE, precision and recall."""
     require_extras("zarr", cluster=cluster)
     from rtpose.workflows.evaluate import EvaluationOptions, run_evaluation
     from rtpose_inference.models.card import DEFAULT_MODEL
 
     asked = EvaluationOptions(
-        model=model or DEFAULT_MODEL,
+        models=models or [DEFAULT_MODEL],
         as_json=as_json,
         plots=plots,
         paper_protocol=paper_protocol,

@@ -40,8 +40,8 @@ def draw_slanted(panel: Picture, stage: Stage, letter_px: float, *, with_heights
     """A floor and two walls. Of panels that stand in a row, only the first needs to give the heights."""
     rows, columns, _ = panel.shape
     low_px = letter_px * np.array([AXIS_LETTERS if with_heights else 0, 0])
-    high_px = np.array([columns, rows]) - letter_px * np.array([1.8, 3.2])
-    axes = looking(turn_deg=28, down_deg=17) if stage.is_close else looking(turn_deg=16, down_deg=22)
+    high_px = np.array([columns, rows]) - letter_px * np.array([2.0 if stage.is_close else 2.8, 3.2])
+    axes = looking(turn_deg=28, down_deg=17) if stage.is_close else looking(turn_deg=13, down_deg=25)
     view = View.fitted(axes, stage.corners_m, low_px, high_px)
 
     near_m, right_m, _ = stage.low_m

@@ -42,8 +42,8 @@ RADII_M = {
     RIGHT_HAND: 0.036,
     LEFT_TOE: 0.03,
     RIGHT_TOE: 0.03,
-    WAIST: 0.112,
-    CHEST: 0.125,
+    WAIST: 0.126,
+    CHEST: 0.135,
     CHIN: 0.072,
     CROWN: 0.094,
 }
@@ -120,7 +120,14 @@ def draw_skeleton(picture: Picture, view: View, joints: Joints, colour: Colour) 
     """Thin bones, with a dot for each joint."""
     joints_px = view.pixels(joints)
     draw_lines(picture, joints_px[BONES], colour, thickness=1)
-    draw_dots(picture, joints_px, [colour] * len(Joint), radius_px=min(0.012 * view.px_per_m, 2.2))
+    draw_dots(picture, joints_px, colour, radius_px=min(0.019 * view.px_per_m, 2.8))
+
+
+def draw_stick_figure(picture: Picture, view: View, joints: Joints, colour: Colour) -> None:
+    """A skeleton with a ring for its head. It hides little of a body that lies under it."""
+    draw_skeleton(picture, view, joints, colour)
+    ring_px = view.pixels(joints[Joint.HEAD]) + view.px_per_m * RADII_M[CROWN] * CIRCLE
+    draw_lines(picture, np.stack([ring_px, np.roll(ring_px, 1, axis=0)], axis=1), colour, thickness=1)
 
 
 def _places_m(joints: Joints, size: float) -> Float64[np.ndarray, "place 3"]:

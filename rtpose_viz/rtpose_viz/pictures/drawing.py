@@ -1,10 +1,12 @@
 """Lines, dots and shapes with smooth edges, at places that need not be whole pixels."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from jaxtyping import Float, Float64, Int32, UInt8
+from numpy.typing import ArrayLike
 
 FLOOR_HALF_WIDTH_M = 5
 ABOVE_HEAD_M = np.array([0, 0, 0.2])
@@ -46,12 +48,23 @@ def draw_lines(
 
 
 def draw_dots(
-    picture: Picture, centres_px: Float[np.ndarray, "dot 2"], colours: Sequence[Colour], radius_px: float
+    picture: Picture, centres_px: Float[np.ndarray, "dot 2"], colours: ArrayLike, radius_px: float, opacity: float = 1
 ) -> None:
-    """They are polygons, because OpenCV's own circles turn into diamonds when they are small."""
-    outlines = _fixed_point(centres_px[:, None] + radius_px * CIRCLE[::2])
-    for outline, colour in zip(outlines, colours, strict=True):
-        cv2.fillConvexPoly(picture, outline, colour, cv2.LINE_AA, SUBPIXEL_BITS)
+    """There is one colour, or one for each dot. OpenCV's own circles turn into diamonds when they are this small."""
+    reach_px = math.ceil(radius_px)
+    square_px = np.indices((2 * reach_px + 1, 2 * reach_px + 1)).reshape(2, -1).T - reach_px
+    pixels = np.rint(centres_px.clip(-MAX_PIXEL, MAX_PIXEL)).astype(int)[:, None] + square_px
+    offsets_px = pixels - centres_px[:, None]
+    coverage = (radius_px + 0.5 - np.hypot(offsets_px[..., 0], offsets_px[..., 1])).clip(0, 1)
+    columns = pixels[..., 0]
+    rows = pixels[..., 1]
+    is_drawn = (coverage > 0) & (rows >= 0) & (rows < picture.shape[0]) & (columns >= 0) & (columns < picture.shape[1])
+
+    dots, _ = np.nonzero(is_drawn)
+    ink = np.broadcast_to(colours, (len(centres_px), 3))[dots]
+    share = opacity * coverage[is_drawn][:, None]
+    covered = rows[is_drawn], columns[is_drawn]
+    picture[covered] = np.rint(share * ink + (1 - share) * picture[covered])
 
 
 def fill_around(picture: Picture, points_px: Float[np.ndarray, "point 2"], colour: Colour) -> None:

@@ -31,6 +31,7 @@ def draw_people(
 ) -> None:
     """Draw into `picture`. `to_camera` takes the skeletons' frame to the camera's optical frame."""
     thickness = 1 + len(picture) // ROWS_PER_LINE_WIDTH
+    joint_radius = thickness + 1 if thickness > 1 else 1
     for person in people:
         joints = transformed(to_camera, person.joints)
         colour = person_bgr(person)
@@ -39,7 +40,7 @@ def draw_people(
             if not np.isfinite(pixel).all():
                 continue
             x, y = np.rint(pixel.clip(-MAX_PIXEL, MAX_PIXEL)).astype(int).tolist()
-            cv2.circle(picture, (x, y), thickness + 1, colour, cv2.FILLED, cv2.LINE_AA)
+            cv2.circle(picture, (x, y), joint_radius, colour, cv2.FILLED, cv2.LINE_AA)
             if joint == Joint.HEAD:
                 draw_text(picture, str(person.id), (x + 4 * thickness, y - 4 * thickness), colour)
 

@@ -182,13 +182,13 @@ class Painter:
 
         write(f"Points: approaching at {FASTEST_MPS:g} m/s", gap=0.9)
         for colour in velocity_colours(np.linspace(-FASTEST_MPS, FASTEST_MPS, 7)).tolist():
-            draw_dots(self._empty, np.array([[x, y]]), [colour], 0.28 * self._letter_px)
+            draw_dots(self._empty, np.array([[x, y]]), colour, 0.34 * self._letter_px)
             x += self._px(0.85)
         write(f"receding at {FASTEST_MPS:g} m/s", gap=2.5)
         if moments.has_truth:
             ends_px = np.array([[x, y], [x + self._px(1.4), y]])
             draw_lines(self._empty, ends_px[None], INK, thickness=1)
-            draw_dots(self._empty, ends_px, [INK, INK], 0.12 * self._letter_px)
+            draw_dots(self._empty, ends_px, INK, 0.17 * self._letter_px)
             x += self._px(2)
             write(_truth_name(self._source), gap=2.5)
         if moments.has_echoes:

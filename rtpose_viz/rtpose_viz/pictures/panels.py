@@ -14,8 +14,8 @@ from rtpose_core.messages.markers import person_colour
 from rtpose_core.people.skeleton import Joint, Person
 from rtpose_driver.sensors.surroundings import PlacedReading
 from rtpose_viz.pictures.backdrops import WALL_COLOUR, draw_plan, draw_slanted
-from rtpose_viz.pictures.bodies import Body, draw_skeleton
-from rtpose_viz.pictures.drawing import BLACK, Picture, colour_bytes, draw_dots, mixed
+from rtpose_viz.pictures.bodies import Body, draw_skeleton, draw_stick_figure
+from rtpose_viz.pictures.drawing import BLACK, WHITE, Picture, colour_bytes, draw_dots, mixed
 from rtpose_viz.pictures.lettering import FAINT_INK, INK, Pen
 from rtpose_viz.pictures.moments import Echoes, Moment, PointTable
 from rtpose_viz.pictures.overlay import draw_people
@@ -27,7 +27,9 @@ VELOCITY_COLOURS = np.array([(20, 70, 190), (70, 160, 225), (165, 170, 180), (23
 """From approaching, through still, to receding."""
 TRUTH_BODY_COLOUR = (150, 160, 176)
 ECHO_COLOUR = (70, 50, 140)
-POINTS_BEYOND_STAGE_M = 0.3
+POINT_RADIUS_M = 0.036
+FEW_POINTS = 120
+POINTS_BEYOND_STAGE_M = 0.2
 ID_ABOVE_HEAD_M = np.array([0, 0, 0.15])
 
 
@@ -58,15 +60,18 @@ def velocity_colours(velocities_mps: Float[np.ndarray, " point"]) -> UInt8[np.nd
 
 
 def body_colour(person: Person) -> list[int]:
-    return colour_bytes(person_colour(person.id))
+    """A little paler than elsewhere, so that points and the truth stand out on it."""
+    return mixed(colour_bytes(person_colour(person.id)), WHITE, 0.15)
 
 
 def _draw_points(panel: Picture, view: View, points: PointTable, letter_px: float) -> None:
-    """The fewer they are, the larger. Still points are mostly furniture, so they are smaller than moving ones."""
-    radius_px = float(np.clip(view.px_per_m * 0.16 / np.sqrt(len(points) + 1), 0.09 * letter_px, 0.24 * letter_px))
+    """The more they are, the smaller and fainter, so that a body shows through. Still ones are mostly furniture."""
     is_still = points[:, 3] == 0
-    for group, share in ((points[is_still], 0.7), (points[~is_still], 1)):
-        draw_dots(panel, view.pixels(group[:, :3]), velocity_colours(group[:, 3]).tolist(), share * radius_px)
+    crowding = 1 + np.count_nonzero(~is_still) / FEW_POINTS
+    radius_px = float(np.clip(POINT_RADIUS_M * view.px_per_m / np.sqrt(crowding), 0.12 * letter_px, 0.3 * letter_px))
+    opacity = max(1 / np.sqrt(crowding), 0.6)
+    for group, size in ((points[is_still], 0.8), (points[~is_still], 1)):
+        draw_dots(panel, view.pixels(group[:, :3]), velocity_colours(group[:, 3]), size * radius_px, opacity)
 
 
 class ScenePanel:
@@ -94,7 +99,7 @@ class ScenePanel:
                 self._write_in_the_middle(panel, "not labelled")
         elif Shows.TRUTH in self._shows:
             for person in moment.truth or ():
-                draw_skeleton(panel, self._view, person.joints, INK)
+                draw_stick_figure(panel, self._view, person.joints, INK)
 
     def _write_in_the_middle(self, panel: Picture, text: str) -> None:
         x, y = self._view.pixels(self._stage.corners_m.mean(axis=0))
@@ -164,7 +169,8 @@ class CameraPanel:
         lens = camera.lens
         if lens and camera.pose is not None and (lens.width_px, lens.height_px) == (columns, rows):
             draw_people(small, people, np.linalg.inv(camera.pose), lens.resized(width, height))
-        self._box.of(picture)[:height, :width] = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
+        left = (self._box.width - width) // 2
+        self._box.of(picture)[:height, left : left + width] = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
 
     def draw_absence(self, picture: Picture, why: str) -> None:
         panel = self._box.of(picture)

@@ -37,12 +37,14 @@ def write_mp4(path: Path, pictures: Iterable[Picture], period_s: float) -> None:
     first = next(pictures)
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as file:
         stream = file.add_stream(H264_ENCODER, rate=_rate_hz(period_s), options=H264_OPTIONS)
-        stream.height, stream.width, _ = first.shape
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.thread_type = "FRAME"
-        stream.codec_context.colorspace = BT601
-        stream.codec_context.color_primaries = BT709
-        stream.codec_context.color_trc = BT709
+        assert isinstance(stream, av.VideoStream)
+        codec = stream.codec_context
+        codec.height, codec.width, _ = first.shape
+        codec.pix_fmt = "yuv420p"
+        codec.thread_type = "FRAME"
+        codec.colorspace = BT601
+        codec.color_primaries = BT709
+        codec.color_trc = BT709
         for index, picture in enumerate(chain([first], pictures)):
             planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), np.uint8)
             frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
@@ -63,8 +65,9 @@ def write_gif(path: Path, pictures: Iterable[Picture], period_s: float, samples:
     with av.open(str(path), "w", format="gif") as file:
         stream = file.add_stream("gif", rate=_rate_hz(period_s))
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, _ = samples[0].shape
-        stream.pix_fmt = "pal8"
+        codec = stream.codec_context
+        codec.height, codec.width, _ = samples[0].shape
+        codec.pix_fmt = "pal8"
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray((_indices(picture, palette_image), opaque_palette), format="pal8")
             frame.pts = index

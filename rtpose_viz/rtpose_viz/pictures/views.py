@@ -17,6 +17,8 @@ LEAST_HEIGHT_M = 2.0
 FARTHEST_M = np.array([50.0, 50.0, 10.0])
 """Someone whose label is absurdly far away must not shrink everyone else to nothing."""
 CLOSE_SIZE_M = 3.0
+LEAST_DEPTH_TO_WIDTH = 0.7
+LEAST_WIDTH_TO_DEPTH = 0.8
 
 Points = Float[np.ndarray, "*point 3"]
 Pixels = Float64[np.ndarray, "*point 2"]
@@ -42,7 +44,18 @@ class Stage:
         high_m[:2] += missing_m / 2
         low_m[2] = min(low_m[2] + AROUND_PEOPLE_M, 0)
         high_m[2] = max(high_m[2], LEAST_HEIGHT_M)
-        return cls(low_m, high_m)
+        stage = cls(low_m, high_m)
+        return stage if stage.is_close else stage._as_room()
+
+    def _as_room(self) -> "Stage":
+        """A narrow strip would leave most of its panel empty, so it grows sideways, or toward the radar."""
+        depth_m, width_m, _ = self.high_m - self.low_m
+        missing_depth_m = max(LEAST_DEPTH_TO_WIDTH * width_m - depth_m, 0)
+        missing_width_m = max(LEAST_WIDTH_TO_DEPTH * depth_m - width_m, 0)
+        nearer_m = float(np.clip(self.low_m[0], 0, missing_depth_m))
+        low_m = self.low_m - [nearer_m, missing_width_m / 2, 0]
+        high_m = self.high_m + np.array([missing_depth_m - nearer_m, missing_width_m / 2, 0])
+        return Stage(low_m, high_m)
 
     @property
     def is_close(self) -> bool:
