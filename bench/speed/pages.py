@@ -74,7 +74,7 @@ def _measure_review(browser: Browser, bag: Path, labels: Path) -> None:
             page.goto(address)
             page.get_by_text("right camera").wait_for()
             print_time_so_far("  labels, LiDAR and cameras shown after")
-            page.get_by_text("radar, from above").wait_for()
+            page.get_by_text("radar, from above", exact=True).wait_for()
             print_time_so_far("  radar shown after")
             _measure_key(page, "k", "a step")
             _measure_key(page, "n", "next doubtful")

@@ -34,10 +34,10 @@ def packed_radar(points: RadarPoints, to_floor: Float64[np.ndarray, "4 4"]) -> s
     return packed(np.column_stack([transformed(to_floor, points.xyz_m[kept]), points.velocity_mps[kept]]))
 
 
-def packed_lidar(points: Float[np.ndarray, "point 3"]) -> str:
+def packed_lidar(points: Float[np.ndarray, "point 3"], most_points: int = MAX_LIDAR_POINTS) -> str:
     """Takes points above the floor. It leaves out the ceiling, which would hide everything from above."""
     points = points[(points[:, 2] < CEILING_M) & (np.abs(points).max(axis=1) < LIDAR_REACH_M)]
-    stride = len(points) // MAX_LIDAR_POINTS + 1
+    stride = len(points) // most_points + 1
     return packed(points[::stride])
 
 

@@ -49,6 +49,9 @@ class Editor:
     def labels(self) -> Mapping[int, Labels]:
         return self._store.labels
 
+    def guessed_frames(self) -> set[int]:
+        return self._store.guessed_frames()
+
     def people(self, number: int) -> tuple[Person, ...]:
         return self._frame(number).people
 
@@ -101,7 +104,7 @@ class Editor:
         changed = replace(person, joints=person.alternatives[0], alternatives=(*person.alternatives[1:], person.joints))
         return self._replace_person(number, index, changed, f"Took the next pose for person {person.id}.")
 
-    def change_id(self, number: int, index: int, new_id: int, numbers: range) -> str:
+    def change_id(self, number: int, index: int, new_id: int, numbers: Collection[int]) -> str:
         """Give a person of frame `number` another id in these frames. Whoever has that id there takes the old one."""
         old_id = self._person(number, index).id
         if not 0 <= new_id <= MAX_ID:

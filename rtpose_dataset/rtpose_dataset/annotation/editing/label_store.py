@@ -30,6 +30,7 @@ class LabelStore:
     def __init__(self, path: Path, source: Source) -> None:
         self.path = path
         self._source = source
+        self._guesses: dict[int, Labels] = {}
         self._labels: dict[int, Labels] | None = None
         self._version: _FileVersion | None = None
         # Each frame's line, with the labels that it was made from, so that a save formats only what has changed.
@@ -41,9 +42,22 @@ class LabelStore:
         version = self._version_on_disk()
         if self._labels is None or version != self._version:
             self._labels = None  # if the file cannot be read, the next call tries again
-            self._labels = self._read(file_exists=version is not None)
+            self._labels = self._guesses | self._read(file_exists=version is not None)
             self._version = version
         return self._labels
+
+    def add_guesses(self, path: Path) -> None:
+        """Let a model's estimates stand in for the frames that have no labels. Only those that are edited get saved."""
+        estimates = read_label_file(path, len(self._source), self._source.label_target())
+        if not estimates:
+            raise InputError(f"{path} holds no frames; `rtpose infer` writes such a file with --out")
+        self._guesses = {number: replace(frame, origin=None) for number, frame in estimates.items()}
+        self._labels = None
+
+    def guessed_frames(self) -> set[int]:
+        """The frames of `labels` that are still guesses, and so are not in the file."""
+        labels = self.labels
+        return {number for number, guess in self._guesses.items() if labels.get(number) is guess}
 
     def _version_on_disk(self) -> _FileVersion | None:
         if not self.path.exists():
@@ -88,7 +102,8 @@ class LabelStore:
 
     def save(self, frames: Mapping[int, Labels]) -> None:
         """Replace all labels. After a crash or a power cut, the file is either the old one or the new one."""
-        lines = [self._line(number, frames[number]) for number in sorted(frames)]
+        numbers = [number for number in sorted(frames) if frames[number] is not self._guesses.get(number)]
+        lines = [self._line(number, frames[number]) for number in numbers]
         with atomic_output(self.path) as scratch, scratch.open("w") as file:
             file.writelines(lines)
             file.flush()

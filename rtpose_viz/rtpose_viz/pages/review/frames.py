@@ -24,6 +24,7 @@ ASSUMED_HEIGHT_M = 1.0
 NEIGHBOURS = 2
 """A radar's own points are too few to show a body, so those of this many frames on each side are shown too."""
 OWN_POINTS_WAIT_S = 0.1
+MAX_LIDAR_POINTS = 30_000
 
 
 class Sensors(NamedTuple):
@@ -92,7 +93,7 @@ class Frames:
             cameras[side] = {"url": picture_url(camera.picture), "size": (columns, rows)}
             if camera.calibration:
                 calibrations[side] = camera.calibration
-        lidar = "" if data.cloud is None else packed_lidar(transformed(self.to_floor, data.cloud))
+        lidar = "" if data.cloud is None else packed_lidar(transformed(self.to_floor, data.cloud), MAX_LIDAR_POINTS)
         return Sensors({"lidar": lidar, "cameras": cameras, "problems": data.problems}, calibrations)
 
     def _read_radar(self, number: int) -> Radar:

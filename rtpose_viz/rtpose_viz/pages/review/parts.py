@@ -32,7 +32,7 @@ def setup(recording: Recording, frames: Frames, label_file: Path) -> dict[str, o
     return {
         "name": source.name,
         "labelFile": label_file.name,
-        "unlabelled": unlabelled_notice(recording, label_file),
+        "unlabelled": unlabelled_notice(recording),
         "notes": notes,
         "frameCount": len(source),
         "cameras": recording.sides,
@@ -48,23 +48,27 @@ def setup(recording: Recording, frames: Frames, label_file: Path) -> dict[str, o
     }
 
 
-def unlabelled_notice(recording: Recording, label_file: Path) -> str:
+def unlabelled_notice(recording: Recording) -> str:
     """What to tell someone whose recording has no labels. The advice depends on the sensors that it has."""
     name = recording.source.name
-    files = f"{shlex.quote(name)} --out {shlex.quote(str(label_file))}"
     cameras = len(recording.sides)
     if cameras == 2 or (cameras == 1 and recording.has_lidar):
-        advice = f"`rtpose annotate {files}` makes them"
+        advice = f"`rtpose annotate {shlex.quote(name)}` makes them"
     else:
-        advice = f"`rtpose infer {files}` gives a model's guesses to correct"
-    return f"{name} has no labels yet. {advice}, or press P on the page to add people one by one."
+        advice = f"To start from a model's guesses, run `rtpose infer {shlex.quote(name)} --out guesses.jsonl`"
+        advice += " and review with `--guesses guesses.jsonl`"
+    return f"{name} has no labels yet. {advice}. Or press P on the page to add people one by one."
 
 
 def frame(session: ReviewSession, people: list[dict[str, object]]) -> dict[str, object]:
     marked = session.marked_range
+    if session.number in session.editor.guessed_frames():
+        status = "a model's guess, saved once you accept or change it"
+    else:
+        status = _described(session.editor.labels.get(session.number))
     return {
         "number": session.number,
-        "status": f"Frame {session.number}: {_described(session.editor.labels.get(session.number))}.",
+        "status": f"Frame {session.number}: {status}.",
         "people": people,
         "chosen": session.chosen if session.chosen_person else None,
         "range": [marked[0], marked[-1]] if marked else None,
@@ -93,7 +97,8 @@ def person(
     description = f"Person {one.id}: confidence {one.score:.2f}"
     if one.alternatives:
         description += f", {len(one.alternatives) + 1} poses"
-    red, green, blue = person_rgb(one.id)
+    # The colour is made paler, since a deep blue would be lost on the dark page.
+    red, green, blue = (round(0.7 * channel + 0.3 * 255) for channel in person_rgb(one.id))
     pixels = {}
     for side, camera in cameras.items():
         pixels[side] = [pixel.tolist() if np.isfinite(pixel).all() else None for pixel in camera.pixels_of(one)]

@@ -161,8 +161,18 @@ class ReviewSession:
         return self._edit_range(lambda numbers: self.editor.mark_empty(numbers, self.shown))
 
     def change_id(self, new_id: int) -> str:
+        """A changed frame is saved as a label, so a model's guesses that nobody has seen are left out."""
         index = self._chosen_index()
-        return self._edit_range(lambda numbers: self.editor.change_id(self.number, index, new_id, numbers))
+        unseen_guesses = self.editor.guessed_frames() - self.shown
+
+        def change(numbers: range) -> str:
+            kept = [number for number in numbers if number not in unseen_guesses]
+            description = self.editor.change_id(self.number, index, new_id, kept)
+            if len(kept) < len(numbers):
+                description += f" Guesses that were never shown, and are left unchanged: {len(numbers) - len(kept)}."
+            return description
+
+        return self._edit_range(change)
 
     def _edit_range(self, edit: Callable[[range], str]) -> str:
         description = edit(self.marked_range or range(self.number, self.number + 1))

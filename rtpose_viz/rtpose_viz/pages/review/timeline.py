@@ -12,7 +12,10 @@ FULL_DOUBT = 0.5
 def timeline(session: ReviewSession) -> dict[str, object]:
     editor = session.editor
     flawed = sorted(session.flaw_finder.flawed_frames(editor.labels))
-    progress = f"Labelled frames: {len(editor.labels):,} of {editor.frame_count:,}."
+    guessed = len(editor.guessed_frames())
+    progress = f"Labelled frames: {len(editor.labels) - guessed:,} of {editor.frame_count:,}."
+    if guessed:
+        progress += f" Guessed: {guessed:,}."
     progress += f" Not reviewed: {len(editor.doubtful()):,}. Flagged: {len(flawed):,}."
     return {"frames": _frames(editor), "flawed": flawed, "progress": progress, "hasLabels": bool(editor.labels)}
 

@@ -46,7 +46,7 @@ export function drawLidar(context, project, points) {
 }
 
 // Squares are several times quicker to draw than discs.
-function drawSquares(context, project, points, size) {
+export function drawSquares(context, project, points, size) {
   for (const point of points) {
     const pixel = project(point);
     if (pixel) context.fillRect(pixel[0] - size / 2, pixel[1] - size / 2, size, size);

@@ -26,7 +26,7 @@ export const views = {
   left: new PictureView(byId("left"), shown),
   right: new PictureView(byId("right"), shown),
 };
-export const connection = new Connection(onAnswer);
+const connection = new Connection(onAnswer);
 const timeline = new Timeline(byId("timeline"), shown, goTo);
 const pointer = new Pointer(Object.values(views), {
   onChoose: choose,
@@ -117,6 +117,7 @@ async function onAnswer(answer, question) {
     failure = answer.failure ?? null;
     byId("done").textContent = answer.done ?? "";
   }
+  if (parts.setup && !answer.failure) failure = null; // it was of an earlier run
   showAlert(trouble, failure);
 
   if (parts.setup) start(parts.setup);

@@ -10,6 +10,7 @@ export function showSetup(setup) {
   byId("name").textContent = setup.name;
   byId("saving").textContent = `Each edit is saved at once, to ${setup.labelFile}.`;
   byId("unlabelled").textContent = setup.unlabelled;
+  byId("notes").replaceChildren(...setup.notes.map((note) => element("p", note)));
   byId("frame-number").max = setup.frameCount - 1;
   byId("neighbours-legend").hidden = !setup.showsNeighbours;
   byId("views").dataset.cameras = setup.cameras.length;
@@ -18,7 +19,7 @@ export function showSetup(setup) {
 }
 
 export function showFacts(shown, onChoose) {
-  const { setup, timeline, frame, sensors, radar } = shown;
+  const { timeline, frame, sensors, radar } = shown;
   byId("unlabelled").hidden = timeline.hasLabels;
   byId("progress").textContent = timeline.progress;
   byId("status").textContent = frame.status;
@@ -27,7 +28,7 @@ export function showFacts(shown, onChoose) {
   byId("id-form").hidden = shown.chosen === null;
   showUnlessTyping(byId("frame-number"), frame.number);
   showUnlessTyping(byId("new-id"), "");
-  const problems = [...sensors.problems, ...(radar?.problems ?? []), ...setup.notes];
+  const problems = [...sensors.problems, ...(radar?.problems ?? [])];
   byId("problems").replaceChildren(...problems.map((problem) => element("p", problem)));
 }
 

@@ -5,6 +5,7 @@ import { FONT, themeColour, traceDisc, traceLine } from "./canvas.js";
 export const PELVIS = 0;
 const HEAD = 8;
 const REACH_PX = 10;
+const LETTERED_RADIUS_PX = 5.5;
 const OUTLINE = "#000";
 
 // A figure is { person, index, isChosen, pixels, pixelsPerMetre }. A joint that cannot be seen has the pixel null.
@@ -17,7 +18,7 @@ export function drawFigures(context, figures, setup) {
     if (figure.pixels[HEAD]) {
       const top = Math.min(...seen.map((pixel) => pixel[1]));
       const text = figure.isChosen ? `▼ ${figure.person.id}` : `${figure.person.id}`;
-      drawTag(context, text, [figure.pixels[HEAD][0], top - 20], figure.person.colour);
+      drawTag(context, text, [figure.pixels[HEAD][0], top - 14 - 2 * handleRadius(figure)], figure.person.colour);
     }
   }
   context.globalAlpha = 1;
@@ -44,9 +45,7 @@ export function jointAt(figures, pointer) {
 }
 
 export function drawTag(context, text, pixel, colour) {
-  context.font = `bold 13px ${FONT}`;
-  context.textAlign = "center";
-  context.textBaseline = "middle";
+  setFont(context, 13);
   context.lineWidth = 3;
   context.strokeStyle = OUTLINE;
   context.strokeText(text, pixel[0], pixel[1]);
@@ -86,6 +85,7 @@ function drawBones(context, figure, bones) {
 
 function drawHandles(context, figure, jointNames) {
   const colours = { left: themeColour("--left-joint"), right: themeColour("--right-joint") };
+  setFont(context, 9);
   for (let joint = jointNames.length - 1; joint >= PELVIS; joint--) {
     const pixel = figure.pixels[joint];
     if (!pixel) continue;
@@ -100,7 +100,17 @@ function drawHandles(context, figure, jointNames) {
     context.fillStyle = colours[side] ?? "#fff";
     context.fill();
     stroke(context, OUTLINE, 1);
+    if (side in colours && handleRadius(figure) >= LETTERED_RADIUS_PX) {
+      context.fillStyle = OUTLINE;
+      context.fillText(side[0].toUpperCase(), pixel[0], pixel[1] + 0.5);
+    }
   }
+}
+
+function setFont(context, sizePx) {
+  context.font = `bold ${sizePx}px ${FONT}`;
+  context.textAlign = "center";
+  context.textBaseline = "middle";
 }
 
 function stroke(context, colour, width) {

@@ -1,12 +1,16 @@
 // The room with the sensors' points and the skeletons: in perspective, or from straight above.
 
 import { Camera } from "./camera.js";
+import { themeColour } from "./canvas.js";
 import { drawFloor, drawRadar } from "./floor.js";
-import { drawLidar, drawRadarPoints } from "./points.js";
+import { drawLidar, drawRadarPoints, drawSquares } from "./points.js";
+import { PELVIS, drawTag } from "./skeletons.js";
 import { View, bounds } from "./view.js";
 
 const FLOOR_REACH_M = 10;
 const NEIGHBOUR_ALPHA = 0.35;
+const NEAR_LIDAR_M = 0.9;
+const ROOM_LIDAR_STRIDE = 3;
 const EMPTY_ROOM = [[0, 0, 0], [6, -2.5, 2], [6, 2.5, 2]];
 const RADAR = [0, 0, 0];
 const LEAST_DISTANCE_M = 0.6;
@@ -41,17 +45,32 @@ export class SpaceView extends View {
   }
 
   drawBackground(context) {
-    const { setup, sensors, radar, showsLidar } = this.shown;
+    const { setup, radar, showsLidar } = this.shown;
     const project = (point) => this.#camera.project(point);
     drawFloor(context, project, FLOOR_REACH_M);
-    drawRadar(context, project, setup.toFloor);
-    if (showsLidar && !this.#isFromAbove) drawLidar(context, project, sensors.lidar);
+    if (this.#isFromAbove) {
+      drawRadar(context, project, setup.toFloor);
+      const [column, row] = project(RADAR);
+      drawTag(context, "radar", [column, row + 16], themeColour("--radar"));
+    } else if (showsLidar) {
+      this.#drawLidar(context, project);
+    }
     if (!radar) return `${this.#look.caption}: reading the radar…`;
     context.globalAlpha = NEIGHBOUR_ALPHA;
     for (const points of radar.neighbours) drawRadarPoints(context, project, points);
     context.globalAlpha = 1;
-    drawRadarPoints(context, project, radar.points);
+    drawRadarPoints(context, project, radar.points, this.shown.isCloseUp ? 1.4 : 1);
     return this.#look.caption;
+  }
+
+  // The points around the chosen person are the ones that matter. The rest only show the room, so fewer will do.
+  #drawLidar(context, project) {
+    const pelvis = this.chosenPerson?.joints[PELVIS];
+    const isNear = (point) => pelvis && Math.hypot(point[0] - pelvis[0], point[1] - pelvis[1]) < NEAR_LIDAR_M;
+    const points = this.shown.sensors.lidar;
+    drawLidar(context, project, points.filter((_, index) => index % ROOM_LIDAR_STRIDE === 0));
+    context.fillStyle = themeColour("--near-lidar");
+    drawSquares(context, project, points.filter(isNear), this.shown.isCloseUp ? 2.5 : 1.5);
   }
 
   reset() {
