@@ -13,6 +13,7 @@ from bench.accuracy.real import rows
 from bench.skipping import SkippedError
 from bench.speed import (
     commands,
+    disk,
     drivers,
     gpu,
     live,
@@ -33,6 +34,7 @@ Part = Callable[[Workspace], None]
 
 SPEED_PARTS: dict[str, Part] = {
     "tensor": tensors.measure,
+    "disk": disk.measure,
     "network": paper.measure,
     "infer": skeletons.measure,
     "points": points.measure,

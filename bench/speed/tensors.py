@@ -12,7 +12,7 @@ from rtpose_processing.processor import Processor
 
 FRAMES_A_TURN = 4
 COMMAND_ROUNDS = 2
-COMMANDS = ("tensor --grid full", "tensor --grid crop", "points")
+COMMANDS = ("tensor --grid crop", "points")
 
 
 def measure(workspace: Workspace) -> None:

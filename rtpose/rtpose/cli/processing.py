@@ -26,6 +26,7 @@ def tensor(
     force: options.Force = False,
 ) -> None:
     """Write 4D radar tensors: (frame, Doppler, z, y, x)."""
+    from rtpose_core.compute.large_buffers import reuse_large_buffers
     from rtpose_core.files.outputs import check_file_output
     from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
@@ -36,6 +37,7 @@ def tensor(
     _refuse_label_file(out)
     recording = opened(spec)
     numbers = recording.complete_numbers if frame is None else [frame]
+    reuse_large_buffers()
     tensors = api.tensors(recording, grid, frames=numbers, device=device)
     write_tensors(out, with_progress(tensors, "Tensors", len(numbers)), len(numbers))
 

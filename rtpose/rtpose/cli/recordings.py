@@ -45,6 +45,7 @@ def import_source(
 ) -> None:
     """Write a source as a standard rosbag2 MCAP bag that describes itself."""
     from rtpose_core.bags.writer import check_bag_output
+    from rtpose_core.compute.large_buffers import reuse_large_buffers
     from rtpose_core.rig.rig import load_rig
     from rtpose_driver.recording.to_bag import write_bag
     from rtpose_driver.sources.opening import opened
@@ -54,12 +55,13 @@ def import_source(
     # `other_bag` is the option --with: a bag of LiDAR and cameras that was recorded beside the radar.
     if other_bag and not radar.rig:
         raise InputError("--with needs --rig, which says where the other sensors sit")
+    reuse_large_buffers()
     recording = opened(spec, check_all=True)
     if other_bag and radar.rig:
         from rtpose.workflows.join import joined
 
         recording = joined(recording, other_bag, load_rig(radar.rig))
-    write_bag(recording, bag, force=force)
+    write_bag(recording, bag, force=force, is_copy=True)
 
 
 @options.with_radar

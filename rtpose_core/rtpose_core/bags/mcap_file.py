@@ -2,7 +2,6 @@
 
 import io
 import struct
-import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import Channel, Metadata, Schema
 from rosbags.typesys.msg import normalize_msgtype
+from zlib_ng.zlib_ng import crc32
 
 from rtpose_core.bags.storage import (
     DAMAGE_ERRORS,
@@ -142,19 +142,20 @@ class McapFile:
 
         if compression:
             records = unpacked_chunk(self._path, start, size, compression)
-            return records, can_be_checked and zlib.crc32(records.load(0, records.end)) != crc
+            return records, can_be_checked and crc32(records.load(0, records.end)) != crc
         records = Records(file, start + size, partial(read_bytes, self._path))
         if not can_be_checked:
             return records, False
         if self._check_all or size <= SMALL_CHUNK_BYTES:
-            return records, zlib.crc32(records.load(start, size)) != crc
+            return records, crc32(records.load(start, size)) != crc
         return records._replace(load=_UncheckedChunk(self._path, start, records.end, crc).load), False
 
 
-def crc_of(parts: Iterable[Buffer], crc: int = 0) -> int:
-    """The CRC-32 of the parts, as if they were joined. `crc` is that of whatever came before them."""
+def crc_of(parts: Iterable[Buffer]) -> int:
+    """The CRC-32 of the parts, as if they were joined."""
+    crc = 0
     for part in parts:
-        crc = zlib.crc32(part, crc)
+        crc = crc32(part, crc)
     return crc
 
 

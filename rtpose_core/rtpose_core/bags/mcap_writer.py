@@ -4,17 +4,18 @@ rosbags' own writes no checksums, cannot be flushed, and copies each frame five 
 """
 
 import struct
-import zlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mcap import records
 from mcap.data_stream import RecordBuilder
 from mcap.opcode import Opcode
 from rosbags.interfaces import Connection
+from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from rtpose_core.bags.mcap_file import CHUNK, MAGIC, MESSAGE, OWN_NAME, RECORD, crc_of
+from rtpose_core.files.direct_file import DirectFile
 from rtpose_core.messages.typestore import Buffer
 
 CHUNK_BYTES = 2**16
@@ -27,10 +28,11 @@ class McapWriter:
     Only `add_metadata` and `flush` are our own.
     """
 
-    def __init__(self, folder: Path, _compression: object) -> None:
+    def __init__(self, folder: Path, _compression: object, *, direct: bool = False) -> None:
+        """`direct` writes through a `DirectFile`, which cannot be flushed."""
         self.path = folder / f"{folder.name}_0.mcap"
         """`ros2 bag reindex` finds only files that end in a number."""
-        self._file = self.path.open("xb")
+        self._file = DirectFile(self.path) if direct else self.path.open("xb")
         self._crc = 0
         """The running checksum of the section that is being written: first the data, then the summary."""
         self._schemas: dict[str, records.Schema] = {}
@@ -51,7 +53,7 @@ class McapWriter:
 
     def _write_to_file(self, data: bytes) -> None:
         self._file.write(data)
-        self._crc = zlib.crc32(data, self._crc)
+        self._crc = crc32(data, self._crc)
 
     def _add_to_chunk(self, data: Buffer) -> None:
         self._chunk_parts.append(data)
@@ -80,13 +82,18 @@ class McapWriter:
         self._channels.append(channel)
         self._add_to_chunk(_encoded(channel))
 
-    def write(self, connection: Connection, timestamp: int, data: Buffer) -> None:
-        if len(data) > CHUNK_BYTES:
+    def write(self, connection: Connection, timestamp: int, parts: Sequence[Buffer]) -> None:
+        """The message comes in parts, so that a large array in it need not be copied. rosbags only hands it on."""
+        size = sum(map(len, parts))
+        if size > CHUNK_BYTES:
             self._write_chunk()
+        else:  # it waits for its chunk to fill, and meanwhile the caller may change the arrays that it came from
+            parts = [b"".join(parts)]
         self._chunk_messages[connection.id].append((timestamp, self._chunk_bytes))
-        self._add_to_chunk(RECORD.pack(Opcode.MESSAGE, MESSAGE.size + len(data)))
+        self._add_to_chunk(RECORD.pack(Opcode.MESSAGE, MESSAGE.size + size))
         self._add_to_chunk(MESSAGE.pack(connection.id, 0, timestamp, timestamp))
-        self._add_to_chunk(data)
+        for part in parts:
+            self._add_to_chunk(part)
         self._counts[connection.id] += 1
         self._first_ns = min(self._first_ns, timestamp)
         self._last_ns = max(self._last_ns, timestamp)
@@ -105,12 +112,13 @@ class McapWriter:
         for messages in self._chunk_messages.values():
             times_ns += [time_ns for time_ns, _offset in messages]
         size = self._chunk_bytes
+        crc = crc_of(self._chunk_parts)
         # The compression's name is empty, so the size of the records follows at once.
-        head = CHUNK.pack(min(times_ns), max(times_ns), size, crc_of(self._chunk_parts), 0) + struct.pack("<Q", size)
+        head = CHUNK.pack(min(times_ns), max(times_ns), size, crc, 0) + struct.pack("<Q", size)
         start = self._file.tell()
         self._write_to_file(RECORD.pack(Opcode.CHUNK, len(head) + size) + head)
         self._file.writelines(self._chunk_parts)
-        self._crc = crc_of(self._chunk_parts, self._crc)
+        self._crc = crc32_combine(self._crc, crc, size)
         end = self._file.tell()
 
         index_offsets = {}

@@ -3,9 +3,10 @@
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from rosbags.interfaces import Connection, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -22,7 +23,7 @@ from rtpose_core.messages.radar_frames import frame_message
 from rtpose_core.messages.radar_info import info_message
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.messages.transforms import tf_message
-from rtpose_core.messages.typestore import Buffer, Message, serialized, typestore
+from rtpose_core.messages.typestore import Buffer, Message, serialized_parts, typestore
 from rtpose_core.rig.radar import AnyInfo
 from rtpose_core.rig.transforms import Transform
 from rtpose_core.topics import Topic
@@ -31,19 +32,18 @@ RESERVE_BYTES = 2**24
 """Left free for the index. Closing a bag on a full disk can corrupt its last frame."""
 
 
-class _Writer(Writer):
-    """The bag writer of rosbags, with our MCAP writer in place of its own."""
-
-    STORAGE_PLUGINS = {StoragePlugin.MCAP: McapWriter}  # noqa: RUF012
-
-
 class BagWriter:
     """Writes a bag folder in place, inside a `with` block. `atomic_bag` makes one that appears only when complete."""
 
-    def __init__(self, path: Path, custom_data: Mapping[str, str], namespace: str = topics.NAMESPACE) -> None:
+    def __init__(
+        self, path: Path, custom_data: Mapping[str, str], namespace: str = topics.NAMESPACE, *, direct: bool = False
+    ) -> None:
+        """`direct` is quicker for gigabytes, but then `flush` keeps nothing."""
         self._path = path
         self._namespace = namespace
-        self._writer = _Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        self._writer = Writer(path, version=9, storage_plugin=StoragePlugin.MCAP)
+        our_mcap_writer: Any = partial(McapWriter, direct=direct)
+        self._writer.STORAGE_PLUGINS = {StoragePlugin.MCAP: our_mcap_writer}
         self._connections: dict[Topic, Connection] = {}
         for key, value in custom_data.items():
             self._writer.set_custom_data(key, value)
@@ -68,17 +68,20 @@ class BagWriter:
             self._writer.close()
 
     def write_serialized(self, topic: Topic, log_ns: int, data: Buffer) -> None:
-        if shutil.disk_usage(self._path).free < len(data) + RESERVE_BYTES:
+        self._write_parts(topic, log_ns, [data])
+
+    def write(self, topic: Topic, log_ns: int, message: Message) -> None:
+        self._write_parts(topic, log_ns, serialized_parts(message))
+
+    def _write_parts(self, topic: Topic, log_ns: int, parts: list[Buffer]) -> None:
+        if shutil.disk_usage(self._path).free < sum(map(len, parts)) + RESERVE_BYTES:
             raise InputError(f"the disk that holds {self._path} is full, so writing stopped")
         if topic not in self._connections:
             name = topic.full_name(self._namespace)
             self._connections[topic] = self._writer.add_connection(
                 name, topic.typename, typestore=typestore(), offered_qos_profiles=[_qos(topic)]
             )
-        self._writer.write(self._connections[topic], log_ns, data)
-
-    def write(self, topic: Topic, log_ns: int, message: Message) -> None:
-        self.write_serialized(topic, log_ns, serialized(message))
+        self._writer.write(self._connections[topic], log_ns, parts)  # type: ignore[arg-type]
 
     def write_transforms(self, stamp_ns: int, transforms: Iterable[Transform]) -> None:
         self.write(topics.TF_STATIC, stamp_ns, tf_message(stamp_ns, transforms))
@@ -146,12 +149,15 @@ def _is_own(file: Path) -> bool:
 
 
 @contextmanager
-def atomic_bag(path: Path, custom_data: Mapping[str, str]) -> Iterator[BagWriter]:
-    """A bag that appears only when it is complete: a folder, or one file if the name ends in .mcap."""
+def atomic_bag(path: Path, custom_data: Mapping[str, str], *, direct: bool = False) -> Iterator[BagWriter]:
+    """A bag that appears only when it is complete: a folder, or one file if the name ends in .mcap.
+
+    `direct` writes it past the page cache. That pays if its messages come about as fast as a disk takes them.
+    """
     with atomic_output(path) as scratch:
         is_single_file = scratch.suffix == ".mcap"
         folder = scratch.with_suffix("") if is_single_file else scratch
-        with BagWriter(folder, custom_data) as writer:
+        with BagWriter(folder, custom_data, direct=direct) as writer:
             yield writer
         if is_single_file:
             storage_files(folder)[0].rename(scratch)

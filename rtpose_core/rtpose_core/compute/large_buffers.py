@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import mmap
 import platform
 import weakref
 from collections import deque
@@ -21,11 +22,13 @@ LARGEST_REUSED_BYTES = 2**25
 KEPT_FREE_BYTES = 2**27
 
 
-def empty_aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+def empty_aligned(
+    shape: tuple[int, ...], dtype: DTypeLike = np.float32, alignment: int = CACHE_LINE_BYTES
+) -> np.ndarray:
     """An uninitialised array that starts on a cache line, so that no vector straddles two."""
     size_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.empty(size_bytes + CACHE_LINE_BYTES, np.uint8)
-    start = -buffer.ctypes.data % CACHE_LINE_BYTES
+    buffer = np.empty(size_bytes + alignment, np.uint8)
+    start = -buffer.ctypes.data % alignment
     return buffer[start : start + size_bytes].view(dtype).reshape(shape)
 
 
@@ -40,7 +43,7 @@ class RecycledArrays:
         self._spares: deque[np.ndarray] = deque(maxlen=spares)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-        """Like `empty_aligned`. The array is the caller's for as long as it, or any view of it, exists."""
+        """An uninitialised array that starts on a page. It is the caller's while it, or any view of it, exists."""
         memory = self._memory(math.prod(shape) * np.dtype(dtype).itemsize)
         # NumPy's views refer to the first array in a chain of arrays. The memoryview makes `lent` that first one.
         lent = np.frombuffer(memory.data, dtype)
@@ -52,7 +55,7 @@ class RecycledArrays:
             spare = self._spares.pop()
             if len(spare) == size_bytes:
                 return spare
-        return empty_aligned((size_bytes,), np.uint8)
+        return empty_aligned((size_bytes,), np.uint8, alignment=mmap.PAGESIZE)
 
 
 def reuse_large_buffers() -> None:

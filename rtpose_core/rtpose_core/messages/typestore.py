@@ -108,18 +108,20 @@ def serialized(message: Message) -> memoryview:
 
 
 def serialized_bytes(message: Message) -> bytes:
-    """The same as `bytes(serialized(message))`, which is what rclpy publishes, but quicker for a frame or an image.
+    """The same as `bytes(serialized(message))`, which is what rclpy publishes, but quicker for a frame or an image."""
+    return b"".join(serialized_parts(message))
 
-    Such a message ends with a large array of bytes, and here that array is copied only once.
-    """
+
+def serialized_parts(message: Message) -> list[Buffer]:
+    """`serialized(message)`, in pieces. A frame or an image ends with a large array of bytes, which is not copied."""
     last_field, _ = _fields_of(message.__msgtype__)[-1]
     data = getattr(message, last_field)
     ends_with_bytes = last_field == "data" and isinstance(data, np.ndarray) and data.dtype == np.uint8
     if not ends_with_bytes:
-        return bytes(serialized(message))
+        return [serialized(message)]
     # Without its data, the message ends with the array's length, in four bytes.
     without_data = serialized(replace(message, data=data[:0]))
-    return b"".join([without_data[:-4], struct.pack("=I", len(data)), np.ascontiguousarray(data).data])
+    return [without_data[:-4], struct.pack("=I", len(data)), np.ascontiguousarray(data).data]
 
 
 def deserialized(data: Buffer, topic: Topic, *, ros1: bool = False) -> Message:
