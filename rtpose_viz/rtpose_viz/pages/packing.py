@@ -11,6 +11,7 @@ from rtpose_core.messages.markers import person_colour
 from rtpose_core.rig.transforms import transformed
 
 JPEG_QUALITY = 80
+WHITE_SHARE = 0.22
 MAX_VALUE = 300.0
 """The hundredths of a larger number would not fit in 16 bits."""
 MAX_RADAR_POINTS = 2000
@@ -48,4 +49,5 @@ def picture_url(picture: UInt8[np.ndarray, "row column bgr"]) -> str:
 
 
 def person_rgb(person_id: int) -> list[int]:
-    return [round(255 * share) for share in person_colour(person_id)]
+    """The person's colour in RViz, made paler so that every hue stands out on a dark page."""
+    return [round(255 * (WHITE_SHARE + (1 - WHITE_SHARE) * share)) for share in person_colour(person_id)]

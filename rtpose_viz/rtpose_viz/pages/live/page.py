@@ -108,6 +108,7 @@ class LivePage:
         if self.opened.is_set():
             self._ending_told.wait(FAREWELL_S)
         self._server.close()
+        self._sensors.close()
 
     def _latest(self, request: Request) -> Reply:
         """The query names the run and the frame that the tab shows."""
@@ -143,7 +144,7 @@ class LivePage:
         if result is None or request.query.get("run") != self._run:
             return json_reply(None)
         sensors = self._sensors.as_json(result)
-        return json_reply(None if _is_shown(sensors["number"], request) else sensors)
+        return json_reply(sensors if sensors and not _is_shown(sensors["number"], request) else None)
 
     def _source_json(self) -> dict[str, object]:
         source = self._source

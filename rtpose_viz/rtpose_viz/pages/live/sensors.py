@@ -1,5 +1,6 @@
 """The live page's LiDAR cloud and pictures. They cost more than skeletons, so they are made less often."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -51,7 +52,7 @@ class LiveSensors:
         self._lock = threading.Lock()
         self._due_s = 0.0
         self._made_for: int | None = None
-        self._made: dict[str, object] = {}
+        self._made: dict[str, object] | None = None
         if isinstance(source, LiveSource):
             self._kept = {sensor: deque(maxlen=READINGS_KEPT) for sensor in source.driven_sensors}
         elif isinstance(source, Source):
@@ -74,7 +75,7 @@ class LiveSensors:
             kept = self._kept.setdefault(SENSOR_OF[reading.topic], deque(maxlen=READINGS_KEPT))
             kept.append(_Kept(stamp_ns, reading))
 
-    def as_json(self, result: Result) -> dict[str, object]:
+    def as_json(self, result: Result) -> dict[str, object] | None:
         """What goes with this result, or with an earlier one if it is too soon to decode again."""
         with self._lock:
             started_s = time.monotonic()
@@ -84,6 +85,11 @@ class LiveSensors:
                 self._made_for = result.number
                 self._due_s = started_s + max(EVERY_S, (time.thread_time() - started_cpu_s) / CORE_SHARE)
             return self._made
+
+    def close(self) -> None:
+        """Wait for any decoding, and start no more. Python may crash if it exits while a thread is inside OpenCV."""
+        with self._lock:
+            self._due_s = math.inf
 
     def _decoded(self, result: Result) -> dict[str, object]:
         stamp_ns = result.header.stamp_ns

@@ -1,6 +1,7 @@
 // Small steps of drawing on a 2D canvas.
 
 export const FONT = "system-ui, sans-serif";
+const themeColours = {};
 
 // Gives the canvas as many pixels as it covers, and clears it. The context that is returned counts in CSS pixels.
 export function clearedContext(canvas) {
@@ -19,9 +20,10 @@ export function clearedContext(canvas) {
   return context;
 }
 
-// A colour of theme.css, such as "--radar".
+// A colour of theme.css, such as "--radar". It is remembered, since asking makes the browser work out all styles.
 export function themeColour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+  themeColours[name] ||= getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+  return themeColours[name];
 }
 
 // Adds a line through these pixels to the path. It has a gap wherever a pixel is null.

@@ -70,7 +70,8 @@ export class Connection {
     this.failure = null;
   }
 
-  // This follows an answer, so the server decodes its pictures in the pause between two frames.
+  // This follows an answer, so the server decodes its pictures in the pause between two frames. They are drawn with
+  // the next answer, so a browser on the same machine also works only in that pause.
   async #askForSensors() {
     const { run, source } = this.answer;
     const areWanted = this.result && (source.has_sensors || source.is_dense);
@@ -84,7 +85,6 @@ export class Connection {
         this.sensors = sensors;
         this.sensorsS = nowS();
         this.sensorsFailure = "";
-        this.#onChange();
       }
     } catch (error) {
       if (error instanceof ServerError) this.sensorsFailure = error.message;

@@ -1,4 +1,4 @@
-// The live page. It is brought up to date with each answer of the server, and by a timer for when none comes.
+// The live page. It is drawn at each answer of the server. A timer keeps its state true when no answer comes.
 
 import { absenceOf, conditionOf } from "./condition.js";
 import { Connection, nowS } from "./connection.js";
@@ -13,7 +13,7 @@ const ABSENT_S = 1;
 const OLD_SENSORS_S = 2;
 const NO_RESULT = { people: [], labelled: [], points: {}, pointCount: 0 };
 
-const connection = new Connection(update);
+const connection = new Connection(onAnswer);
 const legend = new Legend(draw);
 const scene = new Scene();
 const above = new ViewFromAbove();
@@ -21,7 +21,7 @@ let drawn = { run: null, result: null, sensors: null };
 let peopleSeenS = -Infinity;
 let pointsSeenS = -Infinity;
 
-function update() {
+function showState() {
   const { answer, result, sensors } = connection;
   const condition = conditionOf(connection);
   document.body.classList.toggle("live", Boolean(condition.isLive));
@@ -32,12 +32,16 @@ function update() {
   if (result?.people.length > 0) peopleSeenS = nowS();
   if (result?.pointCount > 0) pointsSeenS = nowS();
   showMessage("#notice", absenceOf(connection, condition.isLive && nowS() > peopleSeenS + ABSENT_S));
-  showHealth(connection, condition.isLive && nowS() > pointsSeenS + ABSENT_S);
-  document.querySelector("#health").classList.toggle("old", Boolean(condition.isStopped));
+  showHealth(connection, condition, condition.isLive && nowS() > pointsSeenS + ABSENT_S);
   showPeople(result?.people ?? [], result !== null && !answer.status.why_no_model);
   const areSensorsOld = sensors?.number !== result?.number && nowS() > connection.sensorsS + OLD_SENSORS_S;
   for (const section of document.querySelectorAll("[id$=-camera]")) section.classList.toggle("old", areSensorsOld);
+}
 
+function onAnswer() {
+  showState();
+  const { answer, result, sensors } = connection;
+  if (!answer) return;
   if (answer.run !== drawn.run) legend.forget();
   if (sensors !== drawn.sensors) showCameras(sensors?.cameras ?? {});
   if (answer.run !== drawn.run || result !== drawn.result || sensors !== drawn.sensors) draw();
@@ -71,5 +75,5 @@ function draw() {
   if (connection.result) above.show(content, sensors?.echoes);
 }
 
-setInterval(update, JUDGE_EVERY_MS);
+setInterval(showState, JUDGE_EVERY_MS);
 connection.run();

@@ -71,13 +71,15 @@ function emptyRow() {
 }
 
 // `lacksPoints` says that frames have lately come without any.
-export function showHealth({ answer, sensors, sensorsFailure }, lacksPoints) {
+export function showHealth({ answer, sensors, sensorsFailure }, condition, lacksPoints) {
   const { source, status, health } = answer;
   const lines = [];
   const add = (text, tone) => lines.push({ text, tone });
 
-  if (health.fault && health.is_trusted) add(`Frames are being repaired, because ${health.fault}.`, "warning");
-  if (!health.is_trusted) add(`Frames are being withheld, because ${health.fault}.`, "bad");
+  if (health.fault && !condition.isStopped) {
+    if (health.is_trusted) add(`Frames are being repaired, because ${health.fault}.`, "warning");
+    else add(`Frames are being withheld, because ${health.fault}.`, "bad");
+  }
   const counts = [
     [status.lost, "lost by the radar"],
     [status.damaged, "damaged on the way"],

@@ -1,18 +1,18 @@
 // The 3D scene. The floor and the LiDAR have a canvas of their own, which is drawn less often than the people's.
 
-import { HEAD, PELVIS, cssColour, drawBodies, drawSticks, highest } from "./bodies.js";
+import { PELVIS, cssColour, drawBodies, drawSticks } from "./bodies.js";
 import { Camera } from "./camera.js";
-import { FONT, clearedContext, themeColour, traceDisc, traceLine } from "./canvas.js";
+import { clearedContext, themeColour, traceDisc, traceLine } from "./canvas.js";
 import { drawFloor, drawRadar } from "./floor.js";
 import { Framing } from "./framing.js";
-import { sigmaText } from "./panels.js";
 import { drawLidar, drawRadarPoints } from "./points.js";
+import { drawTags } from "./tags.js";
 
 const FLOOR_REACH_M = 10;
 const LIDAR_OPACITY = 0.6;
 const FOOT_RING_M = 0.35;
-const ABOVE_HEAD_M = 0.22;
-const TAG_HEIGHT_PX = 22;
+// The view's own moves pause between their steps, to spare a machine that also runs the radar.
+const MOVE_STEP_MS = 25;
 const ZOOM_PER_WHEEL_PX = 0.0015;
 
 export class Scene {
@@ -63,7 +63,7 @@ export class Scene {
     requestAnimationFrame(() => {
       this.#isDrawRequested = false;
       this.#draw(this.#content);
-      if (this.#framing.isMoving) this.#requestDraw();
+      if (this.#framing.isMoving) setTimeout(() => this.#requestDraw(), MOVE_STEP_MS);
     });
   }
 
@@ -81,7 +81,7 @@ export class Scene {
     drawBodies(context, this.#camera, people);
     drawRadarPoints(context, this.#project, content.points);
     for (const joints of labelled) drawSticks(context, joints.map(this.#project), themeColour("--truth"), 1.5);
-    this.#drawTags(context, people, size[0]);
+    drawTags(context, this.#project, people, size[0]);
   }
 
   #drawRoom({ lidar, toFloor, showsRadar }, reachM, size) {
@@ -121,52 +121,10 @@ export class Scene {
       context.fill();
     });
   }
-
-  // A tag that would cover another is moved up, or down if there is no room, and keeps a line to its person.
-  #drawTags(context, people, canvasWidth) {
-    context.font = `600 13px ${FONT}`;
-    context.textAlign = "center";
-    context.textBaseline = "middle";
-    const placed = [];
-    for (const person of people.toSorted((a, b) => a.id - b.id)) {
-      const [x, y] = person.joints[HEAD];
-      const anchor = this.#project([x, y, highest(person.joints) + ABOVE_HEAD_M]);
-      if (!anchor || anchor[0] < 0 || anchor[0] > canvasWidth || anchor[1] < 0) continue;
-      const text = [person.id, person.posture, sigmaText(person)].filter((part) => part !== "").join(" · ");
-      const width = context.measureText(text).width + 16;
-      const left = Math.min(Math.max(anchor[0] - width / 2, 2), canvasWidth - width - 2);
-      const tag = { left, width, top: anchor[1] - TAG_HEIGHT_PX };
-      const isCovered = () => placed.some((other) => overlap(tag, other));
-      while (isCovered()) tag.top -= 4;
-      while (tag.top < 2 || isCovered()) tag.top += 4;
-      placed.push({ ...tag, text, anchor, colour: person.colour });
-    }
-    context.lineWidth = 1;
-    for (const { top, anchor, colour } of placed) {
-      context.beginPath();
-      traceLine(context, [anchor, [anchor[0], top + TAG_HEIGHT_PX]]);
-      context.strokeStyle = cssColour(colour, 1, 0.7);
-      context.stroke();
-    }
-    for (const { left, top, width, text, colour } of placed) {
-      context.beginPath();
-      context.roundRect(left, top, width, TAG_HEIGHT_PX, TAG_HEIGHT_PX / 2);
-      context.fillStyle = themeColour("--panel");
-      context.strokeStyle = cssColour(colour);
-      context.fill();
-      context.stroke();
-      context.fillStyle = themeColour("--text");
-      context.fillText(text, left + width / 2, top + TAG_HEIGHT_PX / 2 + 1);
-    }
-  }
 }
 
 // The floor reaches past everyone.
 export function floorReach(poses, leastM = FLOOR_REACH_M) {
   const distances = poses.map((joints) => Math.hypot(joints[PELVIS][0], joints[PELVIS][1]));
   return Math.max(leastM, ...distances.map((distance) => 2 * Math.ceil((distance + 1) / 2)));
-}
-
-function overlap(a, b) {
-  return a.left < b.left + b.width && b.left < a.left + a.width && Math.abs(a.top - b.top) < TAG_HEIGHT_PX + 2;
 }
