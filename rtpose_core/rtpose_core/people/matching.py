@@ -23,4 +23,6 @@ def cheapest_pairs(
 ) -> list[tuple[int, int]]:
     """Pairs of a row and a column that are within the gate: as many as can be made, with the least total cost."""
     rows, columns = linear_sum_assignment(np.where(within_gate, costs, OUTSIDE_GATE_COST))
-    return [(int(row), int(column)) for row, column in zip(rows, columns, strict=True) if within_gate[row, column]]
+    return [
+        (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if within_gate[row, column]
+    ]

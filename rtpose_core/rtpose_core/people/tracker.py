@@ -81,7 +81,7 @@ class Tracker:
     def _continued(self, track: "_Track", person: Person, now_s: float) -> Person:
         """Adds the person to the track, and returns them as the track has them."""
         track.update(person, now_s)
-        joints = track.joints if self._smoothing else person.joints
+        joints = track.steadied_joints(person) if self._smoothing else person.joints
         return replace(person, id=track.id, joints=joints, velocity=track.velocity_mps.copy())
 
 
@@ -94,10 +94,6 @@ class _Track:
         self.pelvis_m = person.joints[Joint.PELVIS]
         self.velocity_mps = np.zeros(3)
         self.pose_m = person.joints - self.pelvis_m
-
-    @property
-    def joints(self) -> Float64[np.ndarray, "15 3"]:
-        return self.pelvis_m + self.pose_m
 
     def expected_pelvis_m(self, now_s: float) -> Float64[np.ndarray, "3"]:
         return self.pelvis_m + self.velocity_mps * (now_s - self.seen_s)
@@ -112,8 +108,12 @@ class _Track:
         elif now_s > self.seen_s:
             self.velocity_mps = self.velocity_mps + VELOCITY_GAIN * surprise_m / (now_s - self.seen_s)
         self.pelvis_m = expected_m + _damped(surprise_m, POSITION_GAIN)
-        self.pose_m += _damped(person.joints - pelvis_m - self.pose_m, POSE_GAIN)
         self.seen_s = now_s
+
+    def steadied_joints(self, person: Person) -> Float64[np.ndarray, "15 3"]:
+        """Takes on part of the person's pose. It follows `update`."""
+        self.pose_m += _damped(person.joints - person.joints[Joint.PELVIS] - self.pose_m, POSE_GAIN)
+        return self.pelvis_m + self.pose_m
 
 
 def _paired_tracks(people: Sequence[Person], tracks: Sequence[_Track], now_s: float) -> list[_Track | None]:

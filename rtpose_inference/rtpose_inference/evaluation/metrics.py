@@ -53,7 +53,7 @@ class Tally:
         self._add_pair(best, nearest)
 
     def _add_pair(self, estimate: Person, label: Person) -> None:
-        self.pairs.append(np.stack([estimate.joints, label.joints]))
+        self.pairs.append(np.array([estimate.joints, label.joints]))
         self.sigmas.append(estimate.sigma)
 
     def within(self, nearest_m: float, farthest_m: float) -> "Tally":
@@ -180,16 +180,17 @@ class Scores:
 
 def _sigma_scores(tallies: Sequence[Tally]) -> tuple[float | None, float | None]:
     """`Scores.within_90_bound` and `Scores.worst_tenth_error_ratio`. Errors are unaligned, as sigma is."""
-    errors_by_pair = []
+    pairs = []
     sigmas_by_pair = []
     for tally in tallies:
-        for (estimate, truth), sigma in zip(tally.pairs, tally.sigmas, strict=True):
+        for pair, sigma in zip(tally.pairs, tally.sigmas, strict=True):
             if sigma is not None:
-                errors_by_pair.append(np.linalg.norm(estimate - truth, axis=-1))
+                pairs.append(pair)
                 sigmas_by_pair.append(sigma)
-    if not sigmas_by_pair:
+    if not pairs:
         return None, None
-    errors_m = np.concatenate(errors_by_pair)
+    estimates, truths = np.array(pairs).swapaxes(0, 1)
+    errors_m = np.linalg.norm(estimates - truths, axis=-1).ravel()
     sigmas_m = np.concatenate(sigmas_by_pair)
     within_bound = float(np.mean(errors_m <= BOUND_90_SIGMAS * sigmas_m))
     if not errors_m.any():

@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float64, Int64
 
 from rtpose_core.people.body import facing_axes
 from rtpose_core.people.skeleton import Joint, Person
-from rtpose_inference.networks.general.following import NO_PARENT
+from rtpose_inference.networks.general.following import MOST_CANDIDATES
 
 UP = np.array([0.0, 0, 1])
 TRAVEL_S, WALKER_S = 1.5, 5.0
@@ -28,8 +28,9 @@ class Walkers:
     """Knows which candidates of one stream have lately travelled."""
 
     def __init__(self) -> None:
-        self._travel_m = np.empty((0, 2))
-        self._farthest_m = np.empty(0)
+        # Each has a row for every candidate, and then one that stays zero, which `NO_PARENT` picks.
+        self._travel_m = np.zeros((MOST_CANDIDATES + 1, 2))
+        self._farthest_m = np.zeros(MOST_CANDIDATES + 1)
 
     def advance(
         self,
@@ -38,14 +39,12 @@ class Walkers:
         step_s: float,
     ) -> Bool[np.ndarray, " candidate"]:
         """Which of the next step's candidates are walkers."""
-        has_parent = parents != NO_PARENT
-        travel_m = step_s * velocities_mps[:, :2]
-        travel_m[has_parent] += math.exp(-step_s / TRAVEL_S) * self._travel_m[parents[has_parent]]
-        remembered_m = np.zeros(len(parents))
-        remembered_m[has_parent] = math.exp(-step_s / WALKER_S) * self._farthest_m[parents[has_parent]]
-        self._travel_m = travel_m
-        self._farthest_m = np.maximum(remembered_m, np.hypot(*travel_m.T))
-        return self._farthest_m > WALKER_M
+        travel_m = step_s * velocities_mps[:, :2] + math.exp(-step_s / TRAVEL_S) * self._travel_m.take(parents, axis=0)
+        remembered_m = math.exp(-step_s / WALKER_S) * self._farthest_m[parents]
+        farthest_m = np.maximum(remembered_m, np.hypot(travel_m[:, 0], travel_m[:, 1]))
+        self._travel_m[: len(parents)] = travel_m
+        self._farthest_m[: len(parents)] = farthest_m
+        return farthest_m > WALKER_M
 
 
 def facing_their_way(walker: Person) -> Person:

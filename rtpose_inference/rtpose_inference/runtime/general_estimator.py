@@ -6,6 +6,7 @@ import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import RadarTensor, SparseTensor
+from rtpose_core.frames.grid import Grid
 from rtpose_core.frames.twist import RadarTwist
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.models.general_card import GeneralCard
@@ -29,6 +30,7 @@ class GeneralEstimator:
         self._radar_to_floor = np.eye(4)
         self._floor_to_radar = np.eye(4)
         self._last_ns = 0
+        self._taken_grid = card.grid
 
     def reset(self) -> None:
         self._stream = None
@@ -59,7 +61,7 @@ class GeneralEstimator:
 
         With `at_least_one` the best is given however low its score, if anything has moved at all.
         """
-        if not (isinstance(tensor, SparseTensor) and self.card.takes(tensor.grid)):
+        if not (isinstance(tensor, SparseTensor) and self._takes(tensor.grid)):
             grid = self.card.grid.model_dump_json()
             raise InputError(f"a tensor is not on this model's grid; set the tensor node's grid parameter to {grid}")
         level_odometry = None
@@ -71,6 +73,13 @@ class GeneralEstimator:
         if at_least_one and not kept:
             kept = people[:1]
         return [person.moved(self._floor_to_radar) for person in kept]
+
+    def _takes(self, grid: Grid) -> bool:
+        """A stream's tensors share one grid, so that is compared only once."""
+        if grid is self._taken_grid or self.card.takes(grid):
+            self._taken_grid = grid
+            return True
+        return False
 
     def _stream_for(self, tensor: SparseTensor) -> GeneralStream:
         """All is forgotten if the mount changes, or if time goes back, as when a bag starts again."""

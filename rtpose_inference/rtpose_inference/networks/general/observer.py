@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Complex128, Float, Float32, Float64, Int8, Int64
+from jaxtyping import Float, Float32, Float64, Int8, Int64
 
 from rtpose_inference.networks.general.facts import Circumstances, facts_of, least_speed_mps
 from rtpose_inference.networks.general.following import NO_CANDIDATES, SPEED_X, SPEED_Y, Candidates, followed
 from rtpose_inference.networks.general.images import drawn
 from rtpose_inference.networks.general.near_points import near_points
 from rtpose_inference.networks.general.rivals import rivalries
-from rtpose_inference.networks.general.steps import Cloud, Step, Stepper, X, Y
+from rtpose_inference.networks.general.steps import Cloud, Step, Stepper, X, Y, Z
 from rtpose_inference.networks.general.surroundings import surroundings_of
 from rtpose_inference.networks.general.weighing import Weigher
 
@@ -76,29 +76,26 @@ class CandidateAxes:
     """Moves joints and velocities between the floor's axes and each candidate's own."""
 
     def __init__(self, candidates: Candidates) -> None:
-        # Places on the floor are complex numbers here, so that a product turns them.
-        self._places_m = (candidates[:, X] + 1j * candidates[:, Y])[:, None]
-        self._turns = np.exp(1j * np.angle(self._places_m))
+        self._places_m = np.zeros((len(candidates), 1, 3))
+        self._places_m[:, 0, :2] = candidates[:, :2]
+        azimuths_rad = np.arctan2(candidates[:, Y], candidates[:, X])
+        cos = np.cos(azimuths_rad)
+        sin = np.sin(azimuths_rad)
+        self._axes = np.zeros((len(candidates), 3, 3))
+        """Each row is one of a candidate's axes."""
+        self._axes[:, X, X] = self._axes[:, Y, Y] = cos
+        self._axes[:, X, Y] = sin
+        self._axes[:, Y, X] = -sin
+        self._axes[:, Z, Z] = 1
 
     def joints_in(self, joints: Float[np.ndarray, "candidate 15 3"]) -> Float64[np.ndarray, "candidate 15 3"]:
-        return _with_floor(joints, (_floor(joints) - self._places_m) / self._turns)
+        return (joints - self._places_m) @ self._axes.swapaxes(1, 2)
 
     def joints_out(self, joints: Float[np.ndarray, "candidate 15 3"]) -> Float64[np.ndarray, "candidate 15 3"]:
-        return _with_floor(joints, _floor(joints) * self._turns + self._places_m)
+        return joints @ self._axes + self._places_m
 
     def velocities_in(self, velocities: Float[np.ndarray, "candidate 3"]) -> Float64[np.ndarray, "candidate 3"]:
-        return _with_floor(velocities, _floor(velocities) / self._turns[:, 0])
+        return (velocities[:, None] @ self._axes.swapaxes(1, 2))[:, 0]
 
     def velocities_out(self, velocities: Float[np.ndarray, "candidate 3"]) -> Float64[np.ndarray, "candidate 3"]:
-        return _with_floor(velocities, _floor(velocities) * self._turns[:, 0])
-
-
-def _floor(vectors: Float[np.ndarray, "*vector 3"]) -> Complex128[np.ndarray, "*vector"]:
-    return vectors[..., X] + 1j * vectors[..., Y]
-
-
-def _with_floor(vectors: np.ndarray, floor: Complex128[np.ndarray, "*vector"]) -> Float64[np.ndarray, "*vector 3"]:
-    result = vectors.astype(float)
-    result[..., X] = floor.real
-    result[..., Y] = floor.imag
-    return result
+        return (velocities[:, None] @ self._axes)[:, 0]
