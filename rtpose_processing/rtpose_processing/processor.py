@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rtpose_core.compute.devices import CPU, check_device, device_name
-from rtpose_core.compute.parallel import map_ahead
+from rtpose_core.compute.parallel import map_ahead, map_in_batches
 from rtpose_core.errors import InputError
 from rtpose_core.frames.data_health import HEALTHY, DataHealth
 from rtpose_core.frames.frames import (
@@ -132,6 +132,8 @@ class Processor:
         """
         if isinstance(self.info, PointInfo):  # too little work to hand to another thread
             return (self(read(number)).tensor for number in numbers)
+        if isinstance(self.grid.recipe, Cloud):  # the model that reads clouds spends its time in Python
+            return map_in_batches(lambda number: self(read(number)).tensor, numbers)
         if isinstance(self.grid.recipe, SparseRecipe):
             return map_ahead(lambda number: self(read(number)).tensor, numbers)
         # One dense tensor keeps all cores busy by itself.

@@ -2,11 +2,14 @@
 
 import json
 import re
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import rtpose as api
 from rtpose_core.people.skeleton import BOUND_90_SIGMAS, Joint
@@ -15,7 +18,8 @@ from rtpose_driver.simulator.acting.actions import acted
 from rtpose_driver.simulator.options import Action
 from rtpose_driver.simulator.points import recording
 from rtpose_driver.simulator.points.sensor import Sensor, StillEchoes
-from rtpose_inference.models.card import model_path
+from rtpose_inference.models.card import CARD_KEY, model_path, read_metadata
+from rtpose_inference.models.model_file import read_tensors, write_tensors
 
 TABLE = Mount(xyz_m=(0, 0, 1))
 
@@ -137,6 +141,32 @@ def test_it_scores_a_dataset_as_it_scores_the_source(rtpose, small_bag):
 def test_what_it_cannot_do_says_so(rtpose, small_bag):
     assert "cannot be exported" in rtpose.refuses("export", "onnx", "general", "--out", "general.onnx")
     assert "rtpose pretrain" in rtpose.refuses("train", small_bag, "--init", "general", "--out", "run")
+
+
+def test_it_runs_without_torch(small_bag, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "rtpose", "infer", small_bag, "--out", tmp_path / "out.jsonl"]
+    imported = subprocess.run(command, check=True, capture_output=True, text=True).stderr.split()
+    assert "numba" in imported
+    assert "torch" not in imported
+    assert lines_of(tmp_path / "out.jsonl")[-1]["people"]
+
+
+@pytest.mark.parametrize(
+    ("name", "weight", "cause"),
+    [
+        ("finder.head.bias", torch.zeros(2), "do not fit"),
+        ("finder.other.bias", torch.zeros(1), "do not fit"),
+        ("finder.head.bias", torch.tensor([1e300], dtype=torch.float64), "NaN or infinite"),
+        ("finder.head.bias", torch.zeros(1, dtype=torch.bool), "not a real number"),
+        ("finder.head.bias", torch.zeros(1, dtype=torch.bfloat16), "must be float16"),
+    ],
+)
+def test_wrong_weights_are_refused(rtpose, small_bag, name, weight, cause):
+    path = model_path("general")
+    write_tensors(
+        Path("odd.safetensors"), read_tensors(path) | {name: weight}, {CARD_KEY: read_metadata(path, CARD_KEY)}
+    )
+    assert cause in rtpose.refuses("infer", small_bag, "--model", "odd.safetensors", "--out", "out.jsonl")
 
 
 def test_the_weights_are_small():

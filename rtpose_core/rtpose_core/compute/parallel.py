@@ -7,8 +7,9 @@ and on two cores the idle threads of one spin while the other works.
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from itertools import islice
 from typing import TypeVar, cast
 
 import numba
@@ -20,6 +21,7 @@ F = TypeVar("F", bound=Callable[..., object])
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 THREAD_NAME = "rtpose-kernel"
 ITEMS_AHEAD = min(THREADS, 8) + 1
+LARGEST_BATCH = 16 * THREADS
 
 
 def kernel(function: F, **options: bool) -> F:
@@ -37,7 +39,7 @@ def leaf_kernel(function: F) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """A leaf kernel that only other kernels call. It compiles sooner, since Python needs no way into it."""
+    """A leaf kernel that only other kernels can call. It compiles sooner, since Python gets no way into it."""
     return kernel(function, _nrt=False, no_cpython_wrapper=True, cache=False)
 
 
@@ -65,6 +67,26 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def map_in_batches(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """A lazy `map` in which the cores work on a batch of items, and then rest while the caller uses the results.
+
+    That is quicker than `map_ahead` for a caller who runs mostly Python: it would keep the workers from the GIL, and
+    they would keep emptying its caches. The batches start small, so that the first results come soon.
+    """
+    remaining = iter(items)
+    size = THREADS
+    while batch := list(islice(remaining, size)):
+        futures = [_pool().submit(function, item) for item in batch]
+        try:
+            wait(futures)
+        finally:  # after Ctrl-C, the rest is not begun
+            for future in futures:
+                future.cancel()
+        for future in futures:
+            yield future.result()
+        size = min(2 * size, LARGEST_BATCH)
 
 
 def slices(count: int, size: int) -> list[slice]:

@@ -87,7 +87,7 @@ class Pipeline:
         return self._estimate(tensor, twist)
 
     def estimates(self, source: Source, twists: Mapping[int, RadarTwist] = {}) -> Iterator[Estimate]:
-        """The estimate of every frame that can be used. The next tensors are made while the network runs.
+        """The estimate of every frame that can be used. Tensors are made ahead, on all cores.
 
         `twists` are what odometry says, by frame number.
         """
