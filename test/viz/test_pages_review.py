@@ -1,6 +1,7 @@
 """`rtpose review` in headless Chromium, with the keys and the mouse."""
 
 import errno
+import json
 import os
 import shutil
 import signal
@@ -214,10 +215,10 @@ def test_the_chosen_person_is_always_in_view(open_walk, page):
         user.press("c k", "Frame 7")
         assert is_in_view(0)
 
-        corner, size = user.box("#scene canvas")
-        page.mouse.move(*corner + [5, 100])
+        _, size = user.box("#scene canvas")
+        page.mouse.move(5, 100)
         page.mouse.down(button="right")
-        page.mouse.move(*corner + [size[0] + 200, 100])
+        page.mouse.move(int(size[0]) + 200, 100)
         assert user.share_in_view("scene", 0) == 0
         page.mouse.up(button="right")
         assert is_in_view(0)
@@ -459,3 +460,18 @@ def test_an_unlabelled_capture_says_so_its_name_stays_text_and_ctrl_c_is_quiet(r
         process.send_signal(signal.SIGINT)
         assert (process.communicate()[1], process.returncode) == ("", 0)
     assert len(user.saved()[0].people) == 1
+
+
+@pytest.mark.parametrize("name", ["v1/reviewed.labels.jsonl", "v2/rejected.labels.jsonl"])
+def test_a_released_label_file_opens_and_an_edit_keeps_its_other_frames(page, small_bag, name):
+    shutil.copy(Path(__file__).parents[1] / "formats" / name, FILE)
+    released = FILE.read_text().splitlines()
+    with reviewed(page, SourceSpec(location=str(small_bag)), FILE) as user:
+        user.sees(f"Labelled frames: {len(released)} of 10.")
+        page.mouse.click(*user.timeline_pixel(9))
+        user.press("o", "Frame 9: corrected, the room is empty")
+    assert list(map(without_stamp, FILE.read_text().splitlines()[:-1])) == list(map(without_stamp, released))
+
+
+def without_stamp(line):
+    return json.loads(line) | {"stamp": None}

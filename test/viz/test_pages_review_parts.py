@@ -1,6 +1,5 @@
 """What the review page is made from, with no browser."""
 
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from rtpose_dataset.annotation.editing.editor import STANDING
 from rtpose_dataset.annotation.editing.flaws import FlawFinder
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_viz.pages.review.dragging import Drag
-from rtpose_viz.pages.review.frame_cache import FrameCache
 from rtpose_viz.pages.review.new_person import standing_figure
 from rtpose_viz.pages.review.parts import unlabelled_notice
 from rtpose_viz.pages.sensor_data import SensorData
@@ -91,15 +89,3 @@ def test_a_new_figure_stands_in_the_motion_that_is_nobodys():
     second = standing_figure(points, [first])
     third = standing_figure(points, [first, second])
     assert [joints[Joint.PELVIS, :2].tolist() for joints in (first, second, third)] == [[2, 1], [5, -2], [4, 0]]
-
-
-def test_the_cache_reads_a_frame_once_and_keeps_only_those_last_wanted():
-    read = []
-
-    def read_frame(number):
-        read.append(number)
-        return -number
-
-    with closing(FrameCache(read_frame)) as cache:
-        assert [cache.want(numbers).result() for numbers in ([1], [2, 1], [1], [2])] == [-1, -2, -1, -2]
-    assert read == [1, 2, 2]

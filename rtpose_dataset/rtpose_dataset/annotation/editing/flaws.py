@@ -78,7 +78,7 @@ class FlawFinder:
         depths_m = -transformed(self._to_floor, joints)[:, 2]
         if depths_m.max() <= MAX_DEPTH_M:
             return []
-        deepest = Joint(depths_m.argmax()).name.lower().replace("_", " ")
+        deepest = Joint(int(depths_m.argmax())).name.lower().replace("_", " ")
         description = f"The {deepest} is {100 * depths_m.max():.0f} cm under the floor."
         return [Flaw(description, np.flatnonzero(depths_m > MAX_DEPTH_M).tolist())]
 

@@ -1,8 +1,8 @@
-"""What the sensors saw in the frame that is shown. The frames that are likeliest to come next are read ahead."""
+"""What the sensors saw in each frame, in the form that the review page's scripts read."""
 
-from collections.abc import Sequence
-from concurrent.futures import Future, wait
+import threading
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,13 @@ from rtpose_core.rig.transforms import LIDAR, transformed
 from rtpose_dataset.annotation.recording import Recording
 from rtpose_processing.processor import Processor
 from rtpose_viz.pages.packing import packed_lidar, packed_radar, picture_url
-from rtpose_viz.pages.review.frame_cache import FrameCache
 from rtpose_viz.pages.sensor_data import CameraCalibration, SensorData
 
 ASSUMED_HEIGHT_M = 1.0
 """It is only for drawing. Labels are saved in the radar's frame, so they do not depend on it."""
 NEIGHBOURS = 2
 """A radar's own points are too few to show a body, so those of this many frames on each side are shown too."""
-OWN_POINTS_WAIT_S = 0.1
+FRAMES_KEPT = 8
 MAX_LIDAR_POINTS = 30_000
 
 
@@ -41,7 +40,7 @@ class Radar(NamedTuple):
 
 
 class Frames:
-    """A sensor that cannot be read is named among the problems, and hides no other."""
+    """Any thread may call `sensors` and `radar`. A sensor that cannot be read is named, and hides no other."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -55,31 +54,18 @@ class Frames:
         self.from_floor = np.linalg.inv(self.to_floor)
 
         self._processor = Processor(info, REALTIME)
-        self._sensor_cache = FrameCache(self._read_sensors)
-        self._radar_cache = FrameCache(self._read_radar)
-        self._number: int | None = None
-        self._sensors: Future[Sensors] = Future()
-        self._radar: Future[Radar] = Future()
+        self._sensors_lock = threading.Lock()
+        self._radar_lock = threading.Lock()
+        self.sensors = lru_cache(FRAMES_KEPT)(self._sensors)
+        self.radar = lru_cache(FRAMES_KEPT)(self._radar)
 
-    def show(self, numbers: Sequence[int]) -> None:
-        """The first of these frames is shown, and the others are read ahead."""
-        if numbers[0] != self._number:
-            self._number = numbers[0]
-            self._sensors = self._sensor_cache.want(numbers)
-            self._radar = self._radar_cache.want(numbers)
+    def _sensors(self, number: int) -> Sensors:
+        with self._sensors_lock:
+            return self._read_sensors(number)
 
-    def sensors(self) -> Sensors:
-        return self._sensors.result()
-
-    def radar(self) -> Radar | None:
-        """None until it is read. The first frame of ADC takes seconds, and the page does not wait for it."""
-        if self.has_own_points:
-            wait([self._radar], OWN_POINTS_WAIT_S)
-        return self._radar.result() if self._radar.done() else None
-
-    def close(self) -> None:
-        self._sensor_cache.close()
-        self._radar_cache.close()
+    def _radar(self, number: int) -> Radar:
+        with self._radar_lock:
+            return self._read_radar(number)
 
     def _read_sensors(self, number: int) -> Sensors:
         readings = self._recording.sensors(number)

@@ -1,7 +1,7 @@
 """The server of `rtpose review`. It passes the reviewer's input to a `ReviewSession`, and answers with what to show.
 
 What is shown comes in parts, each with a key that changes when the part does. A tab sends the keys that it holds, and
-gets only the parts that are new to it. All tabs share one session.
+gets only the parts that are new to it. All tabs share one session. The sensors' data is fetched apart, by frame.
 """
 
 import threading
@@ -9,8 +9,6 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from rtpose_core.errors import InputError
 from rtpose_core.files.inputs import parse_json
@@ -64,18 +62,29 @@ class ReviewPage:
         self._label_changes = 0
         self._last_labels: Mapping[int, Labels] = store.labels
 
-        self._frames.show(self._session.frames_wanted_soon())
         self._lock = threading.Lock()
-        self._server = PageServer(FILES, port, get={}, post={"/ask": self._on_request})
+        get = {"/sensors": self._on_sensors, "/radar": self._on_radar}
+        self._server = PageServer(FILES, port, get, post={"/ask": self._on_question})
         self.address = self._server.address
 
     def close(self) -> None:
-        """An edit that is being saved is finished first."""
         self._server.close()
         with self._lock:
-            self._frames.close()
+            pass  # an edit that is being saved is finished first
 
-    def _on_request(self, request: Request) -> Reply:
+    def _on_sensors(self, request: Request) -> Reply:
+        return json_reply(self._frames.sensors(self._frame_number(request)).json)
+
+    def _on_radar(self, request: Request) -> Reply:
+        return json_reply(self._frames.radar(self._frame_number(request)).json)
+
+    def _frame_number(self, request: Request) -> int:
+        number = validated(int, request.query.get("frame"), "the frame's number")
+        if not 0 <= number < len(self._recording.source):
+            raise InputError(f"there is no frame {number}")
+        return number
+
+    def _on_question(self, request: Request) -> Reply:
         content = parse_json(request.body.decode(errors="replace"), "the request")
         question = validated(_Question, content, "the request")
         with self._lock:
@@ -125,15 +134,16 @@ class ReviewPage:
         if drag.person >= len(people):
             raise InputError("that person is not in this frame")
         person = people[drag.person]
-        joints = drag.moved(person.joints, self._frames.to_floor, self._frames.sensors().calibrations)
+        joints = drag.moved(
+            person.joints, self._frames.to_floor, self._frames.sensors(self._session.number).calibrations
+        )
         people[drag.person] = replace(person, joints=joints)
         return people
 
     def _new_person(self) -> Joints:
         frames = self._frames
         others = [transformed(frames.to_floor, person.joints) for person in self._session.people]
-        radar = frames.radar()
-        moving_points = radar.moving_points if radar else np.empty((0, 3))
+        moving_points = frames.radar(self._session.number).moving_points
         return transformed(frames.from_floor, standing_figure(moving_points, others))
 
     # What is shown.
@@ -152,22 +162,17 @@ class ReviewPage:
         session = self._session
         frames = self._frames
         session.keep_choice_in_frame()
-        frames.show(session.frames_wanted_soon())
-        number_key = f"{self._run} {session.number}"
         makers: dict[str, tuple[str, Callable[[], Json]]] = {
             "setup": (self._run, lambda: parts.setup(self._recording, frames, self._store.path)),
             "timeline": (self._labels_key(), lambda: timeline(session)),
-            "sensors": (number_key, lambda: frames.sensors().json),
             "frame": (self._frame_key(), lambda: parts.frame(session, self._people_json(list(session.people)))),
         }
-        if radar := frames.radar():
-            makers["radar"] = (number_key, lambda: radar.json)
         new = {name: {"key": key, **make()} for name, (key, make) in makers.items() if held.get(name) != key}
         session.shown.add(session.number)
         return new
 
     def _people_json(self, people: list[Person]) -> list[Json]:
-        cameras = self._frames.sensors().calibrations
+        cameras = self._frames.sensors(self._session.number).calibrations
         return [parts.person(one, self._frames.to_floor, cameras, self._session.flaw_finder) for one in people]
 
 

@@ -69,6 +69,7 @@ def frame(session: ReviewSession, people: list[dict[str, object]]) -> dict[str, 
     return {
         "number": session.number,
         "status": f"Frame {session.number}: {status}.",
+        "wantedSoon": session.frames_wanted_soon(),
         "people": people,
         "chosen": session.chosen if session.chosen_person else None,
         "range": [marked[0], marked[-1]] if marked else None,

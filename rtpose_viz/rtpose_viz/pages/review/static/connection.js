@@ -1,7 +1,6 @@
 // Talks to `rtpose review`. One question is on its way at a time, so edits arrive in the order that they were made.
 
 const IDLE_ASK_MS = 1000;
-const RADAR_ASK_MS = 40;
 const SLOW_ANSWER_MS = 4000;
 const STOPPED =
   "rtpose review has stopped, so nothing can be edited. Every edit that this page showed as done is saved. " +
@@ -9,7 +8,7 @@ const STOPPED =
 const SLOW = "rtpose review does not answer. Your last edit may not be saved yet. Look at its terminal.";
 
 export class Connection {
-  // The latest of each part that the server has sent: setup, timeline, frame, sensors and radar.
+  // The latest of each part that the server has sent: setup, timeline and frame.
   parts = {};
   #waiting = [];
   #isAsking = false;
@@ -23,11 +22,6 @@ export class Connection {
 
   get isBehind() {
     return this.#waiting.length > 0;
-  }
-
-  // The radar's points may come later than the rest of their frame.
-  get hasRadar() {
-    return this.parts.radar !== undefined && this.parts.radar.key === this.parts.sensors.key;
   }
 
   ask(question) {
@@ -45,22 +39,21 @@ export class Connection {
   async #askAll() {
     this.#isAsking = true;
     clearTimeout(this.#timer);
-    let answer;
     while (this.#waiting.length > 0) {
       const question = this.#waiting.shift();
-      answer = await this.#send(question);
+      const answer = await this.#send(question);
       // Keys that were typed ahead counted on this one's success.
       if (answer.trouble || (answer.failure && !question.drag)) this.#waiting = [];
       try {
         await this.#onAnswer(answer, question);
       } catch (error) {
-        answer = { trouble: `This page has failed (${error.message}). Your edits are saved; load it again.` };
         this.#waiting = [];
-        this.#onAnswer(answer, question);
+        const trouble = `This page has failed (${error.message}). Your edits are saved; load it again.`;
+        this.#onAnswer({ trouble }, {});
       }
     }
     this.#isAsking = false;
-    this.#timer = setTimeout(() => this.ask({}), answer.trouble || this.hasRadar ? IDLE_ASK_MS : RADAR_ASK_MS);
+    this.#timer = setTimeout(() => this.ask({}), IDLE_ASK_MS);
   }
 
   async #send(question) {

@@ -2,9 +2,9 @@
 
 import { Connection } from "./connection.js";
 import { keyName, showButtons } from "./controls.js";
+import { FrameStore } from "./frame_store.js";
 import { byId, showAlert, showFacts, showSetup } from "./panel.js";
 import { PictureView } from "./picture_view.js";
-import { byMotion, unpacked } from "./points.js";
 import { Pointer } from "./pointer.js";
 import { SpaceView } from "./space_view.js";
 import { Timeline } from "./timeline.js";
@@ -13,7 +13,7 @@ const CLOSE_UP = { group: "View", name: "Close-up", keys: ["L"], hint: "Every vi
 const LIDAR = { group: "View", name: "LiDAR", keys: ["G"], hint: "Hide or show the LiDAR's points" };
 const ID_KEY = "T";
 
-// All that is on the screen. The server's parts are added under their names: setup, timeline, frame, sensors and radar.
+// All that is on the screen. It gains setup, timeline, frame, sensors and radar from the server.
 // During a drag, `people` and `chosen` are not yet those of the frame.
 const shown = { people: [], chosen: null, isCloseUp: false, showsLidar: true };
 let commands = [];
@@ -27,6 +27,8 @@ export const views = {
   right: new PictureView(byId("right"), shown),
 };
 const connection = new Connection(onAnswer);
+const sensorStore = new FrameStore("sensors");
+const radarStore = new FrameStore("radar", onRadarRead);
 const timeline = new Timeline(byId("timeline"), shown, goTo);
 const pointer = new Pointer(Object.values(views), {
   onChoose: choose,
@@ -105,12 +107,22 @@ function onEnter(form, input, use) {
 
 async function onAnswer(answer, question) {
   const parts = answer.parts ?? {};
-  // Pictures are decoded first, so that no skeleton is ever drawn on another frame's picture.
-  if (parts.sensors) await decodeSensors(parts.sensors);
-  if (parts.radar) decodeRadar(parts.radar);
+  if (parts.setup) {
+    sensorStore.clear();
+    radarStore.clear();
+  }
+  if (parts.frame) {
+    // The pictures come first, so that no skeleton is ever drawn on another frame's picture.
+    // The radar may follow, since its first frame of ADC takes seconds.
+    const { number, wantedSoon } = parts.frame;
+    await sensorStore.read(number);
+    sensorStore.want(wantedSoon);
+    radarStore.want(wantedSoon);
+    shown.sensors = sensorStore.get(number);
+    shown.radar = radarStore.get(number);
+  }
   Object.assign(connection.parts, parts);
   Object.assign(shown, parts);
-  shown.radar = connection.hasRadar ? connection.parts.radar : null;
 
   trouble = answer.trouble ?? null;
   if (question.command || question.drop) {
@@ -130,25 +142,16 @@ async function onAnswer(answer, question) {
   } else if (answer.preview && (pointer.holdsJoint || connection.isBehind)) {
     shown.people = answer.preview;
     shown.chosen = question.drag.person;
-  } else if (!parts.radar) {
+  } else {
     return;
   }
   drawAll();
 }
 
-async function decodeSensors(sensors) {
-  sensors.lidar = unpacked(sensors.lidar, 3);
-  const decodings = Object.values(sensors.cameras).map((camera) => {
-    camera.image = new Image();
-    camera.image.src = camera.url;
-    return camera.image.decode();
-  });
-  await Promise.all(decodings);
-}
-
-function decodeRadar(radar) {
-  radar.points = byMotion(unpacked(radar.points, 4));
-  radar.neighbours = radar.neighbours.map((points) => byMotion(unpacked(points, 4)));
+function onRadarRead(number) {
+  if (number !== shown.frame?.number) return;
+  shown.radar = radarStore.get(number);
+  drawAll();
 }
 
 function start(setup) {

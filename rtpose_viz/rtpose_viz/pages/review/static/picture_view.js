@@ -43,7 +43,7 @@ export class PictureView extends View {
 
   figureOf(person) {
     const inPicture = person.pixels[this.element.id];
-    if (!inPicture) return null;
+    if (!inPicture || !this.#camera) return null;
     const pixels = inPicture.map((pixel) => pixel && this.#toCanvas(pixel));
     const { extent } = bounds(pixels.filter(Boolean));
     return { pixels, pixelsPerMetre: Math.max(...extent, 0) / BODY_HEIGHT_M };

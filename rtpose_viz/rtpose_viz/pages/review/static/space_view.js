@@ -13,6 +13,7 @@ const NEAR_LIDAR_M = 0.9;
 const ROOM_LIDAR_STRIDE = 3;
 const EMPTY_ROOM = [[0, 0, 0], [6, -2.5, 2], [6, 2.5, 2]];
 const RADAR = [0, 0, 0];
+const DOWN = Math.PI / 2;
 const LEAST_DISTANCE_M = 0.6;
 const MOST_METRES_ACROSS = 200;
 // The view closes in once it could be this much nearer. Until then it holds still, so that motion can be seen.
@@ -21,7 +22,7 @@ const CLOSE_IN_SHARE = 0.65;
 // The focal length is in widths of the canvas. One that is very long shows no perspective.
 // The room is what is left free around the subject.
 const IN_PERSPECTIVE = { caption: "3D", pitch: 0.22, focalWidths: 1.3, roomM: 0.35, closeUpRoomM: 0.22 };
-const FROM_ABOVE = { caption: "radar, from above", pitch: Math.PI / 2, focalWidths: 200, roomM: 0.8, closeUpRoomM: 0.6 };
+const FROM_ABOVE = { caption: "radar, from above", pitch: DOWN, focalWidths: 200, roomM: 0.8, closeUpRoomM: 0.6 };
 
 export class SpaceView extends View {
   #camera = new Camera();
