@@ -18,6 +18,7 @@ X, Y, Z = range(3)
 AXIS_NAMES = ("forward, m", "left, m", "height, m")
 TICK_STEPS_M = (0.5, 1, 2, 5, 10, 20, 50)
 LETTERS_BETWEEN_TICKS = 3.2
+MOST_TICKS = 7
 AXIS_LETTERS = 3.8
 """The room that an upright axis takes with its numbers and its name."""
 AROUND_PLAN_M = 0.4
@@ -91,7 +92,8 @@ class _Grid:
         self._box = box
         self._letter_px = letter_px
         self._pen = Pen(letter_px, FAINT_INK)
-        least_step_m = LETTERS_BETWEEN_TICKS * letter_px / view.px_per_m
+        longest_side_m = (box.high_m - box.low_m).max()
+        least_step_m = max(LETTERS_BETWEEN_TICKS * letter_px / view.px_per_m, longest_side_m / MOST_TICKS)
         self._step_m = next((step_m for step_m in TICK_STEPS_M if step_m >= least_step_m), TICK_STEPS_M[-1])
 
     def draw_plane(self, square_to: int, at_m: float, colour: tuple[int, int, int]) -> None:

@@ -10,14 +10,16 @@ from jaxtyping import Float64
 
 from rtpose_core.people.body import Joints, facing_axes
 from rtpose_core.people.skeleton import BONES, Joint, bone_lengths
-from rtpose_viz.pictures.drawing import BLACK, CIRCLE, WHITE, Colour, Picture, draw_dots, draw_lines, fill_around, mixed
+from rtpose_viz.pictures.drawing import BLACK, CIRCLE, WHITE, Colour, Picture, draw_dots, draw_lines, fill_convex, mixed
 from rtpose_viz.pictures.views import View
 
 ADULT_BONES_M = 4.2
 """All of an adult's bones together. Someone smaller is drawn thinner."""
 SHADOW_COLOUR = (213, 217, 225)
 UP = np.array([0.0, 0, 1])
-TOWARD_LIGHT = np.array([-0.22, -0.22])
+LEAST_PX_PER_M_FOR_LIGHT = 45
+TOWARD_LIGHT = np.array([-0.45, -0.45])
+WIDEST_SHADE_M = 0.025
 
 # The places that are drawn besides the joints. Their numbers follow those of the joints.
 LEFT_HAND, RIGHT_HAND, LEFT_TOE, RIGHT_TOE, WAIST, CHEST, CHIN, CROWN = range(len(Joint), len(Joint) + 8)
@@ -49,34 +51,38 @@ RADII_M = {
 }
 """Each place is the centre of a ball."""
 
+SOLIDS = np.array([
+    np.resize(places, 5)  # repeated, so that all rows are equally long
+    for places in (
+        [Joint.LEFT_HIP, Joint.LEFT_KNEE], [Joint.LEFT_KNEE, Joint.LEFT_ANKLE], [Joint.LEFT_ANKLE, LEFT_TOE],
+        [Joint.RIGHT_HIP, Joint.RIGHT_KNEE], [Joint.RIGHT_KNEE, Joint.RIGHT_ANKLE], [Joint.RIGHT_ANKLE, RIGHT_TOE],
+        [Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW], [Joint.LEFT_ELBOW, Joint.LEFT_WRIST], [Joint.LEFT_WRIST, LEFT_HAND],
+        [Joint.RIGHT_SHOULDER, Joint.RIGHT_ELBOW], [Joint.RIGHT_ELBOW, Joint.RIGHT_WRIST],
+        [Joint.RIGHT_WRIST, RIGHT_HAND],
+        [Joint.LEFT_HIP, Joint.RIGHT_HIP, Joint.PELVIS, WAIST],
+        [WAIST, CHEST, Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER, Joint.THORAX],
+        [Joint.THORAX, Joint.HEAD],
+        [CHIN, CROWN],
+    )
+])  # fmt: skip
+"""Each solid is the skin stretched over the balls of these places."""
+
 
 class _Part(NamedTuple):
-    """A limb, the trunk or the head. It has one outline."""
+    """A limb, or the trunk with the head. It has one outline."""
 
-    solids: tuple[list[int], ...]
-    """Each solid is the skin stretched over the balls of these places."""
-    joints: list[int]
-    """The chain of joints that is drawn on it. Their distance from the eye says which part hides which."""
-
-
-def _limb(inner: int, middle: int, outer: int, tip: int) -> _Part:
-    return _Part(([inner, middle], [middle, outer], [outer, tip]), [inner, middle, outer])
+    solids: slice
+    """Its rows of `SOLIDS`."""
+    joints: list[Joint]
+    """Their distance from the eye says which part hides which."""
 
 
 PARTS = (
-    _limb(Joint.LEFT_HIP, Joint.LEFT_KNEE, Joint.LEFT_ANKLE, LEFT_TOE),
-    _limb(Joint.RIGHT_HIP, Joint.RIGHT_KNEE, Joint.RIGHT_ANKLE, RIGHT_TOE),
-    _limb(Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW, Joint.LEFT_WRIST, LEFT_HAND),
-    _limb(Joint.RIGHT_SHOULDER, Joint.RIGHT_ELBOW, Joint.RIGHT_WRIST, RIGHT_HAND),
-    _Part(
-        solids=(
-            [Joint.LEFT_HIP, Joint.RIGHT_HIP, Joint.PELVIS, WAIST],
-            [WAIST, CHEST, Joint.LEFT_SHOULDER, Joint.RIGHT_SHOULDER, Joint.THORAX],
-            [Joint.THORAX, Joint.HEAD],
-            [CHIN, CROWN],
-        ),
-        joints=[Joint.PELVIS, Joint.THORAX, Joint.HEAD],
-    ),
+    _Part(slice(0, 3), [Joint.LEFT_HIP, Joint.LEFT_KNEE, Joint.LEFT_ANKLE]),
+    _Part(slice(3, 6), [Joint.RIGHT_HIP, Joint.RIGHT_KNEE, Joint.RIGHT_ANKLE]),
+    _Part(slice(6, 9), [Joint.LEFT_SHOULDER, Joint.LEFT_ELBOW, Joint.LEFT_WRIST]),
+    _Part(slice(9, 12), [Joint.RIGHT_SHOULDER, Joint.RIGHT_ELBOW, Joint.RIGHT_WRIST]),
+    _Part(slice(12, 16), [Joint.PELVIS, Joint.THORAX, Joint.HEAD]),
 )
 
 
@@ -91,29 +97,41 @@ class Body:
 
     def draw_shadow(self, picture: Picture, view: View) -> None:
         """The shadow of a light straight above, which shows where on the floor the person is."""
-        rings_m = np.zeros((len(self._places_m), len(CIRCLE), 3))
-        rings_m[..., :2] = self._places_m[:, None, :2] + self._radii_m[:, None, None] * CIRCLE
-        rings_px = view.pixels(rings_m)
-        for part in PARTS:
-            for solid in part.solids:
-                fill_around(picture, rings_px[solid].reshape(-1, 2), SHADOW_COLOUR)
+        outlines_m = np.zeros((len(SOLIDS), len(CIRCLE), 3))
+        outlines_m[..., :2] = _outlines(self._places_m[:, :2], self._radii_m)
+        fill_convex(picture, view.pixels(outlines_m), [SHADOW_COLOUR] * len(SOLIDS))
 
     def draw(self, picture: Picture, view: View, colour: Colour, *, with_skeleton: bool) -> None:
-        centres_px = view.pixels(self._places_m)[:, None]
-        radii_px = view.px_per_m * self._radii_m[:, None, None]
-        dark = mixed(colour, BLACK, 0.38)
-        coats = (
-            (centres_px + (radii_px + 0.3) * CIRCLE, dark),
-            (centres_px + (radii_px - 0.8) * CIRCLE, mixed(colour, BLACK, 0.06)),
-            (centres_px + radii_px * (0.6 * CIRCLE + TOWARD_LIGHT), mixed(colour, WHITE, 0.2)),
-        )
+        """Each part gets three coats: its dark outline, its colour, and a highlight."""
+        centres_px = view.pixels(self._places_m)
+        radii_px = view.px_per_m * self._radii_m
+        coats = [
+            (_outlines(centres_px, radii_px + 0.3), mixed(colour, BLACK, 0.38)),
+            (_outlines(centres_px, np.maximum(radii_px - 0.8, 0)), mixed(colour, BLACK, 0.06)),
+        ]
+        if view.px_per_m > LEAST_PX_PER_M_FOR_LIGHT:
+            shade_px = np.minimum(0.4 * radii_px, WIDEST_SHADE_M * view.px_per_m)
+            lit_px = centres_px + shade_px[:, None] * TOWARD_LIGHT
+            coats.append((_outlines(lit_px, radii_px - shade_px), mixed(colour, WHITE, 0.2)))
         depths_m = view.depths_m(self._joints)
+        shapes_px = []
+        colours = []
         for part in sorted(PARTS, key=lambda part: -depths_m[part.joints].sum()):
-            for rings_px, coat_colour in coats:
-                for solid in part.solids:
-                    fill_around(picture, rings_px[solid].reshape(-1, 2), coat_colour)
+            for outlines_px, coat_colour in coats:
+                shapes_px.append(outlines_px[part.solids])
+                colours += [coat_colour] * len(shapes_px[-1])
+        fill_convex(picture, np.concatenate(shapes_px), colours)
         if with_skeleton:
             draw_skeleton(picture, view, self._joints, WHITE)
+
+
+def _outlines(
+    centres: Float64[np.ndarray, "place 2"], radii: Float64[np.ndarray, " place"]
+) -> Float64[np.ndarray, "solid direction 2"]:
+    """In each direction, a solid's outline touches whichever of its balls reaches farthest that way."""
+    reach = centres @ CIRCLE.T + radii[:, None]
+    places = np.take_along_axis(SOLIDS, reach[SOLIDS].argmax(axis=1), axis=1)
+    return centres[places] + radii[places, None] * CIRCLE
 
 
 def draw_skeleton(picture: Picture, view: View, joints: Joints, colour: Colour) -> None:

@@ -5,11 +5,8 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from jaxtyping import Float, Float64, Int32, UInt8
+from jaxtyping import Float, Int32, UInt8
 from numpy.typing import ArrayLike
-
-FLOOR_HALF_WIDTH_M = 5
-ABOVE_HEAD_M = np.array([0, 0, 0.2])
 
 SUBPIXEL_BITS = 3
 MAX_PIXEL = 1e4
@@ -17,19 +14,11 @@ MAX_PIXEL = 1e4
 WHITE = (255, 255, 255)
 BLACK = (0, 0, 0)
 
-_ANGLES_RAD = np.linspace(0, 2 * np.pi, 20, endpoint=False)
+_ANGLES_RAD = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 CIRCLE = np.column_stack([np.cos(_ANGLES_RAD), np.sin(_ANGLES_RAD)])
 
 Picture = UInt8[np.ndarray, "row column rgb"]
 Colour = Sequence[int]
-
-
-def floor_grid(depth_m: int) -> Float64[np.ndarray, "line end=2 3"]:
-    """Lines a metre apart on the floor in front of the rig."""
-    half_m = FLOOR_HALF_WIDTH_M
-    across = [[(x, -half_m, 0), (x, half_m, 0)] for x in range(depth_m + 1)]
-    along = [[(0, y, 0), (depth_m, y, 0)] for y in range(-half_m, half_m + 1)]
-    return np.array(across + along, float)
 
 
 def colour_bytes(colour: Sequence[float]) -> list[int]:
@@ -67,9 +56,15 @@ def draw_dots(
     picture[covered] = np.rint(share * ink + (1 - share) * picture[covered])
 
 
+def fill_convex(picture: Picture, outlines_px: Float[np.ndarray, "shape corner 2"], colours: Sequence[Colour]) -> None:
+    """Fills the shapes in order, each with its colour."""
+    for outline, colour in zip(_fixed_point(outlines_px), colours, strict=True):
+        cv2.fillConvexPoly(picture, outline, colour, cv2.LINE_AA, SUBPIXEL_BITS)
+
+
 def fill_around(picture: Picture, points_px: Float[np.ndarray, "point 2"], colour: Colour) -> None:
     """Fills the smallest convex shape that holds the points."""
-    cv2.fillConvexPoly(picture, cv2.convexHull(_fixed_point(points_px)), colour, cv2.LINE_AA, SUBPIXEL_BITS)
+    fill_convex(picture, cv2.convexHull(points_px.astype(np.float32)).reshape(1, -1, 2), [colour])
 
 
 def draw_text(picture: Picture, text: str, place_px: tuple[int, int], colour: Colour) -> None:

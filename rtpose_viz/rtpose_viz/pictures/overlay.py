@@ -18,11 +18,6 @@ ROWS_PER_LINE_WIDTH = 300
 """Lines are one pixel thicker for each this many rows of the picture."""
 
 
-def person_bgr(person: Person) -> list[int]:
-    """A person's colour, in OpenCV's order of channels."""
-    return colour_bytes(person_colour(person.id))[::-1]
-
-
 def draw_people(
     picture: UInt8[np.ndarray, "row column bgr"],
     people: Sequence[Person],
@@ -34,7 +29,7 @@ def draw_people(
     joint_radius = thickness + 1 if thickness > 1 else 1
     for person in people:
         joints = transformed(to_camera, person.joints)
-        colour = person_bgr(person)
+        colour = colour_bytes(person_colour(person.id))[::-1]  # OpenCV's order
         draw_lines(picture, _bone_segments_px(joints, lens), colour, thickness)
         for joint, pixel in enumerate(lens.project(joints)):
             if not np.isfinite(pixel).all():

@@ -11,6 +11,7 @@ import numpy as np
 
 from rtpose_core import topics
 from rtpose_core.errors import InputError
+from rtpose_core.frames.velocity_colours import FASTEST_MPS, velocity_colours
 from rtpose_core.progress import note
 from rtpose_driver.sensors.surroundings import Surroundings
 from rtpose_driver.sources.source import Source
@@ -19,13 +20,12 @@ from rtpose_viz.pictures.lettering import FAINT_INK, INK, Pen
 from rtpose_viz.pictures.moments import Moment, MomentFile
 from rtpose_viz.pictures.panels import (
     ECHO_COLOUR,
-    FASTEST_MPS,
+    VELOCITY_COLOURS,
     Box,
     CameraPanel,
     PlanPanel,
     ScenePanel,
     Shows,
-    velocity_colours,
 )
 from rtpose_viz.pictures.views import Stage
 
@@ -181,7 +181,7 @@ class Painter:
             x += pen.width_px(text) + self._px(gap)
 
         write(f"Points: approaching at {FASTEST_MPS:g} m/s", gap=0.9)
-        for colour in velocity_colours(np.linspace(-FASTEST_MPS, FASTEST_MPS, 7)).tolist():
+        for colour in velocity_colours(np.linspace(-FASTEST_MPS, FASTEST_MPS, 7), VELOCITY_COLOURS):
             draw_dots(self._empty, np.array([[x, y]]), colour, 0.34 * self._letter_px)
             x += self._px(0.85)
         write(f"receding at {FASTEST_MPS:g} m/s", gap=2.5)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
 
+from rtpose_core.frames.velocity_colours import velocity_colours
 from rtpose_core.messages.markers import person_colour
 from rtpose_core.people.skeleton import Joint, Person
 from rtpose_driver.sensors.surroundings import PlacedReading
@@ -21,9 +21,7 @@ from rtpose_viz.pictures.moments import Echoes, Moment, PointTable
 from rtpose_viz.pictures.overlay import draw_people
 from rtpose_viz.pictures.views import Stage, View
 
-FASTEST_MPS = 1.0
-"""Points that are faster than this have the same colour."""
-VELOCITY_COLOURS = np.array([(20, 70, 190), (70, 160, 225), (165, 170, 180), (235, 110, 130), (180, 15, 60)])
+VELOCITY_COLOURS = ((20, 70, 190), (70, 160, 225), (165, 170, 180), (235, 110, 130), (180, 15, 60))
 """From approaching, through still, to receding."""
 TRUTH_BODY_COLOUR = (150, 160, 176)
 ECHO_COLOUR = (70, 50, 140)
@@ -53,13 +51,7 @@ class Shows(Flag):
     TRUTH = auto()
 
 
-def velocity_colours(velocities_mps: Float[np.ndarray, " point"]) -> UInt8[np.ndarray, "point rgb"]:
-    stops_mps = np.linspace(-FASTEST_MPS, FASTEST_MPS, len(VELOCITY_COLOURS))
-    channels = [np.interp(velocities_mps, stops_mps, channel) for channel in VELOCITY_COLOURS.T]
-    return np.column_stack(channels).astype(np.uint8)
-
-
-def body_colour(person: Person) -> list[int]:
+def _body_colour(person: Person) -> list[int]:
     """A little paler than elsewhere, so that points and the truth stand out on it."""
     return mixed(colour_bytes(person_colour(person.id)), WHITE, 0.15)
 
@@ -71,7 +63,8 @@ def _draw_points(panel: Picture, view: View, points: PointTable, letter_px: floa
     radius_px = float(np.clip(POINT_RADIUS_M * view.px_per_m / np.sqrt(crowding), 0.12 * letter_px, 0.3 * letter_px))
     opacity = max(1 / np.sqrt(crowding), 0.6)
     for group, size in ((points[is_still], 0.8), (points[~is_still], 1)):
-        draw_dots(panel, view.pixels(group[:, :3]), velocity_colours(group[:, 3]), size * radius_px, opacity)
+        colours = velocity_colours(group[:, 3], VELOCITY_COLOURS)
+        draw_dots(panel, view.pixels(group[:, :3]), colours, size * radius_px, opacity)
 
 
 class ScenePanel:
@@ -112,7 +105,7 @@ class ScenePanel:
         for body in bodies:
             body.draw_shadow(panel, view)
         for person, body in zip(farthest_first, bodies, strict=True):
-            colour = TRUTH_BODY_COLOUR if are_truth else body_colour(person)
+            colour = TRUTH_BODY_COLOUR if are_truth else _body_colour(person)
             body.draw(panel, view, colour, with_skeleton=self._shows in (Shows.PEOPLE, Shows.TRUTH))
             if not are_truth and len(people) > 1:
                 x, y = view.pixels(person.joints[Joint.HEAD] + ID_ABOVE_HEAD_M)
@@ -133,7 +126,7 @@ class PlanPanel:
         if moment.echoes is not None:
             self._draw_echoes(panel, moment.echoes)
         for person in moment.people:
-            Body(person.joints).draw(panel, self._view, body_colour(person), with_skeleton=False)
+            Body(person.joints).draw(panel, self._view, _body_colour(person), with_skeleton=False)
         on_floor = self._floor.holds(moment.points[:, :3] * [1, 1, 0], margin_m=0)
         _draw_points(panel, self._view, moment.points[on_floor], self._letter_px)
         for person in moment.truth or ():

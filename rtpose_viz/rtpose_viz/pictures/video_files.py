@@ -12,7 +12,7 @@ from jaxtyping import UInt8
 from PIL import Image
 
 from rtpose_core.errors import InputError
-from rtpose_viz.pictures.drawing import WHITE, Picture
+from rtpose_viz.pictures.drawing import Picture
 
 H264_ENCODER = "libx264"
 H264_OPTIONS = {"crf": "20", "preset": "superfast", "tune": "animation"}
@@ -21,6 +21,8 @@ BT601 = 6
 BT709 = 1
 """Likewise, for the primaries and the transfer curve of a screen."""
 GIF_COLOURS = 256
+EXACT_COLOURS = 16
+"""So many of the commonest colours are kept exactly. Otherwise even white would come out a little grey."""
 
 
 def check_h264(path: Path) -> None:
@@ -55,13 +57,7 @@ def write_mp4(path: Path, pictures: Iterable[Picture], period_s: float) -> None:
 
 def write_gif(path: Path, pictures: Iterable[Picture], period_s: float, samples: list[Picture]) -> None:
     """It loops. All pictures share the colours of the samples, so that only what changes needs to be stored."""
-    palette = _palette(samples)
-    palette_image = Image.new("P", (1, 1))
-    palette_image.putpalette(palette.tobytes())
-    # Pillow matches colours coarsely, so whichever entry it takes for white is made white.
-    palette[_indices(np.full((1, 1, 3), 255, np.uint8), palette_image)] = WHITE
-    opaque_palette = np.insert(palette, 0, 255, axis=1)
-    opaque_palette = np.vstack([opaque_palette, np.zeros((GIF_COLOURS - len(palette), 4), np.uint8)])
+    palette = _Palette(samples)
     with av.open(str(path), "w", format="gif") as file:
         stream = file.add_stream("gif", rate=_rate_hz(period_s))
         assert isinstance(stream, av.VideoStream)
@@ -69,7 +65,7 @@ def write_gif(path: Path, pictures: Iterable[Picture], period_s: float, samples:
         codec.height, codec.width, _ = samples[0].shape
         codec.pix_fmt = "pal8"
         for index, picture in enumerate(pictures):
-            frame = av.VideoFrame.from_ndarray((_indices(picture, palette_image), opaque_palette), format="pal8")
+            frame = av.VideoFrame.from_ndarray((palette.indices(picture), palette.argb), format="pal8")
             frame.pts = index
             file.mux(stream.encode(frame))
         file.mux(stream.encode(None))
@@ -79,14 +75,25 @@ def _rate_hz(period_s: float) -> Fraction:
     return Fraction(1 / period_s).limit_denominator(1000)
 
 
-def _indices(picture: Picture, palette_image: Image.Image) -> UInt8[np.ndarray, "row column"]:
-    return np.asarray(Image.fromarray(picture).quantize(palette=palette_image, dither=Image.Dither.NONE))
+class _Palette:
+    """The colours of a GIF. One entry is left free, for the encoder to mark unchanged pixels with."""
 
+    def __init__(self, samples: list[Picture]) -> None:
+        stacked = Image.fromarray(np.concatenate(samples))
+        rarest_first = sorted(stacked.getcolors(stacked.width * stacked.height) or [])
+        counts = np.array([count for count, _ in rarest_first])
+        colours = np.array([colour for _, colour in rarest_first], np.uint8)
+        # By their full counts, the large plain areas would take most of the entries.
+        weighted = np.repeat(colours, np.sqrt(counts).astype(int), axis=0)
+        self._image = Image.fromarray(weighted[None]).quantize(GIF_COLOURS - 1, Image.Quantize.MAXCOVERAGE, kmeans=2)
 
-def _palette(samples: list[Picture]) -> UInt8[np.ndarray, "colour rgb"]:
-    """One entry is left free, for "unchanged". Large plain areas must not take all the others."""
-    stacked = Image.fromarray(np.concatenate(samples))
-    counts, colours = zip(*stacked.getcolors(stacked.width * stacked.height) or [], strict=True)
-    weighted = np.repeat(np.array(colours, np.uint8), np.sqrt(counts).astype(int), axis=0)
-    quantized = Image.fromarray(weighted[None]).quantize(GIF_COLOURS - 1, Image.Quantize.MAXCOVERAGE, kmeans=2)
-    return np.array(quantized.getpalette(), np.uint8).reshape(-1, 3)[: GIF_COLOURS - 1]
+        entries = np.array(self._image.getpalette(), np.uint8).reshape(-1, 3)[: GIF_COLOURS - 1]
+        commonest = colours[-EXACT_COLOURS:]
+        for index, colour in zip(self.indices(commonest[None])[0], commonest, strict=True):
+            entries[index] = colour
+        self.argb = np.zeros((GIF_COLOURS, 4), np.uint8)
+        self.argb[: len(entries), 0] = 255
+        self.argb[: len(entries), 1:] = entries
+
+    def indices(self, picture: Picture) -> UInt8[np.ndarray, "row column"]:
+        return np.asarray(Image.fromarray(picture).quantize(palette=self._image, dither=Image.Dither.NONE))

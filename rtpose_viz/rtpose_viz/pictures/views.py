@@ -16,7 +16,8 @@ LEAST_SIZE_M = np.array([1.0, 1.5])
 LEAST_HEIGHT_M = 2.0
 FARTHEST_M = np.array([50.0, 50.0, 10.0])
 """Someone whose label is absurdly far away must not shrink everyone else to nothing."""
-CLOSE_SIZE_M = 3.0
+CLOSE_SIZE_M = 4.0
+"""The most that the depth and the width of a close stage add up to."""
 LEAST_DEPTH_TO_WIDTH = 0.7
 LEAST_WIDTH_TO_DEPTH = 0.8
 
@@ -60,7 +61,7 @@ class Stage:
     @property
     def is_close(self) -> bool:
         """Whether everyone stays in about one place."""
-        return bool((self.high_m - self.low_m)[:2].max() <= CLOSE_SIZE_M)
+        return bool((self.high_m - self.low_m)[:2].sum() <= CLOSE_SIZE_M)
 
     @property
     def corners_m(self) -> Float64[np.ndarray, "8 3"]:

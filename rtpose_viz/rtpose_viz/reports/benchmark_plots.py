@@ -14,7 +14,7 @@ from rtpose_viz.reports.benchmark_text import heading, seed_deviation
 from rtpose_viz.reports.saving import save_figure
 from rtpose_viz.reports.style import BLUE, VERMILION, add_heading, add_legend, in_style, shortened, titled_figure
 
-ROW_HEIGHT_IN = 0.19
+ROW_HEIGHT_IN = 0.22
 AXES_HEIGHT_IN = 0.8
 """The room that each half needs besides its rows."""
 
@@ -34,7 +34,7 @@ def write_plots(path: Path, report: Report) -> None:
     measured = "measured here"
     if report.seeds > 1:
         measured += f": mean and standard deviation of {report.seeds} seeds"
-    handles = [Patch(color=BLUE), Line2D([], [], marker="D", linestyle="", color=VERMILION)]
+    handles = [Patch(color=BLUE), Line2D([], [], linewidth=2, color=VERMILION)]
     add_legend(figure, handles, [measured, "published in the RT-Pose paper, on its real data"], columns=2)
     save_figure(figure, path)
 
@@ -46,7 +46,7 @@ def _conditions(report: Report) -> str:
         f"{plan.test_frames:,} other frames. Latency is for one frame, on {report.hardware}."
     )
     if plan.simulated:
-        text += " The bars are not accuracy on a real radar."
+        text += " The blue bars are not accuracy on a real radar."
     return text
 
 
@@ -67,13 +67,14 @@ def _draw_columns(figure: SubFigure, title: str, rows: list[Row], columns: tuple
 
 
 def _draw_bars(axes: Axes, rows: list[Row], column: str) -> None:
-    published = np.array([row.published.get(column, np.nan) for row in rows])
-    axes.plot(published, range(len(rows)), "D", color=VERMILION, markeredgecolor="white", markeredgewidth=0.4, zorder=3)
+    """Our figure is a thick bar, with the paper's as a thin one under it."""
     for position, row in enumerate(rows):
+        if column in row.published:
+            axes.barh(position + 0.3, row.published[column], 0.16, color=VERMILION)
         if row.figures.get(column):
             mean = float(np.mean(row.figures[column]))
             deviation = seed_deviation(row.figures[column])
-            bar = axes.barh(position, mean, 0.68, xerr=deviation, color=BLUE, error_kw={"linewidth": 0.8})
+            bar = axes.barh(position - 0.1, mean, 0.52, xerr=deviation, color=BLUE, error_kw={"linewidth": 0.8})
             axes.bar_label(bar, fmt="%.1f", padding=3, size=6.5, color=BLUE)
     axes.set_yticks(range(len(rows)), [shortened(row.name, 32) for row in rows])
     label = "latency, ms" if column == "latency_ms" else f"{heading(column)}, cm"

@@ -39,7 +39,8 @@ def channels_figure(fit: ChannelFit) -> Figure:
     phases.plot(fit.before_deg, ".", color=BEFORE, label="before")
     phases.plot(fit.after_deg, ".", color=AFTER, label="after, on other chirps")
     phases.set(title="Phase at the reflector", xlabel="channel", ylabel="phase, degrees")
-    phases.legend(loc="upper right")
+    phases.set(ylim=(-190, 235), yticks=range(-180, 181, 90))
+    phases.legend(loc="upper center", ncols=2)
     return figure
 
 
@@ -118,7 +119,7 @@ def _draw_tracks(axes: Axes, fit: TimeFit, name: str) -> None:
         axes.plot(time_s[shown], coordinate(fit.other[shown]), ".", color=VERMILION, markersize=1.5)
     sensor = "LiDAR" if name == LIDAR else f"{name} camera"
     place = "forward and left, m" if has_y else "arc around the radar, m"
-    axes.set(title=f"The {sensor}'s track must lie on the radar's", xlabel="time, s", ylabel=place)
+    axes.set(title="Both tracks must rise and fall together", xlabel="time, s", ylabel=place)
     axes.legend(axes.lines[:2], ["radar", sensor], markerscale=2)
 
 
