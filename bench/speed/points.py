@@ -12,8 +12,8 @@ from rtpose_processing.files import write_points
 
 RECORDINGS = DATA / "MARS" / "synced_data" / "woutlier" / "subject2"
 RECORDING = RECORDINGS / "radar_data5.mat"
-ROUNDS = 3
-REPEATS = 5
+ROUNDS = 2
+REPEATS = 4
 """The long file of points has the recording this many times."""
 
 
@@ -42,7 +42,7 @@ def measure(workspace: Workspace) -> None:
 
     all_frames = sum(len(api.open_source(path)) for path in RECORDINGS.glob("radar_data*.mat"))
     evaluations = [partial(_command_ms, "evaluate", one, "--split", "all") for one in (RECORDING, RECORDINGS)]
-    short_ms, long_ms = best_in_turns(evaluations, rounds=2)
+    short_ms, long_ms = best_in_turns(evaluations, ROUNDS)
     print_speed("rtpose evaluate, from MARS's files, start-up aside", (long_ms - short_ms) / (all_frames - len(frames)))
     print_speed(f"  {all_frames:,} frames, start-up included", long_ms / all_frames)
 

@@ -6,15 +6,28 @@ for each call than one step's small arrays take to compute.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from jaxtyping import Int64
 
-if TYPE_CHECKING:
-    from torch import Tensor
 
-Array = TypeVar("Array", np.ndarray, "Tensor")
+class AnyArray(Protocol):
+    """What the networks use of NumPy's arrays and of torch's tensors themselves, where the two agree."""
+
+    def __add__(self, other: Any, /) -> Self: ...
+    def __rmul__(self, factor: float, /) -> Self: ...
+    def __getitem__(self, index: Any, /) -> Self: ...
+
+    @property
+    def reshape(self) -> Callable[..., Self]: ...
+    @property
+    def sum(self) -> Callable[..., Self]: ...
+    @property
+    def clip(self) -> Callable[..., Self]: ...
+
+
+Array = TypeVar("Array", bound=AnyArray)
 """Its first axis has a row for each candidate, and its last the channels."""
 
 
@@ -32,7 +45,7 @@ class Linear(NamedTuple):
 
 
 class Backend(ABC, Generic[Array]):
-    """It has one network's weights. Sums, products, slices and `reshape` are the arrays' own."""
+    """It has one network's weights, and the operations in which NumPy and torch differ."""
 
     @abstractmethod
     def layer(self, linear: Linear) -> Callable[[Array], Array]:

@@ -32,12 +32,15 @@ SEEDS_TRIED = 24
 POSITION_GAIN, SPEED_GAIN = 0.75, 0.3
 MASS_DECAY = 0.9
 LEAST_MASS = 0.04
-_PLACE_AND_WEIGHT = np.array([X, Y, WEIGHT])
 
 
 def followed(before: Candidates, points: WeighedPoints, duration_s: float) -> Candidates:
     """The candidates of the next step, with the heaviest first."""
-    x_m, y_m, weights = points.compress(points[:, WEIGHT] > WEIGHTY, axis=0).T.take(_PLACE_AND_WEIGHT, axis=0)
+    weighty = points.compress(points[:, WEIGHT] > WEIGHTY, axis=0)
+    x_m = weighty[:, X].copy()
+    y_m = weighty[:, Y].copy()
+    weights = weighty[:, WEIGHT].copy()
+
     candidates = np.zeros((MOST_CANDIDATES + MOST_BIRTHS, CANDIDATE_COLUMNS))
     unclaimed = weights.copy()
     count = _carry_on(before, x_m, y_m, weights, duration_s, candidates, unclaimed)
@@ -60,9 +63,9 @@ def _carry_on(
     duration_s: float,
     candidates: np.ndarray,
     unclaimed: np.ndarray,
-) -> int:
+) -> np.int64:
     """Writes the candidates that last, and returns their number. The points near them are no longer unclaimed."""
-    count = np.int64(0)
+    count = np.int64(0)  # with a plain 0, Numba would compile `_nearest` once more, for that constant
     for parent in range(len(before)):
         candidate = candidates[count]
         for column in range(CANDIDATE_COLUMNS):
@@ -108,7 +111,8 @@ def _centre(
         mass += weight
         sum_x += weight * dx_m
         sum_y += weight * dy_m
-    return around_x_m + sum_x / (mass + 1e-6), around_y_m + sum_y / (mass + 1e-6), mass
+    per_mass = 1 / (np.float64(mass) + 1e-6)
+    return around_x_m + sum_x * per_mass, around_y_m + sum_y * per_mass, np.float64(mass)
 
 
 @inner_kernel
@@ -133,7 +137,7 @@ def _move(candidate: np.ndarray, x_m: np.ndarray, y_m: np.ndarray, weights: np.n
 
 
 @inner_kernel
-def _nearest(others: np.ndarray, count: int, candidate: np.ndarray, reach: float) -> int:
+def _nearest(others: np.ndarray, count: int | np.int64, candidate: np.ndarray, reach: float) -> int:
     """The row of the nearest of the first `count` others within that reach, or `NO_PARENT`."""
     axes = _axes(candidate[X], candidate[Y])
     nearest = NO_PARENT

@@ -3,6 +3,8 @@
 They are in the candidate's own axes. Each point is shared among the nearest knots of each axis.
 """
 
+import math
+
 import numpy as np
 from jaxtyping import Int8
 
@@ -35,9 +37,6 @@ MASS, PLACED_MASS, STILL_POINTS = range(3)
 """A candidate's totals, of which each image shows shares. Placed points are those whose height can be believed."""
 LEAST_TOTALS = np.array([0.5, 0.5, 3], np.float32)
 """Adding these keeps one weak point from looking like a whole body."""
-SIDED_TOTALS = np.repeat([MASS, STILL_POINTS, PLACED_MASS], np.diff([0, STILL, VOLUME, SIDED_COLUMNS]))
-PLAIN_TOTALS = np.repeat([MASS, PLACED_MASS], np.diff([0, Z_VELOCITY, PLAIN_COLUMNS]))
-"""The total that each column is a share of."""
 TRUSTED_HEIGHTS_M = (float(Z_KNOTS_M[0]) - 0.25, float(Z_KNOTS_M[-1]) + 0.25)
 
 
@@ -49,13 +48,10 @@ def drawn(around: Surroundings) -> tuple[Int8[np.ndarray, "candidate y column"],
     totals = np.zeros((count, len(LEAST_TOTALS)), np.float32)
     _add_points(around.points, around.starts, sided_sums, plain_sums, totals)
 
-    scales = 1 / (totals + LEAST_TOTALS)
-    sided = np.sqrt(np.abs(sided_sums) * scales.take(SIDED_TOTALS, axis=1)[:, None])
-    plain = np.sqrt(plain_sums * scales.take(PLAIN_TOTALS, axis=1))
-    # A cell of velocity is as strong as its cell of the volume, times the mean of its points' squashed velocities.
-    mean_velocities = sided_sums[..., VOLUME_VELOCITY:] / (sided_sums[..., VOLUME:VOLUME_VELOCITY] + 1e-9)
-    sided[..., VOLUME_VELOCITY:] = sided[..., VOLUME:VOLUME_VELOCITY] * mean_velocities
-    return (FULL_SCALE * sided).astype(np.int8), (FULL_SCALE * plain).astype(np.int8)
+    sided = np.empty(sided_sums.shape, np.int8)
+    plain = np.empty(plain_sums.shape, np.int8)
+    _write_images(sided_sums, plain_sums, 1 / (totals + LEAST_TOTALS), sided, plain)
+    return sided, plain
 
 
 @inner_kernel
@@ -123,3 +119,33 @@ def _add_points(
                         placed = on_floor * trust * z_shares[k]
                         sided[y + i, VOLUME + cell] += placed
                         sided[y + i, VOLUME_VELOCITY + cell] += placed * squashed_velocity
+
+
+@leaf_kernel
+def _write_images(
+    sided_sums: np.ndarray, plain_sums: np.ndarray, per_totals: np.ndarray, sided: np.ndarray, plain: np.ndarray
+) -> None:
+    for candidate in range(len(per_totals)):
+        per_mass = per_totals[candidate, MASS]
+        per_placed_mass = per_totals[candidate, PLACED_MASS]
+        per_still_point = per_totals[candidate, STILL_POINTS]
+        for column in range(PLAIN_COLUMNS):
+            scale = per_mass if column < Z_VELOCITY else per_placed_mass
+            plain[candidate, column] = _level(math.sqrt(plain_sums[candidate, column] * scale))
+        for y in range(YS):
+            sums = sided_sums[candidate, y]
+            image = sided[candidate, y]
+            for column in range(VOLUME):
+                scale = per_mass if column < STILL else per_still_point
+                image[column] = _level(math.sqrt(sums[column] * scale))
+            for cell in range(XS * ZS):
+                placed = sums[VOLUME + cell]
+                root = math.sqrt(placed * per_placed_mass)
+                mean_velocity = sums[VOLUME_VELOCITY + cell] / (placed + np.float32(1e-9))
+                image[VOLUME + cell] = _level(root)
+                image[VOLUME_VELOCITY + cell] = _level(root * mean_velocity)
+
+
+@inner_kernel
+def _level(share: float) -> np.int8:
+    return np.int8(np.float32(FULL_SCALE) * share)

@@ -57,8 +57,9 @@ class Weigher:
         usual_db, spread_db = self._usual_strength(cloud)
         points = np.empty((len(cloud), WEIGHED_COLUMNS), np.float32)
         slots = np.empty(2 * len(cloud), np.int64)
-        memory = (self._steps, self._hits, self._hit_at)
-        count = _weigh(cloud, self._radar_height_m, usual_db, spread_db, *memory, points, slots)
+        count = _weigh(
+            cloud, self._radar_height_m, usual_db, spread_db, self._steps, self._hits, self._hit_at, points, slots
+        )
         return points[:count]
 
     def _usual_strength(self, cloud: Cloud) -> tuple[float, float]:
