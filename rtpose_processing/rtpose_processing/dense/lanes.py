@@ -14,12 +14,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from rtpose_core.compute.large_buffers import CACHE_LINE_BYTES
 
-LANES = 32
+CPU_FEATURES: str = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+"""What Numba compiles for. It keeps compiled kernels apart by these, and so by `LANES` too."""
+LANES = 32 if "+avx512f" in CPU_FEATURES else 16
+"""The registers of other processors are too small for several sums of 32."""
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 HALF_FLOATS = ir.VectorType(ir.HalfType(), LANES)
