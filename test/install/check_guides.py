@@ -160,7 +160,8 @@ def test_a_robot(rtpose, graph):
     with driving_robot(graph):
         process = reader.start("bringup", **on_loopback)
 
-        poses = topics.PEOPLE_POSES._replace(name=reader.take("ros2 topic echo")[3])
+        *_, name, typename, _ = reader.take("ros2 topic echo")
+        poses = topics.Topic(name, typename)
         graph.listen(poses)
         graph.until(lambda: sum(len(message.poses) for message in graph.heard[poses]) >= 10)
         assert {message.header.frame_id for message in graph.heard[poses]} == {"base_link"}
