@@ -26,6 +26,7 @@ from bench.speed import (
     skeletons,
     start_up,
     tensors,
+    videos,
 )
 from bench.workspace import Workspace
 from rtpose_core.compute.devices import has_bfloat16
@@ -44,6 +45,7 @@ SPEED_PARTS: dict[str, Part] = {
     "release": release.measure,
     "serial": serial_radar.measure,
     "commands": commands.measure,
+    "videos": videos.measure,
     "nodes": nodes.measure,
     "drivers": drivers.measure,
     "pages": pages.measure,

@@ -40,8 +40,10 @@ class Plan(NamedTuple):
 def draw_slanted(panel: Picture, stage: Stage, letter_px: float, *, with_heights: bool) -> View:
     """A floor and two walls. Of panels that stand in a row, only the first needs to give the heights."""
     rows, columns, _ = panel.shape
-    low_px = letter_px * np.array([AXIS_LETTERS if with_heights else 0, 0])
-    high_px = np.array([columns, rows]) - letter_px * np.array([2.0 if stage.is_close else 2.8, 3.2])
+    low_px = letter_px * np.array([0.5, 0.3])
+    if with_heights:
+        low_px[0] += round(AXIS_LETTERS * letter_px)
+    high_px = np.array([columns, rows]) - letter_px * np.array([2.6, 3.2])
     axes = looking(turn_deg=28, down_deg=17) if stage.is_close else looking(turn_deg=13, down_deg=25)
     view = View.fitted(axes, stage.corners_m, low_px, high_px)
 

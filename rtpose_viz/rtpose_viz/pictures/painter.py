@@ -5,6 +5,7 @@ would be too small in such narrow panels, so they get all three in one.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 import numpy as np
@@ -15,6 +16,7 @@ from rtpose_core.frames.velocity_colours import FASTEST_MPS, velocity_colours
 from rtpose_core.progress import note
 from rtpose_driver.sensors.surroundings import Surroundings
 from rtpose_driver.sources.source import Source
+from rtpose_viz.pictures.backdrops import AXIS_LETTERS
 from rtpose_viz.pictures.drawing import Picture, draw_dots, draw_lines
 from rtpose_viz.pictures.lettering import FAINT_INK, INK, Pen
 from rtpose_viz.pictures.moments import Moment, MomentFile
@@ -38,8 +40,7 @@ LINE_HEIGHT = 1.7
 ROOM_HEIGHT = 45
 CLOSE_ROW_HEIGHT = 29
 CAMERA_ROW_HEIGHT = 19
-CLOSE_PLAN_WIDTH = 16
-HEIGHTS_WIDTH = 3.8
+CLOSE_PLAN_WIDTH = 15
 ROOM_SCENE_WIDTH = 48
 
 WARNING_COLOUR = (180, 15, 60)
@@ -53,12 +54,14 @@ class Painter:
         self._letter_px = width_px / WIDTH
         self._surroundings = Surroundings(source.transforms, source.radar_frame)
         self._floor_to_radar = np.linalg.inv(source.info.radar.mount.to_floor)
-        self._damaged_cameras: set[str] = set()
+        self._noted: set[str] = set()
         self._scenes: list[ScenePanel] = []
         self._cameras: dict[str, CameraPanel] = {}
 
         stage = Stage.around(moments.lowest_m, moments.highest_m)
         sides = _camera_sides(source)
+        with suppress(InputError, OSError):  # some recorders keep only the first camera_info
+            self._surroundings.at(int(source.stamps_ns[0]), source.readings(0))
         footer_height = LINE_HEIGHT * (2 if source.credit else 1) + MARGIN / 2
         height: float = ROOM_HEIGHT
         if stage.is_close:
@@ -98,22 +101,27 @@ class Painter:
                 camera = self._surroundings.at(stamp_ns, own_readings).get(side)
                 if camera is None:
                     panel.draw_absence(picture, "no picture")
-                else:
-                    panel.draw(picture, camera, people)
+                elif not panel.draw(picture, camera, people):
+                    remedy = "its lens or its place is not known; pass --rig with a file from `rtpose calibrate`"
+                    self._note_once(f"The {side} camera gets no skeletons", remedy)
             except (InputError, OSError) as error:
                 panel.draw_absence(picture, "damaged picture")
-                if side not in self._damaged_cameras:
-                    self._damaged_cameras.add(side)
-                    note(f"Some pictures of the {side} camera are left out: {error}.")
+                self._note_once(f"Some pictures of the {side} camera are left out", str(error))
+
+    def _note_once(self, problem: str, cause: str) -> None:
+        if problem not in self._noted:
+            self._noted.add(problem)
+            note(f"{problem}: {cause}.")
 
     def _lay_out_side_by_side(self, stage: Stage, sides: Sequence[str], *, has_truth: bool) -> None:
         scenes = {Shows.POINTS: "Radar points", Shows.PEOPLE: "Estimate from radar"}
         if has_truth:
             scenes[Shows.TRUTH] = _truth_name(self._source)
-        scene_width = (WIDTH - 2 * MARGIN - CLOSE_PLAN_WIDTH - HEIGHTS_WIDTH) / len(scenes)
+        scene_width = (WIDTH - 2 * MARGIN - CLOSE_PLAN_WIDTH - AXIS_LETTERS) / len(scenes)
+        scene_width = self._px(scene_width) / self._letter_px  # whole pixels, so that all scenes get one scale
         left = MARGIN
         for shows, title in scenes.items():
-            indent = HEIGHTS_WIDTH if shows == Shows.POINTS else 0
+            indent = AXIS_LETTERS if shows == Shows.POINTS else 0
             box = self._titled_box(title, left, HEADING_HEIGHT, indent + scene_width, CLOSE_ROW_HEIGHT, indent)
             self._scenes.append(ScenePanel(self._empty, box, stage, shows, self._letter_px))
             left += indent + scene_width
@@ -127,7 +135,7 @@ class Painter:
         if has_truth:
             shows |= Shows.TRUTH
         title = "Radar points, and the people estimated from the radar alone"
-        box = self._titled_box(title, MARGIN, HEADING_HEIGHT, ROOM_SCENE_WIDTH, height, HEIGHTS_WIDTH)
+        box = self._titled_box(title, MARGIN, HEADING_HEIGHT, ROOM_SCENE_WIDTH, height, AXIS_LETTERS)
         self._scenes.append(ScenePanel(self._empty, box, stage, shows, self._letter_px))
         left = MARGIN + ROOM_SCENE_WIDTH
         cameras_height = {0: 0, 1: 18, 2: 13}[len(sides)]
@@ -136,7 +144,7 @@ class Painter:
         self._add_cameras(sides, left, top, WIDTH - MARGIN - left, cameras_height)
 
     def _add_plan(self, stage: Stage, left: float, height: float) -> None:
-        box = self._titled_box("From above", left, HEADING_HEIGHT, WIDTH - MARGIN - left, height, HEIGHTS_WIDTH)
+        box = self._titled_box("From above", left, HEADING_HEIGHT, WIDTH - MARGIN - left, height, AXIS_LETTERS)
         self._plan = PlanPanel(self._empty, box, stage, self._letter_px)
 
     def _add_cameras(self, sides: Sequence[str], left: float, top: float, width: float, height: float) -> None:

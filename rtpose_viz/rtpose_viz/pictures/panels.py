@@ -151,8 +151,8 @@ class CameraPanel:
         self._box = box
         self._pen = Pen(letter_px, FAINT_INK)
 
-    def draw(self, picture: Picture, camera: PlacedReading, people: list[Person]) -> None:
-        """The people are in the radar's frame."""
+    def draw(self, picture: Picture, camera: PlacedReading, people: list[Person]) -> bool:
+        """The people are in the radar's frame. Returns whether the camera's calibration let them be drawn."""
         image = camera.pixels()
         rows, columns, _ = image.shape
         scale = min(self._box.width / columns, self._box.height / rows)
@@ -160,10 +160,13 @@ class CameraPanel:
         height = max(round(scale * rows), 1)
         small = _shrunk(image, width, height)
         lens = camera.lens
+        is_calibrated = False
         if lens and camera.pose is not None and (lens.width_px, lens.height_px) == (columns, rows):
             draw_people(small, people, np.linalg.inv(camera.pose), lens.resized(width, height))
+            is_calibrated = True
         left = (self._box.width - width) // 2
         self._box.of(picture)[:height, left : left + width] = cv2.cvtColor(small, cv2.COLOR_BGR2RGB)
+        return is_calibrated
 
     def draw_absence(self, picture: Picture, why: str) -> None:
         panel = self._box.of(picture)
