@@ -1,5 +1,8 @@
 """The paper's network and pipeline, in turns with xwr and with the same weights in eager float32."""
 
+import os
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +13,7 @@ from bench.measuring import best_in_turns, mean_ms, print_row, run_rtpose
 from bench.speed.peers import XWR_CUBE, XwrCascade, eager_outputs
 from bench.speed.skeletons import pipeline_ms
 from bench.workspace import SHORT_S, Workspace
+from rtpose_core.compute.devices import has_bfloat16
 from rtpose_core.people.skeleton import Joint
 from rtpose_inference.layers.lattice import Lattice
 from rtpose_inference.models.model_file import load_model
@@ -19,9 +23,26 @@ from rtpose_processing.processor import Processor
 
 TRAINING_STEPS = 2
 """The time of a dense network does not depend on what it has learned."""
+WITHOUT_BFLOAT16 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+}
+"""These hold torch, for the peer too, and our kernels to AVX2. xwr keeps all that the CPU has."""
 
 
 def measure(workspace: Workspace) -> None:
+    _measure_beside_peers(workspace)
+    if has_bfloat16(torch.device("cpu")):
+        print("\nThe same without bfloat16, as an older CPU would run it:", flush=True)
+        kernel_cache = {"NUMBA_CACHE_DIR": str(workspace.folder / "AVX2 kernels")}
+        environment = os.environ | WITHOUT_BFLOAT16 | kernel_cache
+        subprocess.run([sys.executable, "-m", "bench", "network"], env=environment, check=True)
+
+
+def _measure_beside_peers(workspace: Workspace) -> None:
     model = trained_paper_model(workspace, TRAINING_STEPS)
     pipeline = Pipeline(workspace.source.info, model, "cpu")
     frame = workspace.frames[0]

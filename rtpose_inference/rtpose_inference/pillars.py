@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float, Float32, Float64, Int32, Int64
+from jaxtyping import Bool, Float, Float32, Float64, Int32, Int64
 from torch import Tensor, nn
+from torch.nn import functional
 
 from rtpose_core.frames.grid import Grid
 from rtpose_inference.layers.constants import keep_constants
+from rtpose_inference.layers.windows import LazyMap
 from rtpose_inference.settings import Pillars
 
 HEIGHT_OCTAVES = 4
@@ -31,6 +33,34 @@ class PillarSums(NamedTuple):
     """The embeddings of the entries, already summed for each pillar. An exported graph computes these itself."""
 
     sums: Float[Tensor, "pillar width"]
+
+
+class PillarMap(LazyMap):
+    """The stem's map in its two parts: what the few pillars with entries hold, and what every sample has in common."""
+
+    def __init__(
+        self,
+        echoes: Float[Tensor, "occupied width"],
+        is_occupied: Bool[Tensor, " pillar"],
+        position: Float[Tensor, "y x width"],
+    ) -> None:
+        rows, columns, width = position.shape
+        self.shape = (len(is_occupied) // (rows * columns), width, rows, columns)
+        self._echoes = functional.pad(echoes, (0, 0, 1, 0))  # empty pillars share a first row of zeros
+        self._row_of_pillar = is_occupied.cumsum(dim=0) * is_occupied
+        self._position = position
+
+    def cells(self, flat_index: Int64[Tensor, " cell"]) -> Float[Tensor, "cell width"]:
+        position = self._position.flatten(0, 1)
+        echoes = functional.embedding(self._row_of_pillar[flat_index], self._echoes, padding_idx=0)
+        return echoes + functional.embedding(flat_index % len(position), position)
+
+    def mixed(self, layer: nn.Conv2d) -> Float[Tensor, "batch channel y x"]:
+        """The result of a 1 x 1 convolution of the map. That is linear, so it is applied to each part."""
+        weight = layer.weight.flatten(1)
+        echoes = functional.embedding(self._row_of_pillar, functional.linear(self._echoes, weight), padding_idx=0)
+        position = functional.linear(self._position, weight, layer.bias)
+        return (echoes.view(-1, *position.shape) + position).permute(0, 3, 1, 2)
 
 
 class PillarStem(nn.Module):
@@ -72,16 +102,24 @@ class PillarStem(nn.Module):
         return self._cached_embeddings
 
     def forward(self, entries: EmbeddingInput | PillarSums) -> Float[Tensor, "batch width y x"]:
-        if isinstance(entries, PillarSums):
-            sums = entries.sums
-        else:
-            place, value, starts = entries
-            sums = nn.functional.embedding_bag(
-                place, self._embeddings(), starts, mode="sum", per_sample_weights=value, include_last_offset=True
-            )
+        sums = entries.sums if isinstance(entries, PillarSums) else self._sums(entries)
         position = self.position(self.bearings)
         features = sums.to(position.dtype).log1p().view(-1, *position.shape)
         return features.add_(position).permute(0, 3, 1, 2)
+
+    def lazy_map(self, entries: EmbeddingInput) -> PillarMap:
+        """The same map as `forward` gives, without the work for the empty pillars, which are most."""
+        is_occupied = entries.starts.diff() > 0
+        occupied_starts = torch.cat([entries.starts[:-1][is_occupied], entries.starts[-1:]])
+        sums = self._sums(entries._replace(starts=occupied_starts))
+        position = self.position(self.bearings)
+        return PillarMap(sums.log1p().to(position.dtype), is_occupied, position)
+
+    def _sums(self, entries: EmbeddingInput) -> Float[Tensor, "pillar width"]:
+        place, value, starts = entries
+        return functional.embedding_bag(
+            place, self._embeddings(), starts, mode="sum", per_sample_weights=value, include_last_offset=True
+        )
 
     def summed(self, index: Int64[Tensor, "entry 5"], values: Float[Tensor, " entry"]) -> PillarSums:
         """The sums for one sample whose entries come in any order. `index` holds their lag, Doppler, z, y and x."""

@@ -10,6 +10,7 @@ from rtpose_core.people.skeleton import Person
 from rtpose_inference.encodings.history import MISSING, past_frames
 from rtpose_inference.layers.blocks import ResidualBlock
 from rtpose_inference.layers.peaks import peaks
+from rtpose_inference.layers.windows import LazyMap, cells_of
 from rtpose_inference.models.presets import SIZES
 from rtpose_inference.networks.hrradarpose.centre_head import focal_loss
 from rtpose_inference.runtime.detections import distinct_people
@@ -38,17 +39,48 @@ def test_offsets_at_peaks_equal_the_dense_head_even_at_the_edges():
     torch.testing.assert_close(network.offset_head.offsets(maps, sites).flatten(1), dense)
 
 
+def every_cell(features):
+    batch, _, *space = features.shape
+    return cells_of(features, torch.arange(batch * math.prod(space)))
+
+
+@pytest.mark.parametrize("shape", [(10, 9, 17), (1, 3, 43)])
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-4), (True, 0.05)])
 @torch.inference_mode()
-def test_the_accelerated_network_gives_the_same_outputs(bfloat16, tolerance):
+def test_the_accelerated_network_gives_the_same_outputs(bfloat16, tolerance, shape):
     torch.manual_seed(0)
     network = SIZES["paper"].build(32)
-    tensor = torch.rand(1, 32, 10, 9, 17)
-    wanted = network(tensor)
+    tensor = torch.rand(1, 32, *shape)
+    wanted_logits, (wanted_map,) = network(tensor)
     network.accelerate(bfloat16=bfloat16)
+    tensor = tensor.contiguous(memory_format=torch.channels_last_3d)
     with torch.autocast("cpu", enabled=bfloat16):
-        found = network(tensor.contiguous(memory_format=torch.channels_last_3d))
-    torch.testing.assert_close(found, wanted, rtol=tolerance, atol=tolerance * wanted[1][0].max(), check_dtype=False)
+        logits, (found_map,) = network(tensor)
+        _, nobody = network.detect(tensor, 4, threshold=1.0)
+    torch.testing.assert_close(logits, wanted_logits, rtol=0, atol=tolerance)
+    bound = tolerance * wanted_map.max()
+    torch.testing.assert_close(every_cell(found_map), every_cell(wanted_map), rtol=tolerance, atol=bound)
+    assert nobody.shape == (0, 15, 3)
+
+
+def test_skipping_empty_pillars_in_training_changes_no_output_or_gradient():
+    torch.manual_seed(0)
+    config = SIZES["realtime"].changed({"grid": {"z": {"count": 4}, "y": {"count": 24}, "x": {"count": 36}}})
+    where = np.random.default_rng(0).choice(3 * 4 * 24 * 36, 60, replace=False).astype(np.int32)
+    frames = [Entries(where, np.ones(60, np.float16)), Entries.none(), Entries(where[:9], np.full(9, 5, np.float16))]
+    source = network_input(config, [tensor_history([entries]) for entries in frames], 3)
+    network = config.build(3)
+
+    def outputs_and_gradients():
+        logits, (_, pillar_map) = network(source)
+        cells = every_cell(pillar_map)
+        weights = [*network.pillars.parameters(), *network.stem.parameters()]
+        return logits, cells, torch.autograd.grad(logits.square().mean() + cells.square().mean(), weights)
+
+    assert isinstance(network(source)[1][1], LazyMap)
+    lazy = outputs_and_gradients()
+    network.eval()
+    torch.testing.assert_close(lazy, outputs_and_gradients(), rtol=1e-3, atol=1e-4)
 
 
 def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
@@ -65,8 +97,10 @@ def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
     )
 
 
+@pytest.mark.parametrize("bfloat16", [False, True])
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
-def test_muon_keeps_directions_and_evens_out_their_sizes(shape):
+def test_muon_keeps_directions_and_evens_out_their_sizes(shape, bfloat16, monkeypatch):
+    monkeypatch.setattr("rtpose_inference.training.muon.has_bfloat16", lambda _device: bfloat16)
     torch.manual_seed(0)
     left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
     evened = left.T @ orthogonalised(left * torch.logspace(0, -2, 8) @ right).float() @ right.T

@@ -1,9 +1,7 @@
 """Convolutions, residual blocks and resizing. Each works in 3D on a volume, and in 2D on pillars, as `dims` says."""
 
-from collections.abc import Sequence
-
 import torch
-from jaxtyping import Bool, Float, Int64
+from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -102,29 +100,3 @@ def _resized(features: FeatureMap, like: FeatureMap) -> FeatureMap:
         return features
     mode = "trilinear" if like.ndim == 5 else "bilinear"
     return functional.interpolate(features, like.shape[2:], mode=mode, align_corners=True)
-
-
-def cut_windows(
-    maps: list[FeatureMap], samples: Int64[Tensor, " site"], cells: Sequence[Int64[Tensor, "site cell"]]
-) -> tuple[Float[Tensor, "site *window channel"], Bool[Tensor, "site *window"]]:
-    """Cuts one window for each site out of the maps, with the channels of all maps side by side.
-
-    `cells` holds, for each axis, the indices that each window covers. The second result says which cells of a window
-    lie inside the maps. Those outside repeat the edge.
-    """
-    space = maps[0].shape[2:]
-    flat_index = samples.view(-1, *[1] * len(space))
-    inside = torch.ones_like(flat_index, dtype=torch.bool)
-    for axis, (size, indices) in enumerate(zip(space, cells, strict=True)):
-        broadcast_shape = [1] * len(space)
-        broadcast_shape[axis] = indices.shape[1]
-        along_axis = indices.view(-1, *broadcast_shape)
-        flat_index = flat_index * size + along_axis.clamp(0, size - 1)
-        inside = inside & (along_axis >= 0) & (along_axis < size)
-
-    picked = []
-    for features in maps:
-        cell_rows = features.movedim(1, -1).reshape(-1, features.shape[1])
-        picked.append(cell_rows.index_select(0, flat_index.flatten()))
-    windows = torch.cat(picked, dim=1)
-    return windows.view(*flat_index.shape, windows.shape[1]), inside

@@ -1,5 +1,7 @@
 """RF-Pose3D's head, which classifies each joint over the voxels of the region around a person."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from jaxtyping import Float, Float64, Int64
@@ -8,9 +10,10 @@ from torch.nn import functional
 
 from rtpose_core.frames.grid import Axis, Grid
 from rtpose_core.people.skeleton import Joint
-from rtpose_inference.layers.blocks import FeatureMap, conv, cut_windows, residual_blocks
+from rtpose_inference.layers.blocks import conv, residual_blocks
 from rtpose_inference.layers.constants import keep_constants
 from rtpose_inference.layers.lattice import Lattice, Sites
+from rtpose_inference.layers.windows import AnyMap, cut_windows
 from rtpose_inference.settings import Norm, Pillars, VoxelHeadSettings
 
 TopView = Float[Tensor, "site 15 y x"]
@@ -56,7 +59,7 @@ class VoxelHead(nn.Module):
     def _in_cells(self, reach_m: float, axis: Axis) -> int:
         return min(round(reach_m / (self._cell_voxels * axis.step_m)), axis.count)
 
-    def joints(self, maps: list[FeatureMap], sites: Sites, _lattice: Lattice) -> Float[Tensor, "site 15 3"]:
+    def joints(self, maps: Sequence[AnyMap], sites: Sites, _lattice: Lattice) -> Float[Tensor, "site 15 3"]:
         """Each joint in metres. It is the mean of its distribution, which is finer than its likeliest voxel."""
         log_top_view, log_heights = self._log_probabilities(maps, sites)
         top_view = log_top_view.exp()
@@ -67,7 +70,7 @@ class VoxelHead(nn.Module):
         return self._first_voxel_m(sites) + self.step_m * voxels
 
     def joint_losses(
-        self, maps: list[FeatureMap], sites: Sites, _lattice: Lattice, targets_m: Float[Tensor, "site 15 3"]
+        self, maps: Sequence[AnyMap], sites: Sites, _lattice: Lattice, targets_m: Float[Tensor, "site 15 3"]
     ) -> Float[Tensor, "site 15"]:
         """The cross-entropy. A joint is shared among the eight voxels around it, so that their mean is the joint."""
         log_top_view, log_heights = self._log_probabilities(maps, sites)
@@ -81,7 +84,7 @@ class VoxelHead(nn.Module):
         height_loss = -(target_heights * log_heights).sum(dim=(2, 3, 4))
         return top_view_loss + height_loss
 
-    def _log_probabilities(self, maps: list[FeatureMap], sites: Sites) -> tuple[TopView, Heights]:
+    def _log_probabilities(self, maps: Sequence[AnyMap], sites: Sites) -> tuple[TopView, Heights]:
         regions, inside = cut_windows(maps, sites[:, 0], self._region_cells(sites))
         features = self.entry(regions * inside[..., None]) + self.position(self.places)
         logits = self.scores(self.blocks(features.movedim(-1, 1))).float().contiguous()

@@ -8,6 +8,7 @@ from jaxtyping import Float64
 
 from rtpose_core.compute.cuda_graph import GraphedFunction
 from rtpose_core.compute.devices import AUTO, device_name, has_bfloat16
+from rtpose_core.compute.large_buffers import reuse_large_buffers
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import (
     KEPT_POINTS,
@@ -54,6 +55,7 @@ class Estimator:
     def _accelerate(self) -> None:
         """Only a large network gains from more threads, bfloat16, other layers and a CUDA graph."""
         torch.set_num_threads(TORCH_THREADS)
+        reuse_large_buffers()
         self._bfloat16 = has_bfloat16(self._device)
         can_be_recorded = self.network.accelerate(bfloat16=self._bfloat16)
         if can_be_recorded and self._device.type == "cuda":

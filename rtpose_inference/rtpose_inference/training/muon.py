@@ -11,6 +11,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from rtpose_core.compute.devices import has_bfloat16
+
 MOMENTUM = 0.95
 ADAM_RMS = 0.2
 """The usual size of AdamW's updates. Matching it lets both optimizers share one learning rate."""
@@ -40,23 +42,34 @@ class Muon(torch.optim.Optimizer):
 
 
 def orthogonalised(matrix: Float[Tensor, "row column"]) -> Float[Tensor, "row column"]:
-    """A matrix with the same singular vectors, and with singular values near 1.
-
-    Each iteration multiplies the matrix by a polynomial of its Gram matrix. These factors are small and square, so
-    they are multiplied with each other first, which halves the work for a convolution's wide matrix.
-    """
+    """A matrix with the same singular vectors, and with singular values near 1."""
     rows, columns = matrix.shape
     if rows > columns:
         return orthogonalised(matrix.T).T
-    linear, cubic, quintic = NEWTON_SCHULZ
-    with torch.autocast(matrix.device.type, enabled=False):  # the Gram matrix needs float32
+    with torch.autocast(matrix.device.type, enabled=False):
         normalised = matrix / matrix.norm().clamp(min=1e-7)
-        gram = normalised @ normalised.T
-        factors: list[Tensor] = []
+        if not (matrix.is_cpu and has_bfloat16(matrix.device)):
+            return _iterated(normalised, ITERATIONS)
+        # The products take a quarter of the time in bfloat16, but each iteration then needs a fresh Gram matrix.
+        result = normalised.bfloat16()
         for _ in range(ITERATIONS):
-            if factors:
-                gram = factors[-1] @ gram @ factors[-1]
-            factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
-            factor.diagonal().add_(linear)
-            factors.append(factor)
-        return reduce(torch.matmul, reversed(factors)) @ normalised
+            result = _iterated(result, 1)
+        return result.to(matrix.dtype)
+
+
+def _iterated(matrix: Float[Tensor, "row column"], iterations: int) -> Float[Tensor, "row column"]:
+    """Each iteration multiplies the matrix by a polynomial of its Gram matrix.
+
+    These factors are small and square, so they are multiplied with each other first, which halves the work for a
+    convolution's wide matrix.
+    """
+    linear, cubic, quintic = NEWTON_SCHULZ
+    gram = matrix @ matrix.T
+    factors: list[Tensor] = []
+    for _ in range(iterations):
+        if factors:
+            gram = factors[-1] @ gram @ factors[-1]
+        factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        factor.diagonal().add_(linear)
+        factors.append(factor)
+    return reduce(torch.matmul, reversed(factors)) @ matrix

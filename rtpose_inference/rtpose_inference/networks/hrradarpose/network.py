@@ -1,5 +1,6 @@
 """HRRadarPose: a backbone of parallel resolutions, a head that finds people, and a head for their joints."""
 
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -10,13 +11,15 @@ from rtpose_inference.layers.blocks import FeatureMap, Neck, ResidualBlock, conv
 from rtpose_inference.layers.lattice import Lattice
 from rtpose_inference.layers.peaks import peaks
 from rtpose_inference.layers.voxel_head import VoxelHead
+from rtpose_inference.layers.windows import AnyMap
 from rtpose_inference.networks.hrradarpose.centre_head import CentreHead, focal_loss, target_heatmap
+from rtpose_inference.networks.hrradarpose.folded_neck import folded
 from rtpose_inference.networks.hrradarpose.memory_encoding import PillarsAndPoints
 from rtpose_inference.networks.hrradarpose.memory_head import MemoryHead
 from rtpose_inference.networks.hrradarpose.memory_settings import MemorySettings
 from rtpose_inference.networks.hrradarpose.offset_head import OffsetHead
 from rtpose_inference.networks.hrradarpose.stage import Stage
-from rtpose_inference.pillars import PillarStem
+from rtpose_inference.pillars import EmbeddingInput, PillarStem
 from rtpose_inference.pose_network import Detections, Losses, NetworkInput, PoseNetwork, Truth
 from rtpose_inference.settings import Norm, Pillars, Schedule, VoxelHeadSettings
 
@@ -48,6 +51,8 @@ class HRRadarPose(PoseNetwork):
     ) -> None:
         super().__init__()
         self._doppler = doppler
+        self._branch_widths = branches
+        self._volume_type = torch.float32
         self.lattice = Lattice(grid, pillars.cells if pillars else None)
         self.pillars = PillarStem(pillars, grid, channels, doppler=doppler) if pillars else None
         if pillars:
@@ -63,9 +68,9 @@ class HRRadarPose(PoseNetwork):
         adapter = nn.Identity() if inputs == branches[0] else conv(dims, inputs, branches[0], 1)
         self.stem = nn.Sequential(adapter, ResidualBlock(dims, norm, branches[0]))
         self.stages = nn.ModuleList(Stage(dims, norm, branches[:count]) for count in range(2, len(branches) + 1))
-        self.neck = Neck(dims, sum(branches), neck)
+        self.neck: nn.Module = Neck(dims, sum(branches), neck)
 
-        self.centre_head = CentreHead(dims, neck, centre_head)
+        self.centre_head: nn.Module = CentreHead(dims, neck, centre_head)
         if voxel_head:
             self.voxel_head = VoxelHead(voxel_head, grid, pillars, norm, joint_head_inputs)
         else:
@@ -78,10 +83,10 @@ class HRRadarPose(PoseNetwork):
         """The two heads have different attributes, because those name the weights in a model file."""
         return self.offset_head if hasattr(self, "offset_head") else self.voxel_head
 
-    def forward(self, source: NetworkInput) -> tuple[Float[Tensor, "batch *space"], list[FeatureMap]]:
+    def forward(self, source: NetworkInput) -> tuple[Float[Tensor, "batch *space"], list[AnyMap]]:
         """The logit of a pelvis in each cell, and the maps that the joints' head reads."""
-        input_map = self._input_map(source)
-        branches = [self.stem(input_map)]
+        input_map, adapted = self._first_maps(source)
+        branches = [self.stem[1](adapted)]
         for stage in self.stages:
             branches = stage(branches)
         features = self.neck(branches)
@@ -89,11 +94,25 @@ class HRRadarPose(PoseNetwork):
         maps = [features] if self.pillars is None else [features, input_map]
         return logits, maps
 
-    def _input_map(self, source: NetworkInput) -> FeatureMap:
-        if self.pillars is not None:
-            return self.pillars(source.pillars if isinstance(source, PillarsAndPoints) else source)
-        assert isinstance(source, Tensor)
-        return source if self._doppler else source.mean(dim=1, keepdim=True)
+    def _first_maps(self, source: NetworkInput) -> tuple[AnyMap, FeatureMap]:
+        """The input as a map, and the same at the width of the first branch."""
+        adapter = self.stem[0]
+        if self.pillars is None:
+            assert isinstance(source, Tensor)
+            volume = source if self._doppler else source.mean(dim=1, keepdim=True)
+            return volume, adapter(volume.to(self._volume_type))
+        entries = source.pillars if isinstance(source, PillarsAndPoints) else source
+        # On a CPU, the wide map of a whole batch would take a third of a training step.
+        if (
+            self.training
+            and isinstance(entries, EmbeddingInput)
+            and entries.value.is_cpu
+            and isinstance(adapter, nn.Conv2d)
+        ):
+            lazy_map = self.pillars.lazy_map(entries)
+            return lazy_map, lazy_map.mixed(adapter)
+        pillar_map = self.pillars(entries)
+        return pillar_map, adapter(pillar_map)
 
     def _memory_input(self, source: NetworkInput) -> PillarsAndPoints:
         assert isinstance(source, PillarsAndPoints)
@@ -132,5 +151,8 @@ class HRRadarPose(PoseNetwork):
         return weights
 
     def accelerate(self, *, bfloat16: bool) -> bool:
+        if next(self.parameters()).is_cpu:
+            self._volume_type = torch.bfloat16 if bfloat16 else torch.float32
+            self.neck, self.centre_head = folded(self.neck, self.centre_head, self._branch_widths, self._volume_type)
         accelerate(self, self._joint_head, bfloat16=bfloat16)
         return isinstance(self._joint_head, OffsetHead)

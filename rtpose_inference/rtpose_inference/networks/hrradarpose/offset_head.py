@@ -1,5 +1,6 @@
 """The paper's head for the joints, which gives each as an offset from the cell of its pelvis."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rtpose_core.people.skeleton import Joint
-from rtpose_inference.layers.blocks import Convolution, FeatureMap, conv, cut_windows
+from rtpose_inference.layers.blocks import Convolution, conv
 from rtpose_inference.layers.lattice import Lattice, Sites
+from rtpose_inference.layers.windows import AnyMap, cut_windows
 
 
 class OffsetHead(nn.Sequential):
@@ -26,7 +28,7 @@ class OffsetHead(nn.Sequential):
             layers.append(conv(dims, layer_inputs, layer_outputs, size))
         super().__init__(*layers)
 
-    def offsets(self, maps: list[FeatureMap], sites: Sites) -> Float[Tensor, "site 15 3"]:
+    def offsets(self, maps: Sequence[AnyMap], sites: Sites) -> Float[Tensor, "site 15 3"]:
         """Each joint's offset from the middle of the site's cell, measured in cells."""
         convolutions = [layer for layer in self if isinstance(layer, Convolution)]
         reach = sum(_margin(layer) for layer in convolutions)
@@ -41,12 +43,12 @@ class OffsetHead(nn.Sequential):
             offsets = _convolved((windows * inside[..., None]).float(), convolutions[-1])
         return offsets.view(-1, len(Joint), 3)
 
-    def joints(self, maps: list[FeatureMap], sites: Sites, lattice: Lattice) -> Float[Tensor, "site 15 3"]:
+    def joints(self, maps: Sequence[AnyMap], sites: Sites, lattice: Lattice) -> Float[Tensor, "site 15 3"]:
         """Each joint in metres."""
         return lattice.in_metres(lattice.centres(sites)[:, None] + self.offsets(maps, sites))
 
     def joint_losses(
-        self, maps: list[FeatureMap], sites: Sites, lattice: Lattice, targets_m: Float[Tensor, "site 15 3"]
+        self, maps: Sequence[AnyMap], sites: Sites, lattice: Lattice, targets_m: Float[Tensor, "site 15 3"]
     ) -> Float[Tensor, "site 15"]:
         """Each joint's L1 error, measured in cells."""
         found = self.offsets(maps, sites) + lattice.centres(sites)[:, None]
