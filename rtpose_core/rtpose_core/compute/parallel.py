@@ -39,8 +39,12 @@ def leaf_kernel(function: F) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """A leaf kernel that only other kernels can call. It compiles sooner, since Python gets no way into it."""
-    return kernel(function, _nrt=False, no_cpython_wrapper=True, cache=False)
+    """A leaf kernel that only other kernels can call. It compiles sooner, since Python gets no way into it.
+
+    It is always inlined. Otherwise a first run would call another copy of it than later runs load from the disk, and
+    the two would round differently.
+    """
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, cache=False, forceinline=True)
 
 
 @cache
