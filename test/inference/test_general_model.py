@@ -157,7 +157,7 @@ def test_it_runs_without_torch(small_bag, tmp_path):
         ("finder.head.bias", torch.zeros(2), "do not fit"),
         ("finder.other.bias", torch.zeros(1), "do not fit"),
         ("finder.head.bias", torch.tensor([1e300], dtype=torch.float64), "NaN or infinite"),
-        ("finder.head.bias", torch.zeros(1, dtype=torch.bool), "not a real number"),
+        ("finder.head.bias", torch.zeros(1, dtype=torch.bool), "must be float16"),
         ("finder.head.bias", torch.zeros(1, dtype=torch.bfloat16), "must be float16"),
     ],
 )

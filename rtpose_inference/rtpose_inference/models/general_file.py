@@ -31,14 +31,17 @@ def load_general(name: str | Path) -> tuple[GeneralCard, General[np.ndarray]]:
 
 
 def _read_weights(path: Path) -> dict[str, np.ndarray]:
+    wrong_type = InputError(f"{path}: its weights must be float16, float32 or float64")
     try:
         stored = load_file(path)
     except SafetensorError as error:
         raise InputError(f"{path} is damaged: {error}") from None
     except (TypeError, AttributeError):  # NumPy lacks the type
-        raise InputError(f"{path}: its weights must be float16, float32 or float64") from None
+        raise wrong_type from None
+    if any(weight.dtype not in (np.float16, np.float32, np.float64) for weight in stored.values()):
+        raise wrong_type
     with np.errstate(over="ignore", invalid="ignore"):
-        weights = {name: weight.astype(np.float32) for name, weight in stored.items() if weight.dtype.kind == "f"}
-    if len(weights) < len(stored) or not all(np.isfinite(weight).all() for weight in weights.values()):
-        raise InputError(f"{path}: a weight is NaN or infinite, or not a real number")
+        weights = {name: weight.astype(np.float32) for name, weight in stored.items()}
+    if not all(np.isfinite(weight).all() for weight in weights.values()):
+        raise InputError(f"{path}: a weight is NaN or infinite")
     return weights
