@@ -18,6 +18,7 @@ from rtpose_inference.settings import Pillars
 
 HEIGHT_OCTAVES = 4
 HIDDEN_WIDTH = 96
+ROWS_ROUNDED_TO = 1024
 
 
 class EmbeddingInput(NamedTuple):
@@ -46,7 +47,8 @@ class PillarMap(LazyMap):
     ) -> None:
         rows, columns, width = position.shape
         self.shape = (len(is_occupied) // (rows * columns), width, rows, columns)
-        self._echoes = functional.pad(echoes, (0, 0, 1, 0))  # empty pillars share a first row of zeros
+        # Empty pillars share a first row of zeros. More follow, since oneDNN compiles code for each new size.
+        self._echoes = functional.pad(echoes, (0, 0, 1, -len(echoes) % ROWS_ROUNDED_TO))
         self._row_of_pillar = is_occupied.cumsum(dim=0) * is_occupied
         self._position = position
 

@@ -8,8 +8,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from rtpose_core.frames.frames import Entries
 from rtpose_core.people.skeleton import Person
 from rtpose_inference.encodings.history import MISSING, past_frames
-from rtpose_inference.layers.blocks import ResidualBlock
+from rtpose_inference.layers.blocks import Neck, ResidualBlock
 from rtpose_inference.layers.peaks import peaks
+from rtpose_inference.layers.small_group_norm import SmallGroupNorm
 from rtpose_inference.layers.windows import LazyMap, cells_of
 from rtpose_inference.models.presets import SIZES
 from rtpose_inference.networks.hrradarpose.centre_head import focal_loss
@@ -37,6 +38,11 @@ def test_offsets_at_peaks_equal_the_dense_head_even_at_the_edges():
     sites = torch.tensor([[0, 0, 0, 0], [1, 7, 7, 15], [1, 4, 1, 9]])
     dense = network.offset_head(maps[0]).movedim(1, -1)[*sites.T]
     torch.testing.assert_close(network.offset_head.offsets(maps, sites).flatten(1), dense)
+
+    repeated = sites[[1, 0, 1, 2]]
+    joints_m = network.offset_head.joints(maps, repeated, network.lattice)
+    losses = network.offset_head.joint_losses(maps, repeated, network.lattice, targets_m=joints_m)
+    assert losses.max() < 1e-4
 
 
 def every_cell(features):
@@ -98,13 +104,13 @@ def test_sparse_input_is_the_dense_tensor_cut_into_pillars():
 
 
 @pytest.mark.parametrize("bfloat16", [False, True])
-@pytest.mark.parametrize("shape", [(8, 40), (40, 8)])
+@pytest.mark.parametrize("shape", [(64, 200), (200, 64)])
 def test_muon_keeps_directions_and_evens_out_their_sizes(shape, bfloat16, monkeypatch):
     monkeypatch.setattr("rtpose_inference.training.muon.has_bfloat16", lambda _device: bfloat16)
     torch.manual_seed(0)
     left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
-    evened = left.T @ orthogonalised(left * torch.logspace(0, -2, 8) @ right).float() @ right.T
-    torch.testing.assert_close(evened, torch.eye(8), atol=0.35, rtol=0)
+    evened = left.T @ orthogonalised(left * torch.logspace(0, -2, 64) @ right).float() @ right.T
+    torch.testing.assert_close(evened, torch.eye(64), atol=0.35, rtol=0)
 
 
 def test_the_past_is_chosen_by_time_and_forgotten_when_time_goes_back():
@@ -130,6 +136,33 @@ def test_decoding_gives_any_number_of_people():
 @pytest.mark.parametrize(("target", "loss"), [(1.0, 0.25), (0.0, 0.25), (0.5, 0.25 / 16), (-1.0, 0)])
 def test_the_focal_loss_of_a_coin_toss(target, loss):
     assert focal_loss(torch.zeros(1, 1), torch.full((1, 1), target)).item() == pytest.approx(loss * math.log(2))
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 5, 7), (2, 24, 3, 4, 5)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.02)])
+def test_the_small_group_norm_has_torchs_result_and_gradients(shape, dtype, tolerance):
+    torch.manual_seed(0)
+    features = (3 * torch.randn(shape) + 2).to(dtype).requires_grad_()
+    weight, bias = torch.randn(2, shape[1], requires_grad=True)
+    gradient = torch.randn(shape).to(dtype)
+    found = SmallGroupNorm.apply(features, weight, bias, 8, 1e-5)
+    wanted = torch.nn.functional.group_norm(features.float(), 8, weight, bias).to(dtype)
+    torch.testing.assert_close(
+        (found, torch.autograd.grad(found, (features, weight, bias), gradient)),
+        (wanted, torch.autograd.grad(wanted, (features, weight, bias), gradient)),
+        rtol=tolerance,
+        atol=tolerance,
+    )
+
+
+@pytest.mark.parametrize("dims", [2, 3])
+def test_the_neck_gives_the_same_map_in_training(dims):
+    torch.manual_seed(0)
+    neck = Neck(dims, 7, 5)
+    branches = [torch.randn(2, 3, *(9, 6, 4)[:dims]), torch.randn(2, 4, *(5, 3, 1)[:dims])]
+    in_training = neck(branches)
+    with torch.no_grad():
+        torch.testing.assert_close(in_training, neck.eval()(branches))
 
 
 def test_a_block_learns_straight_from_a_small_channels_last_input():

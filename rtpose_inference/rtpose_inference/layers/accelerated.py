@@ -2,9 +2,8 @@
 
 import torch
 from torch import nn
-from torch.nn import functional
 
-from rtpose_inference.layers.blocks import Convolution, FeatureMap, Fusion, Neck
+from rtpose_inference.layers.blocks import FeatureMap, Fusion, Neck
 from rtpose_inference.layers.volumes import as_map, as_volume, resized_sum
 from rtpose_inference.layers.winograd import Winograd
 
@@ -24,7 +23,7 @@ def _faster(layer: nn.Module, *, on_gpu: bool, bfloat16: bool) -> nn.Module:
     if isinstance(layer, Fusion):
         return _Fusion()
     if isinstance(layer, Neck):
-        return _Neck(layer.mix)
+        return _Neck(layer)
     if isinstance(layer, nn.GroupNorm) and on_gpu:
         return _GroupNorm(layer)
     if isinstance(layer, nn.Conv3d):
@@ -84,19 +83,11 @@ class _Fusion(nn.Module):
 
 
 class _Neck(nn.Module):
-    """`Neck` in the other order. Mixing channels and resizing commute, so each branch is mixed while it is small."""
+    """`Neck`, with each branch mixed while it is small."""
 
-    def __init__(self, mix: Convolution) -> None:
+    def __init__(self, neck: Neck) -> None:
         super().__init__()
-        self._weight = mix.weight.flatten(1)
-        self._bias = mix.bias
+        self._mixed_apart = neck.mixed_apart
 
     def forward(self, branches: list[FeatureMap]) -> FeatureMap:
-        weights = self._weight.split([branch.shape[1] for branch in branches], dim=1)
-        # The bias is added once, to the smallest branch.
-        biases = [None] * (len(branches) - 1) + [self._bias]
-        mixed = [
-            functional.linear(as_volume(branch), weight, bias)
-            for branch, weight, bias in zip(branches, weights, biases, strict=True)
-        ]
-        return as_map(resized_sum(mixed))
+        return _Fusion()(self._mixed_apart(branches))

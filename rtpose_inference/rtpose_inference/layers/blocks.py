@@ -1,20 +1,30 @@
 """Convolutions, residual blocks and resizing. Each works in 3D on a volume, and in 2D on pillars, as `dims` says."""
 
+import math
+
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rtpose_inference.layers.resizing import resized
+from rtpose_inference.layers.small_group_norm import SmallGroupNorm
 from rtpose_inference.settings import NORM_GROUPS, Norm
 
 FeatureMap = Float[Tensor, "batch channel *space"]
 Convolution = nn.Conv2d | nn.Conv3d
 
+SMALL_MAP_CELLS = 2048
+"""Below this size, torch's backward pass of a group norm on a CPU goes through the map one group at a time."""
+
 
 class _GroupNorm(nn.GroupNorm):
-    """torch's group norm, with two workarounds for training on CPUs."""
+    """torch's group norm, with workarounds for training on CPUs."""
 
     def forward(self, features: FeatureMap) -> FeatureMap:
+        is_small = math.prod(features.shape[2:]) < SMALL_MAP_CELLS
+        if self.training and features.is_cpu and is_small and torch.is_grad_enabled():
+            return SmallGroupNorm.apply(features, self.weight, self.bias, self.num_groups, self.eps)
         if self.training and features.is_cpu and not features.requires_grad:
             # On a small channels-last map, torch's backward pass crashes unless the input wants a gradient too.
             features = features.detach().requires_grad_()
@@ -80,7 +90,7 @@ class Fusion(nn.Module):
     def forward(self, maps: list[FeatureMap]) -> FeatureMap:
         total = maps[0]
         for features in maps[1:]:
-            total = total + _resized(features, like=maps[0])
+            total = total + resized(features, like=maps[0])
         return total
 
 
@@ -92,11 +102,16 @@ class Neck(nn.Module):
         self.mix = conv(dims, inputs, outputs, 1)
 
     def forward(self, branches: list[FeatureMap]) -> FeatureMap:
-        return self.mix(torch.cat([_resized(branch, like=branches[0]) for branch in branches], dim=1))
+        if self.training and branches[0].is_cpu and torch.is_grad_enabled():
+            return Fusion()(self.mixed_apart(branches))
+        return self.mix(torch.cat([resized(branch, like=branches[0]) for branch in branches], dim=1))
 
-
-def _resized(features: FeatureMap, like: FeatureMap) -> FeatureMap:
-    if features.shape[2:] == like.shape[2:]:
-        return features
-    mode = "trilinear" if like.ndim == 5 else "bilinear"
-    return functional.interpolate(features, like.shape[2:], mode=mode, align_corners=True)
+    def mixed_apart(self, branches: list[FeatureMap]) -> list[FeatureMap]:
+        """The maps whose sum is the neck's, before resizing. That commutes with mixing, which costs less here."""
+        weights = self.mix.weight.flatten(1).split([branch.shape[1] for branch in branches], dim=1)
+        # The bias is added once, to the smallest branch.
+        biases = [None] * (len(branches) - 1) + [self.mix.bias]
+        return [
+            functional.linear(branch.movedim(1, -1), weight, bias).movedim(-1, 1)
+            for branch, weight, bias in zip(branches, weights, biases, strict=True)
+        ]

@@ -3,14 +3,13 @@
 Maps are channels-last, so each horizontal plane is one run of memory, and mixing planes is a matrix product.
 """
 
-from functools import cache
-
 import torch
 from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
 
 from rtpose_inference.layers.blocks import FeatureMap
+from rtpose_inference.layers.resizing import resizing_matrix
 
 Volume = Float[Tensor, "z y x channel"]
 """The feature map of a batch of one, as it lies in memory."""
@@ -23,13 +22,6 @@ def as_volume(features: FeatureMap) -> Volume:
 
 def as_map(volume: Volume) -> FeatureMap:
     return volume[None].movedim(-1, 1)
-
-
-@cache
-def resizing_matrix(old: int, new: int, dtype: torch.dtype, device: torch.device) -> Float[Tensor, "new old"]:
-    """Linear interpolation along one axis, as a matrix."""
-    resized = functional.interpolate(torch.eye(old)[None], new, mode="linear", align_corners=True)
-    return resized[0].T.to(device, dtype)
 
 
 def resized_sum(volumes: list[Volume]) -> Volume:

@@ -116,7 +116,7 @@ class TrainingModule(lightning.LightningModule):
         self.waiting_s += started - self._idle_since
         # Seeding each step makes dropout in a resumed run the same as in an unbroken one.
         seeds = np.random.SeedSequence([self.progress.seed, self.progress.done, self.group.rank])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        _seed_torch(int(seeds.generate_state(1)[0]), self.device)
         losses = self.group.summed(self._losses(batch, backward=True)).tolist()
         if not np.isfinite(losses).all():
             raise DivergedError
@@ -206,6 +206,13 @@ def fit(module: TrainingModule, batches: Batches, validation: Batches | None, de
 
 def trains_in_bfloat16(encoding: Encoding, device: torch.device) -> bool:
     return has_bfloat16(device) and encoding.suits_bfloat16
+
+
+def _seed_torch(seed: int, device: torch.device) -> None:
+    if device.type == "cpu":
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` spends a millisecond on absent devices
+    else:
+        torch.manual_seed(seed)
 
 
 def _trainer(group: ProcessGroup, batches: Batches, device: torch.device, *, validates: bool) -> lightning.Trainer:

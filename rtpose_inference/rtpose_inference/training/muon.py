@@ -19,6 +19,10 @@ ADAM_RMS = 0.2
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 """The linear, cubic and quintic coefficients of the polynomial that was published with the method."""
 ITERATIONS = 5
+BFLOAT16_ROUNDS = (2, 2, 1)
+"""The same iterations, in rounds that each begin with a fresh Gram matrix."""
+BFLOAT16_LEAST_ROWS = 64
+"""A smaller product takes longer to begin in bfloat16 than to finish in float32."""
 
 
 class Muon(torch.optim.Optimizer):
@@ -35,10 +39,11 @@ class Muon(torch.optim.Optimizer):
                     continue
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
                 momentum.lerp_(weight.grad, 1 - MOMENTUM)
-                nesterov_update = weight.grad.lerp(momentum, MOMENTUM).flatten(1)
-                step_size = group["lr"] * ADAM_RMS * math.sqrt(max(nesterov_update.shape))
+                nesterov_update = weight.grad.lerp(momentum, MOMENTUM).movedim(1, -1)  # as a kernel lies in memory
+                matrix = nesterov_update.flatten(1)
+                step_size = group["lr"] * ADAM_RMS * math.sqrt(max(matrix.shape))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(orthogonalised(nesterov_update).reshape(weight.shape), alpha=step_size)
+                weight.movedim(1, -1).sub_(orthogonalised(matrix).reshape(nesterov_update.shape), alpha=step_size)
 
 
 def orthogonalised(matrix: Float[Tensor, "row column"]) -> Float[Tensor, "row column"]:
@@ -48,12 +53,12 @@ def orthogonalised(matrix: Float[Tensor, "row column"]) -> Float[Tensor, "row co
         return orthogonalised(matrix.T).T
     with torch.autocast(matrix.device.type, enabled=False):
         normalised = matrix / matrix.norm().clamp(min=1e-7)
-        if not (matrix.is_cpu and has_bfloat16(matrix.device)):
+        if rows < BFLOAT16_LEAST_ROWS or not (matrix.is_cpu and has_bfloat16(matrix.device)):
             return _iterated(normalised, ITERATIONS)
-        # The products take a quarter of the time in bfloat16, but each iteration then needs a fresh Gram matrix.
+        # The products take a quarter of the time in bfloat16, but rounding soon spoils the Gram matrix.
         result = normalised.bfloat16()
-        for _ in range(ITERATIONS):
-            result = _iterated(result, 1)
+        for iterations in BFLOAT16_ROUNDS:
+            result = _iterated(result, iterations)
         return result.to(matrix.dtype)
 
 

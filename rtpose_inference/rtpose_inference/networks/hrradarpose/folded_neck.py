@@ -16,7 +16,8 @@ from torch.nn import functional
 
 from rtpose_core.compute.parallel import slices
 from rtpose_inference.layers.blocks import FeatureMap, Neck
-from rtpose_inference.layers.volumes import Volume, as_volume, resized_planes, resizing_matrix
+from rtpose_inference.layers.resizing import resizing_matrix
+from rtpose_inference.layers.volumes import Volume, as_volume, resized_planes
 from rtpose_inference.layers.windows import LazyMap, cells_of
 from rtpose_inference.networks.hrradarpose.centre_head import CentreHead
 

@@ -13,6 +13,8 @@ from rtpose_inference.layers.blocks import Convolution, conv
 from rtpose_inference.layers.lattice import Lattice, Sites
 from rtpose_inference.layers.windows import AnyMap, cut_windows
 
+SITES_ROUNDED_TO = 8
+
 
 class OffsetHead(nn.Sequential):
     """Called on a map, it runs at every cell. `offsets` gives the same at some sites, and runs only around them."""
@@ -51,8 +53,16 @@ class OffsetHead(nn.Sequential):
         self, maps: Sequence[AnyMap], sites: Sites, lattice: Lattice, targets_m: Float[Tensor, "site 15 3"]
     ) -> Float[Tensor, "site 15"]:
         """Each joint's L1 error, measured in cells."""
-        found = self.offsets(maps, sites) + lattice.centres(sites)[:, None]
+        offsets = self._offsets_of_distinct(maps, sites) if sites.is_cpu else self.offsets(maps, sites)
+        found = offsets + lattice.centres(sites)[:, None]
         return (found - lattice.in_cells(targets_m)).abs().sum(dim=-1)
+
+    def _offsets_of_distinct(self, maps: Sequence[AnyMap], sites: Sites) -> Float[Tensor, "site 15 3"]:
+        """The same as `offsets`, with each cell computed once. A person's sites in training often fall in one cell."""
+        distinct, index = sites.unique(dim=0, return_inverse=True)
+        # oneDNN compiles code for each new number of sites, so one is repeated up to a round number.
+        spare = distinct[:1].repeat(-len(distinct) % SITES_ROUNDED_TO, 1)
+        return self.offsets(maps, torch.cat([distinct, spare]))[index]
 
 
 def _margin(layer: Convolution) -> int:
