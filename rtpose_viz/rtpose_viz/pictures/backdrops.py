@@ -18,7 +18,7 @@ X, Y, Z = range(3)
 AXIS_NAMES = ("forward, m", "left, m", "height, m")
 TICK_STEPS_M = (0.5, 1, 2, 5, 10, 20, 50)
 LETTERS_BETWEEN_TICKS = 3.2
-MOST_TICKS = 7
+MOST_TICKS = 8
 AXIS_LETTERS = 3.8
 """The room that an upright axis takes with its numbers and its name."""
 AROUND_PLAN_M = 0.4

@@ -102,7 +102,7 @@ class Painter:
                 if camera is None:
                     panel.draw_absence(picture, "no picture")
                 elif not panel.draw(picture, camera, people):
-                    remedy = "its lens or its place is not known; pass --rig with a file from `rtpose calibrate`"
+                    remedy = "it is not calibrated at this size; pass --rig with a file from `rtpose calibrate`"
                     self._note_once(f"The {side} camera gets no skeletons", remedy)
             except (InputError, OSError) as error:
                 panel.draw_absence(picture, "damaged picture")

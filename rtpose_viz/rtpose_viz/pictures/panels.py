@@ -60,8 +60,8 @@ def _draw_points(panel: Picture, view: View, points: PointTable, letter_px: floa
     """The more they are, the smaller and fainter, so that a body shows through. Still ones are mostly furniture."""
     is_still = points[:, 3] == 0
     crowding = 1 + np.count_nonzero(~is_still) / FEW_POINTS
-    radius_px = float(np.clip(POINT_RADIUS_M * view.px_per_m / np.sqrt(crowding), 0.12 * letter_px, 0.3 * letter_px))
-    opacity = max(1 / np.sqrt(crowding), 0.6)
+    radius_px = float(np.clip(POINT_RADIUS_M * view.px_per_m / np.sqrt(crowding), 0.14 * letter_px, 0.3 * letter_px))
+    opacity = max(1 / np.sqrt(crowding), 0.75)
     for group, size in ((points[is_still], 0.8), (points[~is_still], 1)):
         colours = velocity_colours(group[:, 3], VELOCITY_COLOURS)
         draw_dots(panel, view.pixels(group[:, :3]), colours, size * radius_px, opacity)
@@ -86,13 +86,17 @@ class ScenePanel:
         if Shows.POINTS in self._shows:
             on_stage = self._stage.holds(moment.points[:, :3], POINTS_BEYOND_STAGE_M)
             _draw_points(panel, self._view, moment.points[on_stage], self._letter_px)
-        if self._shows == Shows.TRUTH:
-            self._draw_bodies(panel, moment.truth or (), are_truth=True)
-            if moment.truth is None:
-                self._write_in_the_middle(panel, "not labelled")
-        elif Shows.TRUTH in self._shows:
-            for person in moment.truth or ():
+        if Shows.TRUTH in self._shows:
+            self._draw_truth(panel, moment.truth)
+
+    def _draw_truth(self, panel: Picture, truth: tuple[Person, ...] | None) -> None:
+        if Shows.PEOPLE in self._shows:
+            for person in truth or ():
                 draw_stick_figure(panel, self._view, person.joints, INK)
+        elif truth is None:
+            self._write_in_the_middle(panel, "not labelled")
+        else:
+            self._draw_bodies(panel, truth, are_truth=True)
 
     def _write_in_the_middle(self, panel: Picture, text: str) -> None:
         x, y = self._view.pixels(self._stage.corners_m.mean(axis=0))
@@ -106,7 +110,7 @@ class ScenePanel:
             body.draw_shadow(panel, view)
         for person, body in zip(farthest_first, bodies, strict=True):
             colour = TRUTH_BODY_COLOUR if are_truth else _body_colour(person)
-            body.draw(panel, view, colour, with_skeleton=self._shows in (Shows.PEOPLE, Shows.TRUTH))
+            body.draw(panel, view, colour, with_skeleton=Shows.POINTS not in self._shows)
             if not are_truth and len(people) > 1:
                 x, y = view.pixels(person.joints[Joint.HEAD] + ID_ABOVE_HEAD_M)
                 pen = Pen(self._letter_px, mixed(colour, BLACK, 0.38), bold=True)

@@ -28,7 +28,7 @@ def write_plots(path: Path, report: Report) -> None:
     heights_in = [AXES_HEIGHT_IN + ROW_HEIGHT_IN * len(rows) for rows in (models, actions)]
     data = "simulated" if report.plan.simulated else "real"
     figure = titled_figure(f"Benchmark on {data} data", [_conditions(report)], sum(heights_in) + 0.3)
-    top, bottom = figure.subfigures(2, height_ratios=heights_in)
+    top, bottom = figure.subfigures(2, height_ratios=heights_in, squeeze=False).flat
     _draw_columns(top, "(a) Models", models, (*ERRORS, "latency_ms"))
     _draw_columns(bottom, f"(b) {action_table.title}", actions, (*ERRORS, "wrist_cm"))
     measured = "measured here"

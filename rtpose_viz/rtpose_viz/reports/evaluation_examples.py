@@ -64,7 +64,7 @@ def draw(
     """`rows` have the heights of `row_heights_in`, and `letters` label the panels."""
     if not examples:
         return
-    paths_part, poses_part = rows if len(rows) == 2 else rows[0].subfigures(1, 2)
+    paths_part, poses_part = rows if len(rows) == 2 else rows[0].subfigures(1, 2, squeeze=False).flat
     add_heading(paths_part, f"{next(letters)} The pelvis, from above")
     add_heading(poses_part, f"{next(letters)} The pose with the median error")
     (path_axes,) = paths_part.subplots(1, len(examples), squeeze=False)

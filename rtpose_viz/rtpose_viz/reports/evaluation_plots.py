@@ -130,7 +130,8 @@ def _draw_bars(
         places = np.flatnonzero(is_known) + width * (index - (len(models) - 1) / 2)
         bars = axes.bar(places, heights[is_known], 0.92 * width, color=model.colour)
         if has_room:
-            axes.bar_label(bars, fmt="%.1f", padding=1.5, size=6)
+            texts = [f"{height:.1f}".replace("100.0", "100") for height in heights[is_known]]
+            axes.bar_label(bars, texts, padding=1.5, size=6)
     axes.set_xticks(range(len(labels)), labels)
     axes.set_xlim(-0.55, len(labels) - 0.45)
     axes.margins(y=0.12)
@@ -190,7 +191,7 @@ def _draw_distances(axes: Axes, models: Sequence[_Model]) -> None:
     axes.set_xticks(range(len(spans)), [span.removesuffix(" m").replace("-", "\N{EN DASH}") for span in spans])
     axes.set(xlabel="distance, m", ylabel="error, cm", xlim=(-0.3, len(spans) - 0.7), ylim=(0, 1.3 * axes.dataLim.y1))
     styles = [Line2D([], [], color=FAINT_INK, marker="o"), Line2D([], [], color=FAINT_INK, marker="s", ls=":", mfc="w")]
-    axes.legend(styles, ["MPJPE", "MRPE"], loc="upper left", ncols=2, borderaxespad=0, columnspacing=1)
+    axes.legend(styles, ["MPJPE", "MRPE"], loc="upper left", ncols=2, borderaxespad=0, columnspacing=1, frameon=False)
 
 
 def _draw_actions(axes: Axes, models: Sequence[_Model]) -> None:

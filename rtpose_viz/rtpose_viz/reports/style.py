@@ -39,7 +39,7 @@ SETTINGS = {
     "axes.edgecolor": FAINT_INK,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "grid.color": "#e3e6eb",
     "grid.linewidth": 0.5,
     "xtick.labelsize": 7,
@@ -51,7 +51,7 @@ SETTINGS = {
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "legend.fontsize": 7,
-    "legend.edgecolor": "none",
+    "legend.edgecolor": "#d5d9e0",
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
 }
@@ -93,7 +93,7 @@ def add_legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str],
     """One legend under all panels."""
     height_in = 0.1 + 0.15 * math.ceil(len(labels) / columns)
     # Matplotlib would drop a label that starts with an underscore, so the labels are put in afterwards.
-    legend = figure.legend(handles, [" "] * len(labels), loc="lower center", ncols=columns)
+    legend = figure.legend(handles, [" "] * len(labels), loc="lower center", ncols=columns, frameon=False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
     engine = figure.get_layout_engine()
