@@ -3,11 +3,11 @@
 import re
 import shutil
 import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bench.measuring import Run, peak_mb, print_row, run_rtpose
-from bench.speed.scaling import LARGE, SMALL, print_growth
+from bench.speed.point_recordings import measure_point_recordings
+from bench.speed.scaling import LARGE, SMALL, Arguments, CommandTimer, print_growth
 from bench.workspace import LONG_S, RATE_HZ, SHORT_S, Workspace
 from rtpose_core.rig.rig import PAPER_RIG, Rig, load_rig
 from rtpose_core.rig.rig_text import rig_text
@@ -33,40 +33,14 @@ x: {start_m: 1, step_m: 0.2, count: 40}
 """
 """A dense grid that is small enough for 30 s of tensors to fit on any disk."""
 
-Arguments = Sequence[object]
-
-
-class _CommandTimer:
-    """Runs commands at both scales. What they write into `out` is deleted after each run, and `folder` is kept."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.folder = workspace.folder / "scaling"
-        self.folder.mkdir()
-        self.out = self.folder / "out"
-
-    def bag(self, scale: int) -> Path:
-        return self.workspace.bag(scale * SHORT_S)
-
-    def compare(self, what: str, arguments_at: Callable[[int], Arguments]) -> Run:
-        """Prints a row, and returns the run on the large input."""
-        small = self._run(arguments_at, SMALL)
-        large = self._run(arguments_at, LARGE)
-        print_growth(what, small, large)
-        return large
-
-    def _run(self, arguments_at: Callable[[int], Arguments], scale: int) -> Run:
-        self.out.mkdir()
-        run = run_rtpose(*arguments_at(scale))
-        shutil.rmtree(self.out)
-        return run
-
 
 def measure(workspace: Workspace) -> None:
-    timer = _CommandTimer(workspace)
+    timer = CommandTimer(workspace)
     print(f"Bags of {SHORT_S} and {LONG_S} s, with two people and all four sensors:")
     _measure_recordings(timer)
     _measure_labelling(timer)
+    print("Points of 1 and 10 minutes:")
+    measure_point_recordings(timer)
     print(f"Datasets of {SCENES} and {LARGE * SCENES} scenes, for {STEPS} and {LARGE * STEPS} steps:")
     _measure_learning(timer)
     print("Calibration, with a quarter of the radar's loops:")
@@ -77,7 +51,7 @@ def measure(workspace: Workspace) -> None:
     shutil.rmtree(timer.folder)
 
 
-def _measure_recordings(timer: _CommandTimer) -> None:
+def _measure_recordings(timer: CommandTimer) -> None:
     bag = timer.bag
     out = timer.out
     grid = timer.folder / "grid.yaml"
@@ -100,7 +74,7 @@ def _measure_recordings(timer: _CommandTimer) -> None:
     timer.compare("export images", lambda scale: ["export", "images", bag(scale), out / "images"])
 
 
-def _measure_labelling(timer: _CommandTimer) -> None:
+def _measure_labelling(timer: CommandTimer) -> None:
     def labels(scale: int) -> Path:
         return timer.folder / f"{scale}.jsonl"
 
@@ -122,7 +96,7 @@ def _measure_labelling(timer: _CommandTimer) -> None:
     print_growth("review, until it serves", review(SMALL), review(LARGE))
 
 
-def _measure_learning(timer: _CommandTimer) -> None:
+def _measure_learning(timer: CommandTimer) -> None:
     out = timer.out
 
     def dataset(scale: int) -> Path:
@@ -140,6 +114,13 @@ def _measure_learning(timer: _CommandTimer) -> None:
         "benchmark, one preset", lambda scale: ["benchmark", dataset(scale), "--steps", scale * STEPS, *one_preset]
     )
 
+    def pretrain(scale: int) -> Arguments:
+        recipe = out / "recipe.yaml"
+        recipe.write_text(f"steps: {scale * STEPS}")
+        return ["pretrain", recipe, "--out", out / "run"]
+
+    timer.compare("pretrain, on simulated people alone", pretrain)
+
     models = {SMALL: "demo", LARGE: timer.folder / "mm-pose"}
     run_rtpose("train", dataset(SMALL), "--preset", "mm-pose", "--steps", 1, "--out", models[LARGE])
     timer.compare(
@@ -148,7 +129,7 @@ def _measure_learning(timer: _CommandTimer) -> None:
     )
 
 
-def _measure_calibration(timer: _CommandTimer) -> None:
+def _measure_calibration(timer: CommandTimer) -> None:
     seed = timer.workspace.seed
     fields = load_rig(PAPER_RIG).model_dump()
     fields["radar"]["chirp"]["loops"] //= 4

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.measuring import Run, best_in_turns, mean_ms, median_ms, print_row, run_rtpose
+from bench.measuring import Run, Timer, best_in_turns, mean_ms, median_ms, print_row, run_rtpose
 from bench.speed.peers import XWR_CUBE, XwrCascade
 from bench.workspace import LONG_S, RATE_HZ, SHORT_S, Workspace
 from rtpose_core.frames.frames import AdcFrame
@@ -42,7 +42,7 @@ def _infer_ms(workspace: Workspace, seconds: int) -> float:
 def _measure_beside_xwr(workspace: Workspace) -> None:
     xwr = XwrCascade(workspace.source.adc_info.radar, workspace.frames)
     pipeline = Pipeline(workspace.source.info, DEFAULT_MODEL, "cpu")
-    timers = [
+    timers: list[Timer] = [
         xwr.fastest_ms,
         partial(pipeline_ms, pipeline, workspace.frames),
         partial(_infer_ms, workspace, SHORT_S),

@@ -33,9 +33,9 @@ def write_tensors(path: Path, tensors: Iterator[RadarTensor], count: int) -> Non
     tensors = chain(iter([first]), tensors)
     del first
     check_space(path.resolve().parent, math.prod(shape) * dtype.itemsize)
-    numbers = []
-    stamps_s = []
-    point_counts = []
+    numbers: list[int] = []
+    stamps_s: list[float] = []
+    point_counts: list[int] = []
     with atomic_output(path) as scratch, tempfile.TemporaryFile(dir=scratch.parent) as clouds:
 
         def write(tensor: RadarTensor) -> None:

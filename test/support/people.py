@@ -1,5 +1,7 @@
 """A plain standing figure, for tests that need a skeleton and no simulator."""
 
+from typing import Any
+
 import numpy as np
 
 from rtpose_core.people.skeleton import Labels, Person
@@ -11,10 +13,10 @@ STANDING = np.array([
 ])  # fmt: skip
 
 
-def person(x=4.0, y=0.0, score=0.9, person_id=0):
+def person(x: float = 4.0, y: float = 0.0, score: float = 0.9, person_id: int = 0) -> Person:
     """The figure at this place on the floor, in the frame of a radar that is about 1 m high."""
     return Person(person_id, score, STANDING + np.array([x, y, -0.15]))
 
 
-def labels(*people, **fields):
+def labels(*people: Person, **fields: Any) -> Labels:
     return Labels(tuple(people), **fields)

@@ -1,5 +1,8 @@
 """Bags as a robot records them: another driver's radar points, with the robot's /tf and /tf_static."""
 
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
 import numpy as np
 
 from rtpose_core import topics
@@ -23,22 +26,34 @@ ODOMETRY = topics.odometry("/wheels/odom")
 AXLE_HEIGHT_M = 0.1
 """The robot's own base_link is this far above its base_footprint, as on most robots."""
 
+Vector = tuple[float, float, float]
 
-def stamp_ns(number):
+
+def stamp_ns(number: int) -> int:
     return START_NS + number * PERIOD_NS
 
 
-def floor_in_odom(at_ns):
+def floor_in_odom(at_ns: int) -> np.ndarray:
     """Where odometry puts the robot. It drifts fast, so that a transform from the wrong moment would show."""
     seconds = (at_ns - START_NS) / 1e9
-    return Mount(xyz_m=(5 + 0.5 * seconds, -2, 0), rpy_rad=(0, 0, 1 + 0.4 * seconds)).matrix
+    return Mount(xyz_m=(5 + 0.5 * seconds, -2, 0), rpy_rad=(0, 0, (1 + 0.4 * seconds) % (2 * np.pi))).matrix
 
 
-def odometry_sample(at_ns, linear_mps=(0, 0, 0), angular_radps=(0, 0, 0), child="base_link"):
+def odometry_sample(
+    at_ns: int, linear_mps: Vector = (0, 0, 0), angular_radps: Vector = (0, 0, 0), child: str = "base_link"
+) -> OdometrySample:
     return OdometrySample(at_ns, "odom", child, (0, 0, 0), (0, 0, 0, 1), linear_mps, angular_radps)
 
 
-def write_robot_bag(path, tables, mount, *, tf_span_ns=None, tf_delay_ns=0, odometry=()):
+def write_robot_bag(
+    path: Path,
+    tables: Sequence[np.ndarray],
+    mount: Mount,
+    *,
+    tf_span_ns: tuple[int, int] | None = None,
+    tf_delay_ns: int = 0,
+    odometry: Iterable[OdometrySample] = (),
+) -> Path:
     """`tables` are each frame's points. TF covers all frames unless given a span, and is logged that much later.
 
     `odometry` is samples for `ODOMETRY`.
@@ -59,7 +74,7 @@ def write_robot_bag(path, tables, mount, *, tf_span_ns=None, tf_delay_ns=0, odom
     return write_driver_bag(path, sorted(messages, key=lambda logged: logged[1]))
 
 
-def one_walker_from(mounts, frames):
+def one_walker_from(mounts: Sequence[Mount], frames: int) -> tuple[list[list[np.ndarray]], list[np.ndarray]]:
     """For each mount, its radar's points in each frame of one simulated scene. Also the true joints in base_link."""
     options = SceneOptions(seconds=frames / 10, seed=3)
     scene = Scene.drawn(options, mounts[0])

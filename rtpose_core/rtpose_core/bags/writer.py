@@ -51,7 +51,7 @@ class BagWriter:
     def __enter__(self) -> Self:
         self._writer.open()
         assert isinstance(self._writer.storage, McapWriter)
-        self._file = self._writer.storage
+        self._file: McapWriter = self._writer.storage
         # metadata.yaml has it too, but a crash leaves that unwritten, and a single file has none.
         self._file.add_metadata(OWN_NAME, self._writer.custom_data)
         return self
