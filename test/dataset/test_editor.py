@@ -269,6 +269,13 @@ def test_a_new_id_is_exchanged_with_its_owner_and_changes_no_pose_or_score(editi
             editor.change_id(4, 0, new_id, range(4, 5))
 
 
+def test_frames_that_were_never_shown_get_a_new_id_and_still_wait_for_review(editing):
+    editor = editing(labels(person()), labels(person(score=0.2)), labels(person()))
+    editor.change_id(0, 0, 5, range(3), shown={0, 2})
+    assert ids(editor) == [[5], [5], [5]]
+    assert editor.doubtful() == [1]
+
+
 def test_redo_brings_an_edit_back_until_another_is_made(editing):
     editor = editing(labels(person()))
     editor.delete_person(0, 0)

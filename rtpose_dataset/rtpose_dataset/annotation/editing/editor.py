@@ -104,8 +104,13 @@ class Editor:
         changed = replace(person, joints=person.alternatives[0], alternatives=(*person.alternatives[1:], person.joints))
         return self._replace_person(number, index, changed, f"Took the next pose for person {person.id}.")
 
-    def change_id(self, number: int, index: int, new_id: int, numbers: Collection[int]) -> str:
-        """Give a person of frame `number` another id in these frames. Whoever has that id there takes the old one."""
+    def change_id(
+        self, number: int, index: int, new_id: int, numbers: Collection[int], shown: Collection[int] | None = None
+    ) -> str:
+        """Give a person of frame `number` another id in these frames. Whoever has that id there takes the old one.
+
+        If `shown` is given, the other frames get the new id too, but do not count as reviewed.
+        """
         old_id = self._person(number, index).id
         if not 0 <= new_id <= MAX_ID:
             raise InputError(f"an id is a whole number from 0 to {MAX_ID}")
@@ -130,7 +135,8 @@ class Editor:
         if exchanges:
             description += f" The former person {new_id} is now person {old_id} in {_count_of_frames(exchanges)}."
         description += _unchanged_note(len(numbers) - len(changes), f"with no person {old_id}, or several")
-        return self._commit(changes, description)
+        unseen = set() if shown is None else changes.keys() - shown
+        return self._commit(changes, description, unseen=unseen)
 
     def add_person(self, number: int, default_joints: Joints) -> str:
         """Copy someone whom a nearby frame has and this one lacks. If there is nobody, add `default_joints`."""
@@ -281,12 +287,12 @@ class Editor:
         people[index] = replace(person, score=1.0, velocity=None, sigma=None)
         return self._commit({number: replace(frame, people=tuple(people))}, description)
 
-    def _commit(self, changes: Changes, description: str) -> str:
-        """Save the changed frames as corrected. None makes a frame unlabelled."""
+    def _commit(self, changes: Changes, description: str, *, unseen: Collection[int] = ()) -> str:
+        """Save the changed frames, as corrected unless they are `unseen`. None makes a frame unlabelled."""
         labels = self.labels
         corrected = dict(changes)
         for number, frame in changes.items():
-            if frame is not None:
+            if frame is not None and number not in unseen:
                 corrected[number] = replace(frame, origin=Origin.CORRECTED)
         self.history.save(corrected, description)
         self._began_unlabelled |= changes.keys() - labels.keys()

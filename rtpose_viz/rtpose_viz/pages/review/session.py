@@ -167,7 +167,7 @@ class ReviewSession:
 
         def change(numbers: range) -> str:
             kept = [number for number in numbers if number not in unseen_guesses]
-            description = self.editor.change_id(self.number, index, new_id, kept)
+            description = self.editor.change_id(self.number, index, new_id, kept, self.shown)
             if len(kept) < len(numbers):
                 description += f" Guesses that were never shown, and are left unchanged: {len(numbers) - len(kept)}."
             return description
