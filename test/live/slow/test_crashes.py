@@ -99,10 +99,12 @@ def test_a_stalled_node_counts_exactly_the_frames_that_it_missed(programs, loopi
     wait_for_more(programs, listener, topics.LABELS, frames)
     nodes["tensor"].send_signal(signal.SIGCONT)
     wait_for_more(programs, listener, topics.TENSOR, 30)
+    programs.until(lambda: listener.warned("tensor", "radar frames never arrived"))
     programs.interrupt(nodes["rig"])
+    # A node that has stalled past the lease may already have given this warning, before it found the rig again.
+    listener.statuses.clear()
     programs.until(lambda: listener.warned("tensor", "nobody publishes it"))
 
-    assert listener.warned("tensor", "radar frames never arrived")
     right_tensors(listener, looping)
     played = deserialized(listener.heard[topics.TENSOR][-1].data, topics.TENSOR).frame + 1
     assert listener.value("tensor", "frames") + listener.value("tensor", "dropped") == played

@@ -223,7 +223,7 @@ def test_a_silent_camera_is_named_and_the_radar_does_not_wait_for_it(programs, l
 
 
 @needs("sync")
-@pytest.mark.parametrize("shares", [["rig,tensor,sync,recorder"], ["rig,tensor", "sync", "recorder"]])
+@pytest.mark.parametrize("shares", [["rig,tensor,pose,sync,recorder"], ["rig,tensor,pose", "sync", "recorder"]])
 def test_a_lidar_and_a_camera_are_recorded_with_the_radar_in_one_process_or_several(graph, rtpose, small_rig, shares):
     text = small_rig.read_text().replace("topic: null", "topic: /livox/lidar")
     Path("rig.yaml").write_text(text.replace("  left:\n", "  left:\n    topic: /camera/image_raw\n"))
