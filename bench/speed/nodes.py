@@ -8,6 +8,7 @@ from contextlib import closing
 
 from bench.measuring import Run, cpu_seconds, peak_mb
 from bench.skipping import skip_without_ros
+from bench.speed.robot_nodes import measure_robot_nodes
 from bench.speed.scaling import print_growth
 from bench.workspace import LONG_S, SHORT_S, Workspace
 from support.graph import Process, Programs
@@ -21,6 +22,8 @@ def measure(workspace: Workspace) -> None:
     large = _cost_of_each_node(workspace, LONG_S)
     for node in small:
         print_growth(f"the {node} node", small[node], large[node])
+    print("Beside a robot's other programs:")
+    measure_robot_nodes(workspace)
 
 
 def _cost_in_one_process(workspace: Workspace, seconds: int) -> Run:
