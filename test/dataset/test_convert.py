@@ -149,6 +149,24 @@ def test_a_damaged_array_without_checksums_is_refused(tmp_path, damage, cause):
         list(read_dataset(dataset)[0].entries())
 
 
+def test_only_frames_with_usable_labels_are_trained_on(rtpose, bag):
+    first, second, third = (person(x).joints for x in (3, 4, 5))
+    lines = [
+        line(1, [], status="partial"),
+        line(2, [first], status="rejected"),
+        line(3, []),
+        line(4, [second, third], status="partial"),
+    ]
+    Path("walk.labels.jsonl").write_text("".join(lines))
+    rtpose("convert", bag, "dataset")
+    (sequence,) = read_dataset(Path("dataset"))
+    table = sequence.label_table()
+    assert table.target_frames().tolist() == [3, 4]
+    np.testing.assert_allclose(table.joints_by_frame()[4], [second, third], atol=1e-6)
+    assert len(table.joints) == 2
+    assert sequence.only(((0, 4),)).label_table().target_frames().tolist() == [3]
+
+
 def test_labels_are_read_once_for_all_parts_of_a_sequence_and_all_models(tmp_path):
     dataset = Dataset(shutil.copytree(SPARSE_DATASET, tmp_path / "dataset"))
     (for_points,) = dataset.sequences_for(dataset.grid, points_only=True)

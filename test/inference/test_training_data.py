@@ -4,15 +4,12 @@ import numpy as np
 import torch
 
 from rtpose_core.frames.frames import Entries
-from rtpose_core.people.skeleton import Status
 from rtpose_driver.sources.opening import SourceSpec
 from rtpose_inference.models.card import read_card
 from rtpose_inference.models.model_file import load_model
 from rtpose_inference.pose_network import Truth
 from rtpose_inference.settings import Schedule
-from rtpose_inference.training.samples import target_frames
 from support.histories import network_input, tensor_history
-from support.people import labels, person
 
 
 def test_the_shipped_weights_say_what_they_saw():
@@ -20,17 +17,6 @@ def test_the_shipped_weights_say_what_they_saw():
     assert card.simulated_only
     assert card.trained_on
     assert card.radar.difference(SourceSpec().open().info.radar) is None
-
-
-def test_only_frames_with_usable_labels_are_trained_on():
-    frames = [
-        None,
-        labels(status=Status.PARTIAL),
-        labels(person(), status=Status.REJECTED),
-        labels(),
-        labels(person(), status=Status.PARTIAL),
-    ]
-    assert list(target_frames(frames)) == [3, 4]
 
 
 def test_only_a_completely_labelled_frame_teaches_that_nobody_is_there():

@@ -1,5 +1,6 @@
 """The command `train`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,7 @@ def train(
     from rtpose.workflows.train import TrainingOptions, run_training
     from rtpose_inference.training.recipe import RecipeOptions
 
+    gc.freeze()  # or the collector would search all of torch's objects whenever the data has made many new ones
     recipe = RecipeOptions(preset=preset, size=size, config_file=config, init=init)
     asked = TrainingOptions(recipe, steps=steps, seed=seed, device=device, resume=resume, force=force)
     run_training([radar.spec(location) for location in inputs], asked, out)

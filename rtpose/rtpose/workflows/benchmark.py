@@ -32,7 +32,6 @@ from rtpose_inference.runtime.estimator import Estimator
 from rtpose_inference.runtime.pipeline import PosePipeline
 from rtpose_inference.training.process_group import ProcessGroup
 from rtpose_inference.training.recipe import fitted_to, size_for
-from rtpose_inference.training.samples import target_frames
 from rtpose_inference.training.train import TrainingRequest, train
 from rtpose_viz.reports.benchmark_plots import write_plots
 from rtpose_viz.reports.benchmark_text import markdown, write_csv
@@ -153,7 +152,8 @@ def _note_estimate(benchmark: _Benchmark, runs: list[_Run], device: str, *, from
 
     seconds = {}
     for name, samples in samples_left.items():
-        labelled = (sequence for sequence in benchmark.splits[name].training if target_frames(sequence.labels()))
+        training = benchmark.splits[name].training
+        labelled = (sequence for sequence in training if len(sequence.label_table().target_frames()) > 0)
         trial_sequences = list(islice(labelled, TRIAL_SEQUENCES))
         seconds[name] = samples * seconds_per_sample(benchmark.configs[name], trial_sequences, device)
     each = ", ".join(f"{name} {timedelta(seconds=round(time_s))}" for name, time_s in seconds.items())

@@ -1,31 +1,54 @@
-"""Writes and reads the Zarr arrays of a dataset."""
+"""Writes and reads the Zarr arrays of a dataset.
+
+Zarr writes them, and we read their chunks ourselves. Zarr 3.1 takes a millisecond for the smallest read, and a dataset
+has thousands of arrays. It also reads a missing chunk as zeros, which here is an empty room, and allocates whatever a
+damaged chunk's header asks for.
+"""
 
 import math
 import struct
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
+import google_crc32c
 import numpy as np
 import zarr
-from zarr.codecs import BloscCodec, BytesCodec, Crc32cCodec
-from zarr.storage import LocalStore, StorePath
+from numcodecs import blosc
+from pydantic import AliasPath, Field, PositiveInt, ValidationError
+from zarr.codecs import BloscCodec, Crc32cCodec
 
 from rtpose_core.errors import InputError
-from rtpose_core.files.inputs import read_json
+from rtpose_core.files.inputs import read_json, read_limited, read_text
+from rtpose_core.schema import Foreign
 
 # The type argument is the kind of metadata, which Zarr does not export.
 ZarrArray: TypeAlias = "zarr.Array[Any]"
 
 COMPRESSORS = (BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec())
-READABLE_CODECS = ([BytesCodec, BloscCodec, Crc32cCodec], [BytesCodec, BloscCodec])
+READABLE_CODECS = (["bytes", "blosc", "crc32c"], ["bytes", "blosc"])
 """The first datasets were written without checksums."""
 MAX_CHUNK_BYTES = 2**24
 """A chunk of a single row, such as one dense tensor, may be larger."""
-BLOSC_HEADER = struct.Struct("<4xI4xI")
-"""It gives a chunk's size in bytes, unpacked and then packed."""
+BLOSC_HEADER = struct.Struct("<4BIII")
+"""Two versions, the flags and the size of a value. Then the sizes of the chunk, of a block, and of the file."""
+BLOSC_UNCOMPRESSED = 0x02
 CHECKSUM_BYTES = 4
-# Zarr has no error of its own for a file that it cannot parse.
-ZARR_ERRORS = (OSError, ValueError, RuntimeError, LookupError, TypeError, ArithmeticError, AttributeError)
+
+
+class _Codec(Foreign):
+    name: str
+
+
+class _ArrayMetadata(Foreign):
+    """What we need of an array's zarr.json."""
+
+    shape: tuple[int, ...] = Field(min_length=1)
+    data_type: str
+    chunk_shape: tuple[PositiveInt, ...] = Field(
+        min_length=1, validation_alias=AliasPath("chunk_grid", "configuration", "chunk_shape")
+    )
+    codecs: tuple[_Codec, ...]
+    endian: Literal["little"] = Field(validation_alias=AliasPath("codecs", 0, "configuration", "endian"))
 
 
 def damaged(path: Path, reason: object) -> InputError:
@@ -55,45 +78,62 @@ def read_rows(
     if isinstance(lengths, int):
         lengths = range(lengths, lengths + 1)
     try:
-        array = _opened(path)
-        if array.dtype != dtype or array.shape[1:] != row_shape or array.shape[0] not in lengths:
-            raise ValueError(f"it holds {array.dtype} of the shape {array.shape}, which does not fit the rest")
-        _check_chunks(array, path, rows)
-        return np.asarray(array[rows])
-    except (InputError, *ZARR_ERRORS) as error:
+        array = _ArrayMetadata.model_validate_json(read_text(path / "zarr.json"))
+        if array.data_type != dtype.__name__ or array.shape[1:] != row_shape or array.shape[0] not in lengths:
+            raise ValueError(f"it holds {array.data_type} of the shape {array.shape}, which does not fit the rest")
+        return _read_chunks(path, array, rows)
+    except ValidationError:
+        raise damaged(path, "its zarr.json is not as convert writes it") from None
+    except (InputError, OSError, ValueError, RuntimeError) as error:  # the last is Blosc's
         raise damaged(path, error) from None
 
 
-def _opened(path: Path) -> ZarrArray:
-    """Zarr parses the metadata. We read the file for it, to hold that to our limit of size."""
-    metadata = read_json(path / "zarr.json")
-    with np.errstate(over="ignore"):  # a damaged fill value may not fit the type, and is never used
-        return zarr.Array.from_dict(StorePath(LocalStore(path, read_only=True)), metadata)
-
-
-def _check_chunks(array: ZarrArray, path: Path, rows: slice) -> None:
-    """Check the files that hold these rows, before Zarr unpacks them.
-
-    Zarr 3.1 has no setting for either of two faults. It reads a missing chunk as zeros, which here is an empty room.
-    And it allocates whatever a chunk's header asks for: 1 GiB for a 10 kB chunk without a checksum, in our trial.
-    """
-    rows_per_chunk = array.chunks[0]
-    chunk_bytes = math.prod(array.chunks) * array.dtype.itemsize
-    is_too_large = rows_per_chunk > 1 and chunk_bytes > MAX_CHUNK_BYTES
-    codecs = [type(codec) for codec in (*array.filters, array.serializer, *array.compressors)]
-    if is_too_large or array.shards or array.chunks[1:] != array.shape[1:] or codecs not in READABLE_CODECS:
+def _read_chunks(path: Path, array: _ArrayMetadata, rows: slice) -> np.ndarray:
+    length, *row_shape = array.shape
+    rows_per_chunk, *chunk_row_shape = array.chunk_shape
+    dtype = np.dtype(array.data_type)
+    row_bytes = math.prod(row_shape) * dtype.itemsize
+    codecs = [codec.name for codec in array.codecs]
+    is_too_large = rows_per_chunk > 1 and rows_per_chunk * row_bytes > MAX_CHUNK_BYTES
+    if is_too_large or chunk_row_shape != row_shape or codecs not in READABLE_CODECS:
         raise ValueError("its chunks are not as convert writes them")
 
-    first_row, end_row, _ = rows.indices(array.shape[0])
-    other_axes = (0,) * (array.ndim - 1)
+    first_row, end_row, _ = rows.indices(length)
+    data = bytearray()
     for chunk in range(first_row // rows_per_chunk, math.ceil(end_row / rows_per_chunk)):
-        _check_chunk_size(path / array.metadata.encode_chunk_key((chunk, *other_axes)), chunk_bytes)
+        file = path / f"c/{chunk}{'/0' * len(row_shape)}"
+        packed = _read_packed(file, rows_per_chunk * row_bytes, has_checksum="crc32c" in codecs)
+        rows_before = chunk * rows_per_chunk
+        start = max(first_row - rows_before, 0) * row_bytes
+        end = min(end_row - rows_before, rows_per_chunk) * row_bytes
+        data += _unpacked(packed, end)[start:end]
+    return np.frombuffer(data, dtype).reshape(-1, *row_shape)
 
 
-def _check_chunk_size(file: Path, expected_bytes: int) -> None:
-    """Blosc trusts the header, and would read past the end of a chunk that is cut short."""
-    with file.open("rb") as stream:
-        header = stream.read(BLOSC_HEADER.size).ljust(BLOSC_HEADER.size, b"\0")
-    unpacked_bytes, packed_bytes = BLOSC_HEADER.unpack(header)
-    if unpacked_bytes != expected_bytes or not packed_bytes <= file.stat().st_size <= packed_bytes + CHECKSUM_BYTES:
+def _read_packed(file: Path, chunk_bytes: int, *, has_checksum: bool) -> bytes:
+    """Blosc trusts a chunk's header, and would read past the end of one that is cut short."""
+    packed = read_limited(file, BLOSC_HEADER.size + chunk_bytes + CHECKSUM_BYTES)
+    if has_checksum:
+        checksum = int.from_bytes(packed[-CHECKSUM_BYTES:], "little")
+        packed = packed[:-CHECKSUM_BYTES]
+        if google_crc32c.value(packed) != checksum:
+            raise ValueError(f"the chunk {file} does not match its checksum")
+    if len(packed) < BLOSC_HEADER.size:
         raise ValueError(f"the chunk {file} has the wrong size")
+    *_, unpacked_bytes, block_bytes, packed_bytes = BLOSC_HEADER.unpack_from(packed)
+    if unpacked_bytes != chunk_bytes or packed_bytes != len(packed) or block_bytes == 0:
+        raise ValueError(f"the chunk {file} has the wrong size")
+    return packed
+
+
+def _unpacked(packed: bytes, wanted_bytes: int) -> memoryview:
+    """The start of a chunk, of at least that length. Most of a short sequence's chunk is padding.
+
+    Blosc packs each block by itself, so it stops early if the header says that the chunk has fewer blocks.
+    """
+    *versions, flags, value_bytes, chunk_bytes, block_bytes, packed_bytes = BLOSC_HEADER.unpack_from(packed)
+    shorter_bytes = math.ceil(wanted_bytes / block_bytes) * block_bytes
+    if 0 < shorter_bytes < chunk_bytes and not flags & BLOSC_UNCOMPRESSED:
+        header = BLOSC_HEADER.pack(*versions, flags, value_bytes, shorter_bytes, block_bytes, packed_bytes)
+        packed = header + packed[BLOSC_HEADER.size :]
+    return memoryview(blosc.decompress(packed))

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 import zarr
-from jaxtyping import Float16, Float32, Float64, Int64, UInt32
+from jaxtyping import Bool, Float16, Float32, Float64, Int64, UInt32
 from pydantic import Field
 
 from rtpose_core.errors import InputError
@@ -31,6 +31,7 @@ from rtpose_core.frames.grid import Cloud, Grid, SparseRecipe
 from rtpose_core.people.skeleton import Joint, Labels, Person, Status, checked_joints
 from rtpose_core.schema import validated
 from rtpose_dataset.store.arrays import ZarrArray, create_array, damaged, read_attributes, read_rows
+from rtpose_dataset.store.label_table import UNLABELLED, LabelTable
 from rtpose_dataset.store.sequence import Example, LabelledSequence, SequenceInfo
 
 MAX_FRAMES = 2**22
@@ -38,8 +39,6 @@ MAX_PEOPLE = 1000
 
 # The columns of a sequence's `frames` table. The last two count the frame's rows in other arrays.
 NUMBER, STAMP_NS, STATUS, PEOPLE, ENTRIES = range(5)
-UNLABELLED = -1
-"""The status of a frame that has no labels."""
 LOWEST_ROW = (0, 0, UNLABELLED, 0, 0)
 HIGHEST_ROW = (MAX_FRAMES * 2**10, 2**62, max(Status), MAX_PEOPLE, 2**31)
 
@@ -146,9 +145,13 @@ class _LabelArrays:
 
     @cached_property
     def joints(self) -> Float32[np.ndarray, "person 15 3"]:
-        joints = read_rows(self._folder / "joints", np.float32, (len(Joint), 3), len(self.ids))
+        joints = read_rows(self._folder / "joints", np.float32, (len(Joint), 3), int(self.frames[:, PEOPLE].sum()))
         checked_joints(joints, self._folder)
         return joints
+
+
+def _is_usable(statuses: Int64[np.ndarray, " frame"]) -> Bool[np.ndarray, " frame"]:
+    return (statuses == Status.COMPLETE.value) | (statuses == Status.PARTIAL.value)
 
 
 class StoredSequence(LabelledSequence):
@@ -201,11 +204,20 @@ class StoredSequence(LabelledSequence):
     def stamps_ns(self) -> Int64[np.ndarray, " frame"]:
         return self.frames[:, STAMP_NS]
 
+    @property
+    def entry_counts(self) -> Int64[np.ndarray, " frame"]:
+        return self.frames[:, ENTRIES]
+
+    def _statuses(self) -> Int64[np.ndarray, " frame"]:
+        """A frame that is not selected counts as unlabelled."""
+        if self.spans is None:
+            return self.frames[:, STATUS]
+        is_selected = [self.is_selected(number) for number in self.frames[:, NUMBER].tolist()]
+        return np.where(is_selected, self.frames[:, STATUS], UNLABELLED)
+
     def labelled_numbers(self) -> list[int]:
         """The numbers of the selected frames that have labels which are not rejected."""
-        rows = self.frames[:, [NUMBER, STATUS]].tolist()
-        usable = (Status.COMPLETE, Status.PARTIAL)
-        return [number for number, status in rows if status in usable and self.is_selected(number)]
+        return self.frames[_is_usable(self._statuses()), NUMBER].tolist()
 
     def labels(self) -> list[Labels | None]:
         """The labels of every frame, in the radar's frame. A frame that is unlabelled or not selected has None."""
@@ -213,13 +225,18 @@ class StoredSequence(LabelledSequence):
         joints = self._label_arrays.joints.astype(float)
         people = (Person(person_id, 1.0, pose) for person_id, pose in zip(ids, joints, strict=True))
         labels: list[Labels | None] = []
-        for number, status, count in self.frames[:, [NUMBER, STATUS, PEOPLE]].tolist():
+        for status, count in zip(self._statuses().tolist(), self.frames[:, PEOPLE].tolist(), strict=True):
             present = tuple(islice(people, count))
-            if status != UNLABELLED and self.is_selected(number):
-                labels.append(Labels(present, Status(status)))
-            else:
-                labels.append(None)
+            labels.append(None if status == UNLABELLED else Labels(present, Status(status)))
         return labels
+
+    def label_table(self) -> LabelTable:
+        """The same labels as arrays, without their ids."""
+        statuses = self._statuses()
+        is_usable = _is_usable(statuses)
+        counts = self.frames[:, PEOPLE]
+        joints = self._label_arrays.joints[is_usable.repeat(counts)].astype(float)
+        return LabelTable(statuses, counts * is_usable, joints)
 
     def dense(self, index: int) -> Float16[np.ndarray, "doppler z y x"]:
         """The tensor of one frame of a dense dataset."""
@@ -228,36 +245,43 @@ class StoredSequence(LabelledSequence):
 
     def entries(self) -> Iterator[Entries]:
         """The tensor of each frame of a sparse dataset."""
+        for block, edges in zip(self.entry_blocks(), self._block_edges(), strict=True):
+            for start, end in pairwise(edges - edges[0]):
+                yield Entries(block.where[start:end], block.values[start:end])
+
+    def entry_blocks(self) -> Iterator[Entries]:
+        """The same entries, with those of many frames joined. `entry_counts` tells them apart."""
         self._refuse_clouds()
-        total = int(self.frames[:, ENTRIES].sum())
-        for rows, frames in self._blocks():
+        total = int(self.entry_counts.sum())
+        for edges in self._block_edges():
+            rows = slice(edges[0], edges[-1])
             where = read_rows(self._folder / "where", np.int32, (), total, rows)
             values = read_rows(self._folder / "values", np.float16, (), total, rows)
-            if not Entries(where, values).fit_in(self.channels * math.prod(self.grid.shape)):
+            block = Entries(where, values)
+            if not block.fit_in(self.channels * math.prod(self.grid.shape)):
                 raise damaged(self._folder, "an entry is not finite, or lies outside the grid")
-            for frame in frames:
-                yield Entries(where[frame], values[frame])
+            yield block
 
     def clouds(self) -> Iterator[Float32[np.ndarray, "point 6"]]:
         """The points of each frame of a dataset with the `Cloud` recipe, in the grid's frame."""
         if not isinstance(self.grid.recipe, Cloud):
             raise InputError(f"{self._folder} holds no clouds, which this model reads; convert it with --grid cloud")
-        counts = self.frames[:, ENTRIES]
+        counts = self.entry_counts
         if counts.max() > MAX_CLOUD_POINTS:
             raise damaged(self._folder / "frames", f"a frame has more than {MAX_CLOUD_POINTS:,} points")
-        for rows, frames in self._blocks():
+        for edges in self._block_edges():
+            rows = slice(edges[0], edges[-1])
             points = read_rows(self._folder / "cloud", np.float32, (len(CLOUD_COLUMNS),), int(counts.sum()), rows)
             if not is_usable_cloud(points):
                 raise damaged(self._folder / "cloud", "a point is not finite, or is absurdly far away")
-            for frame in frames:
-                yield points[frame]
+            for start, end in pairwise(edges - edges[0]):
+                yield points[start:end]
 
-    def _blocks(self) -> Iterator[tuple[slice, list[slice]]]:
-        """For each block of frames, its rows in the arrays of a sparse dataset, and each frame's rows among those."""
-        starts = np.append(0, np.cumsum(self.frames[:, ENTRIES]))
+    def _block_edges(self) -> Iterator[Int64[np.ndarray, " frame+1"]]:
+        """For each block of frames, the row of a sparse dataset at which each starts, and then the block's end."""
+        starts = np.append(0, np.cumsum(self.entry_counts))
         for first_frame in range(0, len(self), SPARSE_FRAMES_PER_BLOCK):
-            edges = starts[first_frame : first_frame + SPARSE_FRAMES_PER_BLOCK + 1]
-            yield slice(edges[0], edges[-1]), [slice(start, end) for start, end in pairwise(edges - edges[0])]
+            yield starts[first_frame : first_frame + SPARSE_FRAMES_PER_BLOCK + 1]
 
     def _refuse_clouds(self) -> None:
         if isinstance(self.grid.recipe, Cloud):

@@ -14,7 +14,6 @@ from rtpose_inference.benchmark.folder import Plan
 from rtpose_inference.models.config import TrainingConfig
 from rtpose_inference.models.presets import preset
 from rtpose_inference.training.recipe import DataSummary, fitted_to
-from rtpose_inference.training.samples import target_frames
 
 
 def preset_configs(names: list[str], size: str, base: TrainingConfig, data: DataSummary) -> dict[str, TrainingConfig]:
@@ -68,7 +67,8 @@ def make_plan(size: str, base: TrainingConfig, steps: int | None, parts: Split) 
 def _target_labels(sequences: Sequence[StoredSequence], purpose: str) -> list[Labels]:
     found: list[Labels] = []
     for sequence in sequences:
-        found.extend(target_frames(sequence.labels()).values())
+        targets = set(sequence.label_table().target_frames().tolist())
+        found += [labels for frame, labels in enumerate(sequence.labels()) if labels and frame in targets]
     if not any(labels.people for labels in found):
         raise InputError(f"the sequences to {purpose} have no labelled person")
     return found

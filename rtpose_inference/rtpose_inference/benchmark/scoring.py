@@ -14,7 +14,6 @@ from rtpose_inference.evaluation.results import grouped
 from rtpose_inference.evaluation.tallies import Tallies, tally_sequence
 from rtpose_inference.models.config import TrainingConfig
 from rtpose_inference.runtime.pipeline import PosePipeline
-from rtpose_inference.training.samples import usable_joints
 
 
 def score_run(pipeline: PosePipeline, config: TrainingConfig, sequences: Sequence[StoredSequence]) -> Result:
@@ -35,7 +34,7 @@ def score_run(pipeline: PosePipeline, config: TrainingConfig, sequences: Sequenc
 
 def score_constant_answer(training: Sequence[StoredSequence], test: Sequence[StoredSequence]) -> Outcome:
     """Scores always answering with the mean pose and position of the training labels."""
-    joints = [usable_joints(labels) for sequence in training for labels in sequence.labels()]
+    joints = [sequence.label_table().joints for sequence in training]
     answer = [Person(0, 1.0, np.concatenate(joints).mean(axis=0))]
     runs = []
     for sequence in test:

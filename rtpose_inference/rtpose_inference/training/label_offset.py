@@ -4,6 +4,7 @@ Mirroring a sample with such an offset would put the body on the wrong side of i
 distance, forward and sideways, from a person's moving points to their moving joints.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -13,7 +14,6 @@ from rtpose_core.frames.sampling import evenly_spaced
 from rtpose_core.people.skeleton import Joint
 from rtpose_core.rig.transforms import transformed
 from rtpose_dataset.store.stored_sequence import StoredSequence
-from rtpose_inference.training.samples import usable_joints
 
 MOST_SEQUENCES = 200
 MOST_FRAMES_EACH = 200
@@ -43,7 +43,8 @@ def _if_significant(offset_m: float) -> float:
 
 
 def _sequence_offsets_m(sequence: StoredSequence) -> Iterator[Float64[np.ndarray, "2"]]:
-    people = [transformed(sequence.radar_to_grid, usable_joints(labels)) for labels in sequence.labels()]
+    radar_to_grid = sequence.radar_to_grid
+    people = [transformed(radar_to_grid, joints) for joints in sequence.label_table().joints_by_frame()]
     return measured_offsets_m(people, sequence.points())
 
 
@@ -59,24 +60,23 @@ def measured_offsets_m(
         frame = usable_frames[index]
         is_moving = points[frame][:, 3] != 0
         moving_points_m = points[frame][is_moving, :3].astype(float)
-        for joints in people[frame]:
-            middle_m = _middle_of_motion_m(joints, people[frame - 1])
+        for middle_m in _middles_of_motion_m(people[frame], people[frame - 1]):
             x, y, z = (moving_points_m - middle_m).T
             is_own = (np.hypot(x, y) < REACH_M) & (np.abs(z) < REACH_M)
             if is_own.any():
-                range_m = max(np.hypot(middle_m[0], middle_m[1]), SKIN_M)
+                range_m = max(math.hypot(middle_m[0], middle_m[1]), SKIN_M)
                 skin_m = middle_m[:2] * (1 - SKIN_M / range_m)
                 yield skin_m - np.median(moving_points_m[is_own, :2], axis=0)
 
 
-def _middle_of_motion_m(
-    joints: Float[np.ndarray, "15 3"], people_before: Float[np.ndarray, "person 15 3"]
-) -> Float64[np.ndarray, "3"]:
-    """The mean of the joints, each weighted by how far it has moved since the frame before.
+def _middles_of_motion_m(
+    people: Float[np.ndarray, "person 15 3"], people_before: Float[np.ndarray, "before 15 3"]
+) -> Float64[np.ndarray, "person 3"]:
+    """The mean of each person's joints, each weighted by how far it has moved since the frame before.
 
     A radar sees what moves. With these weights, one waving arm is not taken for an offset.
     """
-    pelvis_distances_m = np.linalg.norm(people_before[:, Joint.PELVIS] - joints[Joint.PELVIS], axis=1)
-    same_person = people_before[pelvis_distances_m.argmin()]
-    moved_m = np.linalg.norm(joints - same_person, axis=1)
-    return np.average(joints, axis=0, weights=moved_m + 1e-4)
+    distances_m = np.linalg.norm(people[:, None] - people_before, axis=-1)  # person, person before, joint
+    same_person = distances_m[..., Joint.PELVIS].argmin(axis=1)
+    weights = distances_m[np.arange(len(people)), same_person, :, None] + 1e-4
+    return (weights * people).sum(axis=1) / weights.sum(axis=1)

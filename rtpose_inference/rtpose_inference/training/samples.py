@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float16, Float64, Int64
+from jaxtyping import Bool, Float16, Float64, Int64
 
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, Entries
 from rtpose_core.frames.grid import SparseRecipe
-from rtpose_core.people.skeleton import Joint, Labels, Status
+from rtpose_core.people.skeleton import Status
 from rtpose_core.progress import with_progress
 from rtpose_core.rig.transforms import transformed
+from rtpose_dataset.store.label_table import LabelTable
 from rtpose_dataset.store.stored_sequence import StoredSequence
 from rtpose_inference.encodings.history import MISSING, History, TensorContent, past_frames
 from rtpose_inference.models.config import ModelConfig
@@ -34,17 +35,10 @@ class Sample(NamedTuple):
     """Whether everyone in the newest frame is labelled."""
 
 
-class _Target(NamedTuple):
-    """A frame that makes a sample."""
-
-    frame: int
-    complete: bool
-
-
 class _RowsByFrame:
     """One array that holds any number of rows for each frame."""
 
-    def __init__(self, rows: np.ndarray, counts: Sequence[int]) -> None:
+    def __init__(self, rows: np.ndarray, counts: Int64[np.ndarray, " frame"]) -> None:
         self.rows = rows
         self._starts = np.append(0, np.cumsum(counts, dtype=np.int64))
 
@@ -58,6 +52,16 @@ class _RowsByFrame:
         rows_before_owner = np.cumsum(counts) - counts
         row_in_frame = np.arange(len(owners)) - rows_before_owner[owners]
         return self.rows[self._starts[frames][owners] + row_in_frame], owners
+
+
+class _Labels(NamedTuple):
+    """The labels of all sequences."""
+
+    targets: Int64[np.ndarray, " sample"]
+    """The frames that make samples."""
+    is_complete: Bool[np.ndarray, " frame"]
+    joints: _RowsByFrame
+    """In the grid's frame, without the offset."""
 
 
 class Samples:
@@ -80,7 +84,7 @@ class Samples:
         self._point_lags_s = config.network.point_lags_s
         self._first_frames = np.append(0, np.cumsum([len(sequence) for sequence in sequences]))
         self._stamps_ns = np.concatenate([sequence.stamps_ns for sequence in sequences])
-        self._targets, self._joints = _read_labels(sequences, label_offset_m)
+        self._targets, self._is_complete, self._joints = _read_labels(sequences, label_offset_m)
 
         self._entries: _RowsByFrame | None = None
         if config.reads_tensors and isinstance(config.grid.recipe, SparseRecipe):
@@ -93,7 +97,7 @@ class Samples:
         return len(self._targets)
 
     def __getitem__(self, index: int) -> Sample:
-        frame, complete = self._targets[index]
+        frame = int(self._targets[index])
         sequence = int(np.searchsorted(self._first_frames, frame, side="right")) - 1
         tensor_frames = self._past_frames(sequence, frame, self._tensor_lags_s)
         tensors = [self._tensor(sequence, past) for past in tensor_frames.tolist()]
@@ -107,7 +111,7 @@ class Samples:
         else:
             joints = self._joints[frame]
             lags = np.zeros(len(joints), np.int64)
-        return Sample(history, joints, lags, complete)
+        return Sample(history, joints, lags, complete=bool(self._is_complete[frame]))
 
     def _past_frames(self, sequence: int, frame: int, lags_s: Sequence[float]) -> Int64[np.ndarray, " lag"]:
         """For each lag, the frame of the same sequence that had that age, or `MISSING`."""
@@ -125,60 +129,36 @@ class Samples:
 
     def people(self, index: int) -> Float64[np.ndarray, "person 15 3"]:
         """The joints of the people in a sample's newest frame."""
-        return self._joints[self._targets[index].frame]
+        return self._joints[self._targets[index]]
 
     def all_people(self) -> Float64[np.ndarray, "person 15 3"]:
         """The joints of the people in every frame."""
         return self._joints.rows
 
 
-def target_frames(labels_by_frame: Sequence[Labels | None]) -> dict[int, Labels]:
-    """The frames that can be trained on: those that are completely labelled, or partly and with someone in them."""
-    targets = {}
-    for frame, labels in enumerate(labels_by_frame):
-        if labels is None:
-            continue
-        if labels.status == Status.COMPLETE or (labels.status == Status.PARTIAL and labels.people):
-            targets[frame] = labels
-    return targets
-
-
-def usable_joints(labels: Labels | None) -> Float64[np.ndarray, "person 15 3"]:
-    """The joints of a frame's people. A frame that is unlabelled or rejected has none."""
-    if labels is None or labels.rejected:
-        return np.empty((0, len(Joint), 3))
-    return np.array([person.joints for person in labels.people]).reshape(-1, len(Joint), 3)
-
-
-def _read_labels(
-    sequences: Sequence[StoredSequence], offset_m: tuple[float, float]
-) -> tuple[list[_Target], _RowsByFrame]:
-    """The frames that make samples, and every frame's joints in the grid's frame, without the offset."""
-    targets = []
-    joints = []
-    people_counts: list[int] = []
-    for sequence in sequences:
-        first_frame = len(people_counts)
-        labels_by_frame = sequence.labels()
-        for frame, labels in target_frames(labels_by_frame).items():
-            targets.append(_Target(first_frame + frame, complete=labels.status == Status.COMPLETE))
-        joints_by_frame = [usable_joints(labels) for labels in labels_by_frame]
-        joints.append(transformed(sequence.radar_to_grid, np.concatenate(joints_by_frame)) - (*offset_m, 0))
-        people_counts += [len(people) for people in joints_by_frame]
-    return targets, _RowsByFrame(np.concatenate(joints), people_counts)
+def _read_labels(sequences: Sequence[StoredSequence], offset_m: tuple[float, float]) -> _Labels:
+    tables = [sequence.label_table() for sequence in sequences]
+    in_grid = [transformed(one.radar_to_grid, table.joints) for one, table in zip(sequences, tables, strict=True)]
+    whole = LabelTable(
+        statuses=np.concatenate([table.statuses for table in tables]),
+        people_counts=np.concatenate([table.people_counts for table in tables]),
+        joints=np.concatenate(in_grid) - (*offset_m, 0),
+    )
+    joints = _RowsByFrame(whole.joints, whole.people_counts)
+    return _Labels(whole.target_frames(), whole.statuses == Status.COMPLETE, joints)
 
 
 def _unpacked_entries(sequences: Sequence[StoredSequence], scratch: Path) -> _RowsByFrame:
-    counts: list[int] = []
-
-    def frames() -> Iterator[np.ndarray]:
+    def blocks() -> Iterator[np.ndarray]:
         for sequence in with_progress(sequences, "Loading", unit="sequence"):
-            for entries in sequence.entries():
-                counts.append(len(entries.where))
-                yield np.rec.fromarrays([entries.where, entries.values], ENTRY_TYPE)
+            for entries in sequence.entry_blocks():
+                block = np.empty(len(entries.where), ENTRY_TYPE)
+                block["where"] = entries.where
+                block["values"] = entries.values
+                yield block
 
-    rows = _memory_mapped(frames(), ENTRY_TYPE, scratch)
-    return _RowsByFrame(rows, counts)
+    rows = _memory_mapped(blocks(), ENTRY_TYPE, scratch)
+    return _RowsByFrame(rows, np.concatenate([sequence.entry_counts for sequence in sequences]))
 
 
 def _unpacked_points(sequences: Sequence[StoredSequence], scratch: Path) -> Float16[np.ndarray, "frame+1 row 5"]:

@@ -91,7 +91,7 @@ class GpuBeamformer:
         return elements
 
     def _unwrapped(self, cube: Complex64[Tensor, "channel range doppler"]) -> Int64[Tensor, "range doppler"]:
-        """The rule of `aperture._unwrapped`, which explains it. That one's compiled loops cannot run on a GPU."""
+        """The rule of `aperture._unwrap`, which explains it. That one's compiled loops cannot run on a GPU."""
         loops = cube.shape[-1]
         wrap_rad = 2 * math.pi / len(self._slot_weights)
         bins = torch.arange(loops, device=self._device) - loops // 2
