@@ -66,9 +66,12 @@ class AngleFinder:
         limit = min(1.0, np.pi / abs(array.step_rad))
         w = np.linspace(-limit, limit, ELEVATIONS) if len(row_lengths) > 1 else np.zeros(1)
         weights = np.sqrt(row_lengths)
-        steering = np.exp(-1j * array.step_rad * np.outer(w, array.row_elevation)) * weights
+        phases_rad = -array.step_rad * np.outer(array.row_elevation, w)
+        steering = np.stack([np.cos(phases_rad), np.sin(phases_rad)], axis=1) * weights[:, None, None]
         share = weights * weights.sum()
-        self._rows = Rows(array.azimuth, array.row_start, taper, w, steering.astype(np.complex64), share)
+        self._rows = Rows(
+            array.azimuth, array.row_start, taper.astype(np.float32), w, steering.astype(np.float32), share
+        )
 
     def __call__(
         self,
@@ -137,7 +140,7 @@ def _lay_out(
         for element in range(len(planes)):
             signals[cell, element] = complex(planes[element, 0, cell], planes[element, 1, cell])
         for element in range(row_start, row_stop):
-            row[cell, rows.azimuth[element]] = signals[cell, element] * np.float32(rows.taper[element])
+            row[cell, rows.azimuth[element]] = signals[cell, element] * rows.taper[element]
 
 
 @leaf_kernel

@@ -18,11 +18,12 @@ class Rows(NamedTuple):
 
     azimuth: Int64[np.ndarray, " element"]
     start: Int64[np.ndarray, " row+1"]
-    taper: Float64[np.ndarray, " element"]
+    taper: Float32[np.ndarray, " element"]
     """The elements' weights. Those of each row add up to one."""
     w: Float64[np.ndarray, " elevation"]
     """The elevations that are tried."""
-    steering: Complex64[np.ndarray, "elevation row"]
+    steering: Float32[np.ndarray, "row 2 elevation"]
+    """Real, then imaginary."""
     share: Float64[np.ndarray, " row"]
     """With these weights, the rows' powers add up to the most that one beam can have."""
 
@@ -43,10 +44,11 @@ class _Work(NamedTuple):
     """The arrays that one task's kernels write. Kernels that allocate nothing compile several times as quickly."""
 
     table: Float64[np.ndarray, "peak 6"]
-    peak_beams: Int64[np.ndarray, " cell_peak"]
+    peak_beams: Int64[np.ndarray, " beam"]
     wave: Complex128[np.ndarray, " position"]
+    element_wave: Complex64[np.ndarray, " element"]
     row_beams: Complex64[np.ndarray, " row"]
-    elevation_power: Float32[np.ndarray, " elevation"]
+    elevation_beams: Float32[np.ndarray, "3 elevation"]
 
 
 def find_peaks(
@@ -58,10 +60,11 @@ def find_peaks(
     """
     work = _Work(
         table=np.empty((len(floor) * MAX_PEAKS_PER_CELL, 6)),
-        peak_beams=np.empty(MAX_PEAKS_PER_CELL, np.int64),
+        peak_beams=np.empty(cells.power.shape[1], np.int64),
         wave=np.empty(rows.azimuth.max() + 1, np.complex128),
+        element_wave=np.empty(len(rows.azimuth), np.complex64),
         row_beams=np.empty(len(rows.share), np.complex64),
-        elevation_power=np.empty(len(rows.w), np.float32),
+        elevation_beams=np.empty((3, len(rows.w)), np.float32),
     )
     count = _fill_table(rows, cells, first_cell, floor, work)
     return work.table[:count]
@@ -84,12 +87,12 @@ def _fill_table(
             beam = work.peak_beams[peak]
             exact_beam = beam + _peak_offset(own[beam - 1], own[beam], own[(beam + 1) % beams])
             step_rad = 2 * np.pi * ((exact_beam / beams + 0.5) % 1 - 0.5)
-            _extract_echo(rows, cells.signals[cell], step_rad, work.wave, work.row_beams)
+            _extract_echo(rows, cells.signals[cell], step_rad, work)
             if _is_leakage(cells, cell, beam):
                 continue
             nearer = cells.at[cells.range_bin[cell] - 1, cells.doppler_bin[cell]]
             farther = cells.at[cells.range_bin[cell] + 1, cells.doppler_bin[cell]]
-            w, coherence = _elevation(rows, work.row_beams, work.elevation_power)
+            w, coherence = _elevation(rows, work.row_beams, work.elevation_beams)
             work.table[count, 0] = cell
             work.table[count, 1] = _peak_offset(cells.power[nearer, beam], own[beam], cells.power[farther, beam])
             work.table[count, 2] = step_rad
@@ -101,25 +104,29 @@ def _fill_table(
 
 
 @inner_kernel
-def _strongest_peaks(power: Float32[np.ndarray, " beam"], floor: float, out: Int64[np.ndarray, " peak"]) -> int:
-    """Lists in `out` the peaks above the floor, strongest first, as far as they fit. Returns how many it listed."""
+def _strongest_peaks(power: Float32[np.ndarray, " beam"], floor: float, out: Int64[np.ndarray, " beam"]) -> int:
+    """Lists in `out` the strongest few peaks above the floor, strongest first. Returns how many it listed."""
+    # Every beam is written, and only a peak is kept. A branch here would often be mispredicted.
     count = 0
-    for beam in range(len(power)):
-        if power[beam] <= floor:
-            continue
-        following = beam + 1 if beam + 1 < len(power) else 0
-        if power[beam] <= power[beam - 1] or power[beam] < power[following]:
-            continue
-        if count < len(out):
-            count += 1
-        elif power[beam] <= power[out[count - 1]]:
-            continue
-        place = count - 1
+    before = power[-2]
+    own = power[-1]
+    beam = len(power) - 1
+    for following in range(len(power)):
+        after = power[following]
+        out[count] = beam
+        count += (own > floor) & (own > before) & (own >= after)
+        before = own
+        own = after
+        beam = following
+
+    for unsorted in range(1, count):
+        beam = out[unsorted]
+        place = unsorted
         while place > 0 and power[out[place - 1]] < power[beam]:
             out[place] = out[place - 1]
             place -= 1
         out[place] = beam
-    return count
+    return min(count, MAX_PEAKS_PER_CELL)
 
 
 @inner_kernel
@@ -142,41 +149,55 @@ def _is_leakage(cells: Cells, cell: int, beam: int) -> bool:
 
 
 @inner_kernel
-def _extract_echo(
-    rows: Rows,
-    signal: Complex64[np.ndarray, " element"],
-    step_rad: float,
-    wave: Complex128[np.ndarray, " position"],
-    row_beams: Complex64[np.ndarray, " row"],
-) -> None:
+def _extract_echo(rows: Rows, signal: Complex64[np.ndarray, " element"], step_rad: float, work: _Work) -> None:
     """Fills in each row's beam at one azimuth. The echo leaves `signal`, since short rows would mix it into others."""
-    phase_step = complex(math.cos(step_rad), math.sin(step_rad))
-    phase = 1 + 0j
-    for position in range(len(wave)):
-        wave[position] = phase
-        phase *= phase_step
-    for row in range(len(row_beams)):
-        beam = 0j
-        for element in range(rows.start[row], rows.start[row + 1]):
-            beam += signal[element] * rows.taper[element] * wave[rows.azimuth[element]].conjugate()
-        for element in range(rows.start[row], rows.start[row + 1]):
-            signal[element] -= beam * wave[rows.azimuth[element]]
-        row_beams[row] = beam
+    # Each pass doubles the known part of the wave, so that no product has to wait for the one before it.
+    work.wave[0] = 1
+    known = 1
+    turn = complex(math.cos(step_rad), math.sin(step_rad))
+    while known < len(work.wave):
+        further = work.wave[known : 2 * known]
+        for position in range(len(further)):
+            further[position] = work.wave[position] * turn
+        known *= 2
+        turn *= turn
+    for element in range(len(signal)):
+        work.element_wave[element] = work.wave[np.uint32(rows.azimuth[element])]
+
+    for row in range(len(work.row_beams)):
+        elements = slice(rows.start[row], rows.start[row + 1])
+        values, taper, wave = signal[elements], rows.taper[elements], work.element_wave[elements]
+        beam = np.complex64(0)
+        for element in range(len(values)):
+            beam += values[element] * taper[element] * wave[element].conjugate()
+        for element in range(len(values)):
+            values[element] -= beam * wave[element]
+        work.row_beams[row] = beam
 
 
 @inner_kernel
 def _elevation(
-    rows: Rows, row_beams: Complex64[np.ndarray, " row"], power: Float32[np.ndarray, " elevation"]
+    rows: Rows, row_beams: Complex64[np.ndarray, " row"], beams: Float32[np.ndarray, "3 elevation"]
 ) -> tuple[float, float]:
-    """The best w, and the share of the rows' power that one echo from there explains. It overwrites `power`."""
-    best = 0
+    """The best w, and the share of the rows' power that one echo from there explains. It overwrites `beams`."""
+    real, imag, power = beams[0], beams[1], beams[2]
     for elevation in range(len(power)):
-        beam = row_beams[0] * rows.steering[elevation, 0]
-        for row in range(1, len(row_beams)):
-            beam += row_beams[row] * rows.steering[elevation, row]
-        power[elevation] = beam.real * beam.real + beam.imag * beam.imag
-        if power[elevation] > power[best]:
-            best = elevation
+        real[elevation] = imag[elevation] = 0
+    for row in range(len(row_beams)):
+        beam = row_beams[row]
+        cos, sin = rows.steering[row, 0], rows.steering[row, 1]
+        for elevation in range(len(power)):
+            real[elevation] += beam.real * cos[elevation] - beam.imag * sin[elevation]
+            imag[elevation] += beam.real * sin[elevation] + beam.imag * cos[elevation]
+    most = np.float32(0)
+    for elevation in range(len(power)):
+        own = real[elevation] * real[elevation] + imag[elevation] * imag[elevation]
+        power[elevation] = own
+        if own > most:
+            most = own
+    best = 0
+    while best < len(power) - 1 and power[best] < most:
+        best += 1
     w = rows.w[best]
     if 0 < best < len(power) - 1:
         w += _peak_offset(power[best - 1], power[best], power[best + 1]) * (rows.w[1] - rows.w[0])

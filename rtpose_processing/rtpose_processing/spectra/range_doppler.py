@@ -10,6 +10,7 @@ from rtpose_core.compute.large_buffers import empty_aligned
 from rtpose_core.compute.parallel import leaf_kernel, parallel_map, slices
 from rtpose_core.rig.radar import RadarInfo
 from rtpose_processing.spectra.fourier import transform_channels
+from rtpose_processing.spectra.transposing import transpose
 
 Cube = Complex64[np.ndarray, "channel range doppler"]
 
@@ -131,6 +132,4 @@ def _calibrate(
                 real = (i * cos[sample] - q * sin[sample] - mean_real) * range_window[sample]
                 imag = (i * sin[sample] + q * cos[sample] - mean_imag) * range_window[sample]
                 chirp[sample] = complex(real, imag) * weight
-        for sample in range(samples):
-            for loop in range(loops):
-                out[index, sample, loop] = chirps[loop, sample]
+        transpose(chirps, out[index], samples)
