@@ -12,7 +12,7 @@ from rtpose_core.frames.frames import AdcFrame, DenseTensor, Header
 from rtpose_core.frames.grid import REALTIME
 from rtpose_core.graph.parameters import FrameNames
 from rtpose_core.messages.json_strings import json_message
-from rtpose_core.messages.markers import DELETE, Markers
+from rtpose_core.messages.markers import DELETE_ALL, markers_message
 from rtpose_core.messages.radar_frames import adc_message, read_adc
 from rtpose_core.messages.radar_info import info_message, read_info
 from rtpose_core.messages.rig_description import read_rig_description
@@ -83,19 +83,18 @@ def test_a_shape_that_the_bytes_do_not_fill_is_refused_before_allocating():
         read_adc(message)
 
 
-def test_markers_keep_a_colour_for_each_id_and_delete_whoever_left():
-    markers = Markers(truth=False)
-    both = markers.message(Header(0), [person(person_id=3), person(y=2, person_id=8)]).markers
-    assert len({(marker.ns, marker.id) for marker in both}) == len(both) == 6
-    assert [len(marker.points) for marker in both[:3]] == [28, 15, 0]
-    assert both[0].color != both[3].color
+def test_markers_keep_a_colour_for_each_id_and_each_message_replaces_all_earlier_ones():
+    both = markers_message(Header(0), [person(person_id=0), person(y=2, person_id=8)]).markers
+    assert len({(marker.ns, marker.id) for marker in both}) == len(both) == 7
+    assert [len(marker.points) for marker in both[1:4]] == [28, 15, 0]
+    assert both[1].color != both[4].color
 
-    one = markers.message(Header(1), [person(person_id=8)]).markers
-    deleted = {(marker.ns, marker.id) for marker in one if marker.action == DELETE}
-    assert deleted == {(marker.ns, 3) for marker in both}
+    one = markers_message(Header(1), [person(person_id=8)]).markers
     assert one[-1].color == both[-1].color
-    assert [marker.action for marker in markers.message(Header(2), []).markers] == [DELETE] * 3
-    assert markers.message(Header(3), []).markers == []
+    nobody = markers_message(Header(2), []).markers
+    assert len(nobody) == 1
+    for markers in (both, one, nobody):
+        assert (markers[0].action, markers[0].ns) == (DELETE_ALL, "")
 
 
 @pytest.mark.parametrize("kind", [PointInfo, EarlyInfo])

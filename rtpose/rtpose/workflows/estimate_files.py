@@ -11,7 +11,7 @@ from rtpose_core.errors import InputError
 from rtpose_core.files.outputs import Inputs, atomic_output, check_file_output
 from rtpose_core.frames.frames import Estimate
 from rtpose_core.labels.label_file import holds_labels, label_line
-from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.markers import markers_message
 from rtpose_core.messages.people import people_message
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.people.skeleton import Labels
@@ -74,7 +74,6 @@ def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate], target
 
     As in the live graph, `people` is in the target frame, and `skeletons` in the radar's.
     """
-    markers = Markers(truth=False)
     with atomic_bag(path, {}) as writer:
         writer.write_transforms(int(source.stamps_ns[0]), source.transforms)
         for estimate in estimates:
@@ -83,4 +82,4 @@ def _write_bag(path: Path, source: Source, estimates: Iterable[Estimate], target
             placed = target.placed(estimate)
             if placed:
                 writer.write(topics.PEOPLE, header.stamp_ns, people_message(placed))
-            writer.write(topics.SKELETON_MARKERS, header.stamp_ns, markers.message(header, estimate.people))
+            writer.write(topics.SKELETON_MARKERS, header.stamp_ns, markers_message(header, estimate.people))

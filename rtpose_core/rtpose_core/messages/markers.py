@@ -14,12 +14,10 @@ from rtpose_core.people.skeleton import BONES, Joint, Person
 LINE_LIST = 5
 SPHERE_LIST = 7
 TEXT_VIEW_FACING = 9
-DELETE = 2
+DELETE_ALL = 3
 
-PARTS = ("bones", "joints", "id")
-"""The three markers of a person. RViz calls these names namespaces."""
 LIFETIME_S = 2
-"""This clears the view when the radar dies, or when a subscriber misses the message that deletes someone."""
+"""This clears the view when the radar dies."""
 BONE_WIDTH_M = 0.03
 JOINT_DIAMETER_M = 0.07
 TEXT_HEIGHT_M = 0.18
@@ -34,49 +32,40 @@ def person_colour(person_id: int) -> tuple[float, float, float]:
     return colorsys.hsv_to_rgb(hue, 0.8, 1.0)
 
 
-class Markers:
-    """Builds a `MarkerArray` for each frame. It remembers who was shown, so as to delete those who have left.
+def markers_message(header: Header, people: Sequence[Person], *, truth: bool = False) -> Message:
+    """A `MarkerArray` that replaces all earlier ones, since RViz skips messages that come faster than it draws.
 
     With `truth`, the people are labels. They are drawn pale, and their ids stand above those of the estimates.
     """
+    markers = [_marker(header, "", 0, action=DELETE_ALL)]
+    for marker_id, person in zip(_marker_ids(people), people, strict=True):
+        markers += _person_markers(header, marker_id, person, truth=truth)
+    return make(topics.SKELETON_MARKERS.typename, markers=markers)
 
-    def __init__(self, *, truth: bool) -> None:
-        self._truth = truth
-        self._shown_ids: set[int] = set()
 
-    def message(self, header: Header, people: Sequence[Person]) -> Message:
-        marker_ids = _marker_ids(people)
-        markers = []
-        for marker_id in sorted(self._shown_ids - set(marker_ids)):
-            markers += [_marker(header, part, marker_id, action=DELETE) for part in PARTS]
-        for marker_id, person in zip(marker_ids, people, strict=True):
-            markers += self._person_markers(header, marker_id, person)
-        self._shown_ids = set(marker_ids)
-        return make(topics.SKELETON_MARKERS.typename, markers=markers)
+def _person_markers(header: Header, marker_id: int, person: Person, *, truth: bool) -> list[Message]:
+    if truth:
+        red, green, blue = TRUTH_COLOUR
+        opacity = 0.6
+        text_above_head_m = 0.45
+    else:
+        red, green, blue = person_colour(marker_id)
+        opacity = 1.0
+        text_above_head_m = 0.25
+    colour = make("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=opacity)
 
-    def _person_markers(self, header: Header, marker_id: int, person: Person) -> list[Message]:
-        if self._truth:
-            red, green, blue = TRUTH_COLOUR
-            opacity = 0.6
-            text_above_head_m = 0.45
-        else:
-            red, green, blue = person_colour(marker_id)
-            opacity = 1.0
-            text_above_head_m = 0.25
-        colour = make("std_msgs/msg/ColorRGBA", r=red, g=green, b=blue, a=opacity)
+    bones = _marker(header, "bones", marker_id, type=LINE_LIST, color=colour)
+    bones.points = point_messages(person.joints[BONES.ravel()])
+    bones.scale.x = BONE_WIDTH_M
 
-        bones = _marker(header, "bones", marker_id, type=LINE_LIST, color=colour)
-        bones.points = point_messages(person.joints[BONES.ravel()])
-        bones.scale.x = BONE_WIDTH_M
+    joints = _marker(header, "joints", marker_id, type=SPHERE_LIST, color=colour)
+    joints.points = point_messages(person.joints)
+    joints.scale.x = joints.scale.y = joints.scale.z = JOINT_DIAMETER_M
 
-        joints = _marker(header, "joints", marker_id, type=SPHERE_LIST, color=colour)
-        joints.points = point_messages(person.joints)
-        joints.scale.x = joints.scale.y = joints.scale.z = JOINT_DIAMETER_M
-
-        text = _marker(header, "id", marker_id, type=TEXT_VIEW_FACING, color=colour, text=str(person.id))
-        text.pose.position = point_message(person.joints[Joint.HEAD] + [0, 0, text_above_head_m])
-        text.scale.z = TEXT_HEIGHT_M
-        return [bones, joints, text]
+    text = _marker(header, "id", marker_id, type=TEXT_VIEW_FACING, color=colour, text=str(person.id))
+    text.pose.position = point_message(person.joints[Joint.HEAD] + [0, 0, text_above_head_m])
+    text.scale.z = TEXT_HEIGHT_M
+    return [bones, joints, text]
 
 
 def _marker_ids(people: Sequence[Person]) -> list[int]:

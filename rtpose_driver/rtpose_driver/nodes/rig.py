@@ -15,7 +15,7 @@ from rtpose_core.graph.worker import Worker
 from rtpose_core.messages.diagnostics import Counts, Loss
 from rtpose_core.messages.headers import header_message
 from rtpose_core.messages.json_strings import json_message, read_json_message
-from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.markers import markers_message
 from rtpose_core.messages.radar_frames import frame_message, frame_topic
 from rtpose_core.messages.radar_info import info_message
 from rtpose_core.messages.skeletons import skeletons_message
@@ -89,7 +89,6 @@ class RigNode(Node):
         if isinstance(self.source, TopicStream):
             DriverTopic(self, self.source)
 
-        self._markers = Markers(truth=True)
         self._readiness_of: dict[str, Readiness] = {}
         self._readiness_subscription: Subscription | None = None
         self._awaited_event: tuple[str, threading.Event] | None = None
@@ -222,7 +221,7 @@ class RigNode(Node):
         """Publish the LiDAR, the cameras and the labels' markers."""
         header = frame.radar.header
         people = frame.labels.people if frame.labels else ()
-        self._label_markers.publish_if_subscribed(partial(self._markers.message, header, people))
+        self._label_markers.publish_if_subscribed(partial(markers_message, header, people, truth=True))
         for reading in frame.readings:
             self._sensors[reading.topic].publish_if_subscribed(partial(reading.build, reading.header))
             if reading.topic in RAW_IMAGE_OF:

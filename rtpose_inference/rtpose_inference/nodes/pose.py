@@ -11,7 +11,7 @@ from rtpose_core.graph.node_names import NodeName
 from rtpose_core.graph.outputs import Output
 from rtpose_core.graph.parameters import ParameterValues, PoseParameters, number_or_none
 from rtpose_core.messages.diagnostics import Counts, Loss
-from rtpose_core.messages.markers import Markers
+from rtpose_core.messages.markers import markers_message
 from rtpose_core.messages.rig_description import read_rig_description
 from rtpose_core.messages.skeletons import skeletons_message
 from rtpose_core.messages.tensors import read_tensor, tensor_topic
@@ -52,7 +52,6 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         """The skeletons and the people topics, each with the function that builds its message."""
         self._skeletons = self.advertise(topics.SKELETONS)
         self._skeleton_markers = self.advertise(topics.SKELETON_MARKERS)
-        self._markers = Markers(truth=False)
         self.people = PeopleTopics(self, self.settings, self.message_output)
         self.odometry: OdometryInput | None = None
         if self.settings.odometry_topic:
@@ -158,7 +157,7 @@ class PoseNode(StageNode[RadarTensor], Pausable):
         self._skeletons.publish(build_skeletons())
         self.message_output.send(topics.SKELETONS, build_skeletons)
         self.people.submit(estimate)
-        self._skeleton_markers.publish(self._markers.message(estimate.header, estimate.people))
+        self._skeleton_markers.publish(markers_message(estimate.header, estimate.people))
         self.estimate_output.send(estimate)
         self.frames += 1
 

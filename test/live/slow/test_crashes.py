@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from rtpose_core import topics
-from rtpose_core.messages.markers import DELETE
 from rtpose_core.messages.typestore import deserialized
 from support.live_checks import (
     assert_skeletons_are_near_the_labels,
@@ -159,9 +158,9 @@ def test_a_rig_that_returns_as_another_radar_is_refused_by_name(programs, small_
 
 def test_each_lap_of_a_looping_bag_starts_afresh_and_gives_the_same_skeletons(programs, rtpose):
     rtpose("simulate", "walk", "--seconds", 0.6)
-    listener = programs.listener(topics.SKELETONS, topics.SKELETON_MARKERS)
+    listener = programs.listener(topics.SKELETONS)
     programs.bringup("--source", "walk", "--loop", "--clock", "--rate", 0.2)
-    wait_for_more(programs, listener, topics.SKELETON_MARKERS, 25)
+    wait_for_more(programs, listener, topics.SKELETONS, 25)
 
     heard = people_heard(listener)
     first_stamp_ns = min(listener.stamps_ns(topics.SKELETONS))
@@ -171,9 +170,6 @@ def test_each_lap_of_a_looping_bag_starts_afresh_and_gives_the_same_skeletons(pr
     for (_, (first,)), (_, (again,)) in zip(laps[0], laps[-1], strict=True):
         np.testing.assert_allclose(again.joints, first.joints, atol=1e-6)
         assert again.id != first.id
-    markers = deserialized(listener.heard[topics.SKELETON_MARKERS][starts[1]].data, topics.SKELETON_MARKERS).markers
-    _, people_at_end_of_lap = heard[starts[1] - 1]
-    assert {marker.id for marker in markers if marker.action == DELETE} == {people_at_end_of_lap[0].id}
 
 
 def test_a_qos_mismatch_is_named_with_its_topic_and_policy(programs, looping):
