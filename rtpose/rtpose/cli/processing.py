@@ -87,6 +87,7 @@ def infer(
 ) -> None:
     """Estimate and track skeletons."""
     from rtpose.workflows.estimate_files import check_destination, is_video, target_frame_for, write_estimates
+    from rtpose_core.compute.large_buffers import reuse_large_buffers
     from rtpose_core.progress import with_progress
     from rtpose_driver.sources.opening import opened
 
@@ -95,6 +96,7 @@ def infer(
     recording = opened(spec)
     check_destination(out, force=force, inputs=[*spec.inputs(), model])
     target = target_frame_for(out, recording, target_frame)
+    reuse_large_buffers()
     if is_video(out):
         from rtpose.workflows.video import shown_frames, write_video  # the codecs are slow to import
 
