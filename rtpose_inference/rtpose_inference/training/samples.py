@@ -115,6 +115,8 @@ class Samples:
 
     def _past_frames(self, sequence: int, frame: int, lags_s: Sequence[float]) -> Int64[np.ndarray, " lag"]:
         """For each lag, the frame of the same sequence that had that age, or `MISSING`."""
+        if not lags_s:
+            return np.empty(0, np.int64)
         first = max(frame - MAX_PAST_FRAMES, self._first_frames[sequence])
         chosen = past_frames(self._stamps_ns[first : frame + 1], lags_s)
         return np.where(chosen == MISSING, MISSING, first + chosen)
