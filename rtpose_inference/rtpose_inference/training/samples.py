@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float16, Float64, Int64
 
+from rtpose_core.compute.background import use_in_background
 from rtpose_core.frames.frames import KEPT_POINTS, POINT_COLUMNS, Entries
 from rtpose_core.frames.grid import SparseRecipe
 from rtpose_core.people.skeleton import Status
@@ -182,8 +183,7 @@ def _unpacked_points(sequences: Sequence[StoredSequence], scratch: Path) -> Floa
 def _memory_mapped(blocks: Iterable[np.ndarray], row_type: np.dtype, scratch: Path) -> np.ndarray:
     """The rows of all blocks and then one row of zeros, in a file that disappears with the array."""
     with tempfile.TemporaryFile(dir=scratch) as file:
-        for block in blocks:
-            file.write(block.tobytes())
+        use_in_background(file.write, (block.tobytes() for block in blocks))
         file.write(bytes(row_type.itemsize))
         file.flush()
         return np.asarray(np.memmap(file, row_type, "r"))
