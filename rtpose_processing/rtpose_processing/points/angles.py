@@ -15,7 +15,7 @@ from rtpose_core.compute.parallel import leaf_kernel, parallel_map, slices
 from rtpose_processing.points.peaks import Cells, Rows, find_peaks
 from rtpose_processing.spectra.aperture import Aperture, VirtualArray, fill_elements
 
-CELLS_PER_TASK = 200
+CELLS_PER_TASK = 400
 KAISER_BETA = 4.0
 AZIMUTH_RANGE = 0.01
 """Peaks under this share of a cell's strongest may be its sidelobes, which the taper holds near 0.001."""

@@ -14,7 +14,7 @@ from rtpose_processing.spectra.transposing import transpose
 
 Cube = Complex64[np.ndarray, "channel range doppler"]
 
-CHANNELS_PER_TASK = 24
+CHANNELS_PER_TASK = 48
 CHANNELS_AT_ONCE = 6
 """Few enough to stay in a core's own cache from conversion to the end of both transforms."""
 ROW_PADDING = 8
