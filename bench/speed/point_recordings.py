@@ -1,11 +1,10 @@
 """The commands on a radar's own points, in each format, for a minute of them and for ten."""
 
-import shutil
 import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from bench.measuring import print_row
+from bench.measuring import print_row, run_rtpose
 from bench.speed.scaling import LARGE, SMALL, Arguments, CommandTimer
 from bench.workspace import RATE_HZ
 from rtpose import api
@@ -49,7 +48,8 @@ def measure_point_recordings(timer: CommandTimer) -> None:
     compare_infer("  in odom, with odometry, to a bag of the people topics", "people.mcap", *on_the_robot)
 
     for scale in (SMALL, LARGE):  # The estimates stand in for labels.
-        shutil.copy(path(scale, "poses.jsonl"), path(scale, "points.labels.jsonl"))
+        run_rtpose("infer", path(scale, "points.csv"), "--out", path(scale, "estimates.jsonl"), *height)
+        path(scale, "estimates.jsonl").rename(path(scale, "points.labels.jsonl"))
     timer.compare("convert, from CSV", lambda scale: ["convert", path(scale, "points.csv"), out / "dataset", *height])
 
 
