@@ -22,7 +22,7 @@ from support.command_line import RTPOSE
 from support.graph import Graph
 
 STEPS_PROGRAM = Path(__file__).with_name("release_steps.py")
-ROUNDS = 2
+ROUNDS = 3
 SCENES = 10
 SCENE_S = 1.5
 MANY_SEQUENCES = 3000

@@ -19,7 +19,8 @@ M_MMAP_THRESHOLD = -3
 
 LARGEST_REUSED_BYTES = 2**25
 """The most that glibc allows."""
-KEPT_FREE_BYTES = 2**27
+KEPT_FREE_BYTES = 2**29
+"""Enough for all the maps that the paper's network frees after a frame in float32."""
 
 
 def empty_aligned(
