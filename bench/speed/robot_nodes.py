@@ -3,17 +3,22 @@
 A row says why it is skipped where its node needs packages that are not installed.
 """
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from itertools import cycle, islice
+from pathlib import Path
 
 import numpy as np
 
 from bench.measuring import cpu_seconds, peak_mb, print_row
 from bench.workspace import RATE_HZ, SHORT_S, Workspace
 from rtpose import api
+from rtpose.graph.dds import dds_environment
 from rtpose.graph.ros_requirements import missing_for
 from rtpose_core import topics
 from rtpose_core.frames.frames import POINT_COLUMNS, Header
@@ -42,7 +47,7 @@ LAST_MESSAGES_S = 0.5
 def measure_robot_nodes(workspace: Workspace) -> None:
     _measure_people_topics(workspace)
     measures: dict[NodeName, Callable[[Workspace], None]] = {
-        NodeName.SYNC: _measure_sync,
+        NodeName.SYNC: _measure_sync_with_our_profile,
         NodeName.OVERLAY: _measure_overlay,
         NodeName.RIG_TF: _measure_rig_tf,
     }
@@ -117,6 +122,12 @@ def _measure_people_topics(workspace: Workspace) -> None:
         graph.interrupt(process)
 
 
+def _measure_sync_with_our_profile(workspace: Workspace) -> None:
+    """As the manual says, the cameras' drivers get our DDS profile. Only a new process reads a profile."""
+    environment = os.environ | dds_environment(processes=4, local=True)
+    subprocess.run([sys.executable, "-m", __name__, workspace.folder / "sync"], env=environment, check=True)
+
+
 def _measure_sync(workspace: Workspace) -> None:
     rig = load_rig(PAPER_RIG)
     fields = rig.model_dump()
@@ -177,3 +188,9 @@ def _measure_rig_tf(workspace: Workspace) -> None:
         print_row("the rig_tf node", f"TF after {first_s:.1f} s; then {share:.1%} of a core, {peak_mb(process):.0f} MB")
         programs.interrupt(process)
         programs.interrupt(rig)
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir()
+    _measure_sync(Workspace(folder))
