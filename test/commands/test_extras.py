@@ -11,7 +11,7 @@ import pytest
 from rtpose.graph import ros_requirements
 from rtpose.install import extras
 
-REQUIRES = "Requires-Dist: scipy>=1\nRequires-Dist: viser<2,>=1; extra == 'view'\nRequires-Dist: a; extra == 'ros'\n"
+REQUIRES = "Requires-Dist: scipy>=1\nRequires-Dist: paint<2,>=1; extra == 'view'\nRequires-Dist: a; extra == 'ros'\n"
 PIP = [sys.executable, "-m", "pip", "install"]
 GIT = {"vcs": "git", "commit_id": "c0ffee"}
 
@@ -50,8 +50,8 @@ def command_for(tmp_path, monkeypatch):
         ({"url": "https://host.example/r", "vcs_info": GIT}, ["rtpose[view] @ git+https://host.example/r@c0ffee"]),
         ({"url": "{url}", "vcs_info": GIT, "subdirectory": "r"}, ["rtpose[view] @ git+{local}@c0ffee#subdirectory=r"]),
         ({"url": "file://{path}", "vcs_info": GIT}, ["rtpose[view] @ git+{local}@c0ffee"]),
-        ({"url": "{url}.deleted", "archive_info": {}}, ["viser<2,>=1"]),
-        ({}, ["viser<2,>=1"]),
+        ({"url": "{url}.deleted", "archive_info": {}}, ["paint<2,>=1"]),
+        ({}, ["paint<2,>=1"]),
     ],
 )
 def test_an_extra_comes_from_where_rtpose_came_from_or_else_by_its_requirements(
