@@ -76,7 +76,7 @@ def _middles_of_motion_m(
 
     A radar sees what moves. With these weights, one waving arm is not taken for an offset.
     """
-    distances_m = np.linalg.norm(people[:, None] - people_before, axis=-1)  # person, person before, joint
-    same_person = distances_m[..., Joint.PELVIS].argmin(axis=1)
-    weights = distances_m[np.arange(len(people)), same_person, :, None] + 1e-4
+    pelvis_distances_m = np.linalg.norm(people[:, None, Joint.PELVIS] - people_before[:, Joint.PELVIS], axis=-1)
+    same_people = people_before[pelvis_distances_m.argmin(axis=1)]
+    weights = np.linalg.norm(people - same_people, axis=-1, keepdims=True) + 1e-4
     return (weights * people).sum(axis=1) / weights.sum(axis=1)
