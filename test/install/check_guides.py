@@ -3,9 +3,8 @@
 import json
 import shutil
 import subprocess
-import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from install import paper_rig
 from rtpose.graph.dds import LAUNCH_FOLDER, PROFILE_VARIABLE
 from rtpose.graph.ros_requirements import why_no_ros
 from rtpose_core import topics
+from rtpose_core.compute.background import running_in_background
 from rtpose_core.messages.odometry import odometry_message
 from rtpose_core.rig.rig import load_rig
 from rtpose_core.rig.rig_text import rig_text
@@ -122,7 +122,6 @@ def test_the_papers_rig_to_a_trained_model(rtpose, graph):
     assert reader.remaining == []
 
 
-@contextmanager
 def driving_robot(graph):
     """Publishes a radar driver's points and the wheels' odometry, of a robot that drives toward a walker."""
     speed_mps = 0.3
@@ -130,9 +129,8 @@ def driving_robot(graph):
     tables = [points.table for points in api.points(scene)]
     radar = graph.publisher(DRIVER)
     wheels = graph.publisher(topics.ODOMETRY)
-    stop = threading.Event()
 
-    def drive():
+    def drive(stop):
         start_ns = time.time_ns()
         while not stop.is_set():
             stamp_ns = start_ns + radar.sent * 10**8
@@ -140,13 +138,7 @@ def driving_robot(graph):
             radar.send(radar_cloud(stamp_ns, tables[radar.sent % len(tables)]))
             stop.wait(0.1 + (stamp_ns - time.time_ns()) / 1e9)
 
-    thread = threading.Thread(target=drive)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return running_in_background(drive)
 
 
 def test_a_robot(rtpose, graph):

@@ -1,11 +1,10 @@
 """`bringup --view` in a browser. test/viz/test_pages_live.py tries the page's other states, without ROS."""
 
 import signal
-import threading
-from contextlib import contextmanager
 
 import pytest
 
+from rtpose_core.compute.background import running_in_background
 from rtpose_core.frames.frames import Header
 from rtpose_core.messages.sensors import cloud_message
 from support.browser import CHROMIUM, NO_BROWSER, announced, chromium, new_page
@@ -16,25 +15,17 @@ from support.point_files import tables
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason=NO_BROWSER)
 
 
-@contextmanager
 def sending_flat_points(driver):
     """Another driver's radar, which turns out to measure no elevation."""
-    stop = threading.Event()
     (table,) = tables(1, points=20)
     table[:, 2] = 0
 
-    def send():
+    def send(stop):
         while not stop.wait(0.1):
             header = Header((1 + driver.sent) * 10**8, "ti_mmwave")
             driver.send(cloud_message(header, ("x", "y", "z", "velocity", "intensity"), table))
 
-    thread = threading.Thread(target=send)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    return running_in_background(send)
 
 
 def test_a_tab_tells_the_truth_through_two_runs(graph, small_bag):

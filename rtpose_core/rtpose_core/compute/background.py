@@ -1,7 +1,9 @@
-"""Overlaps making items with using them."""
+"""Does work on a second thread while the caller goes on."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -20,3 +22,16 @@ def use_in_background(use: Callable[[T], object], items: Iterable[T]) -> None:
             previous = thread.submit(use, item)
         if previous:
             previous.result()
+
+
+@contextmanager
+def running_in_background(loop: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Runs `loop` on another thread. Leaving the block sets the event that `loop` was given, and waits for its end."""
+    stop = threading.Event()
+    thread = threading.Thread(target=loop, args=[stop], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -11,8 +11,10 @@ import socket
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 
+from rtpose_core.compute.background import running_in_background
 from rtpose_core.errors import InputError
 from rtpose_core.frames.frames import AdcFrame, Header
 from rtpose_core.graph.socket_buffers import enlarge_receive_buffer, small_buffer_warning
@@ -95,7 +97,7 @@ class Dca1000Stream(LiveSource):
             control = Control(self._address, command_socket)
             stack.callback(self._stop, control)
             self._start(control)
-            stack.enter_context(self._watchdog(control))
+            stack.enter_context(running_in_background(partial(self._watch, control)))
             yield from self._received_frames(receiver)
 
     def _received_frames(self, receiver: ReceiverProcess) -> Iterator[AdcFrame | None]:
@@ -150,17 +152,6 @@ class Dca1000Stream(LiveSource):
             with suppress(InputError), console.opened_port(self._serial_port) as port:
                 console.send(port, self._script.stop)
         control.status(Command.STOP)
-
-    @contextmanager
-    def _watchdog(self, control: Control) -> Iterator[None]:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._watch, args=[control, stop], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
 
     def _watch(self, control: Control, stop: threading.Event) -> None:
         """Set a silent card up again, until `stop` is set.
